@@ -1,0 +1,1 @@
+# Optional libraries that add a file format or read one faster.

@@ -1,0 +1,36 @@
+# One static library for each folder of src/, linked to the layers below it and no others.
+add_library(scree_flags INTERFACE)
+target_include_directories(scree_flags INTERFACE src include ${PROJECT_BINARY_DIR}/generated)
+target_compile_definitions(scree_flags INTERFACE _GNU_SOURCE)
+target_link_libraries(scree_flags INTERFACE OpenMP::OpenMP_C Threads::Threads m)
+
+function(scree_strict target)
+  target_link_libraries(${target} PUBLIC scree_flags)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion -fno-math-errno
+                                           $<$<BOOL:${SCREE_WERROR}>:-Werror>)
+endfunction()
+
+function(scree_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c src/${name}/*.h)
+  list(FILTER sources EXCLUDE REGEX "/src/kernel/simd/")
+  add_library(scree_${name} STATIC ${sources})
+  set_target_properties(scree_${name} PROPERTIES LINKER_LANGUAGE C)
+  scree_strict(scree_${name})
+  target_link_libraries(scree_${name} PUBLIC ${ARGN})
+endfunction()
+
+scree_layer(core scree_dependency::Jansson)
+scree_layer(kernel scree_core scree_dependency::LAPACKE LAPACK::LAPACK)
+scree_layer(comm scree_core MPI::MPI_C)
+scree_layer(data scree_comm scree_kernel HDF5::HDF5 ZLIB::ZLIB)
+scree_layer(store scree_data)
+scree_layer(model scree_kernel ${CMAKE_DL_LIBS})
+scree_layer(optim scree_model)
+scree_layer(objective scree_optim scree_data)
+scree_layer(train scree_objective scree_store)
+
+# Every file in src/optim/methods is a method, so adding one takes no other change.
+file(GLOB methods CONFIGURE_DEPENDS src/optim/methods/*.c)
+list(TRANSFORM methods REPLACE "^.*/([^/]+)\\.c$" "METHOD(\\1_method)\n")
+list(JOIN methods "" methods)
+file(CONFIGURE OUTPUT generated/methods.def CONTENT "${methods}")

@@ -1,0 +1,138 @@
+/* The messages: timed, and cut into pieces that fit MPI's int counts. */
+#include "comm/links.h"
+
+#include "core/clock.h"
+#include "core/sizes.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+#include <string.h>
+
+enum { MOST_BYTES = 1 << 30 };
+
+/* The fences order this rank's use of shared memory around the call. */
+static double begin_call(void) {
+    atomic_thread_fence(memory_order_seq_cst);
+    return clock_now();
+}
+
+static void end_call(const Comm *comm, double began, size_t bytes) {
+    atomic_thread_fence(memory_order_seq_cst);
+    Comm *account = comm->links->account;
+    account->seconds += clock_now() - began;
+    account->bytes += (double)bytes;
+    account->calls++;
+}
+
+static MPI_Datatype datatype(Element type) {
+    return type == ELEMENT_F64   ? MPI_DOUBLE
+           : type == ELEMENT_F32 ? MPI_FLOAT
+           : type == ELEMENT_I64 ? MPI_INT64_T
+                                 : MPI_UINT64_T;
+}
+
+static void reduce(Comm *comm, void *values, size_t count, Element type, MPI_Op operation) {
+    if (comm->size == 1)
+        return;
+    double began = begin_call();
+    size_t most = MOST_BYTES / element_size(type);
+    for (size_t done = 0; done < count; done += most)
+        MPI_Allreduce(MPI_IN_PLACE, element_at(values, type, done),
+                      (int)size_min(most, count - done), datatype(type), operation,
+                      comm->links->mpi);
+    end_call(comm, began, count * element_size(type));
+}
+
+void comm_sum(Comm *comm, void *values, size_t count, Element type) {
+    reduce(comm, values, count, type, MPI_SUM);
+}
+
+void comm_max(Comm *comm, void *values, size_t count, Element type) {
+    reduce(comm, values, count, type, MPI_MAX);
+}
+
+size_t comm_prefix(Comm *comm, size_t value) {
+    if (comm->size == 1)
+        return 0;
+    uint64_t mine = value, lower = 0;
+    double began = begin_call();
+    MPI_Exscan(&mine, &lower, 1, MPI_UINT64_T, MPI_SUM, comm->links->mpi);
+    end_call(comm, began, sizeof mine);
+    return comm->rank ? lower : 0; /* undefined on rank 0 */
+}
+
+void comm_barrier(Comm *comm) {
+    if (comm->size == 1)
+        return;
+    double began = begin_call();
+    MPI_Barrier(comm->links->mpi);
+    end_call(comm, began, 0);
+}
+
+typedef enum { BROADCAST, SEND, RECEIVE } Transfer;
+
+static void transfer(Comm *comm, Transfer kind, char *data, size_t bytes, int other) {
+    double began = begin_call();
+    for (size_t done = 0; done < bytes; done += MOST_BYTES) {
+        int piece = (int)size_min(MOST_BYTES, bytes - done);
+        if (kind == BROADCAST)
+            MPI_Bcast(data + done, piece, MPI_BYTE, other, comm->links->mpi);
+        else if (kind == SEND)
+            MPI_Send(data + done, piece, MPI_BYTE, other, 0, comm->links->mpi);
+        else
+            MPI_Recv(data + done, piece, MPI_BYTE, other, 0, comm->links->mpi, MPI_STATUS_IGNORE);
+    }
+    bool sent = kind == SEND || (kind == BROADCAST && other == comm->rank);
+    end_call(comm, began, sent ? bytes : 0);
+}
+
+void comm_broadcast(Comm *comm, void *data, size_t bytes, int root) {
+    if (comm->size > 1)
+        transfer(comm, BROADCAST, data, bytes, root);
+}
+
+void comm_send(Comm *comm, const void *data, size_t bytes, int to) {
+    transfer(comm, SEND, (char *)data, bytes, to);
+}
+
+void comm_receive(Comm *comm, void *data, size_t bytes, int from) {
+    transfer(comm, RECEIVE, data, bytes, from);
+}
+
+void comm_gather(Comm *comm, const void *mine, size_t bytes, void *all) {
+    if (comm->size == 1) {
+        memmove(all, mine, bytes);
+        return;
+    }
+    double began = begin_call();
+    MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm->links->mpi);
+    end_call(comm, began, bytes);
+}
+
+void *comm_gather_varied(Comm *comm, const void *mine, size_t bytes, size_t *total_bytes,
+                         Pool *pool, Error *error) {
+    uint64_t total = bytes;
+    comm_sum(comm, &total, 1, ELEMENT_U64);
+    *total_bytes = total;
+    if (total > INT_MAX) {
+        error_set(error, SCREE_FAILED, "the ranks cannot exchange a list of over 2 GiB");
+        return NULL;
+    }
+    char *all = POOL_NEW(pool, char, total);
+    int *counts = POOL_NEW(pool, int, 2 * (size_t)comm->size);
+    pool_ok(pool, error);
+    if (!comm_agree(comm, error) || !all || !counts)
+        return NULL;
+    if (comm->size == 1)
+        return bytes ? memcpy(all, mine, bytes) : all;
+
+    int count = (int)bytes, *starts = counts + comm->size;
+    comm_gather(comm, &count, sizeof count, counts);
+    for (int rank = 1; rank < comm->size; rank++)
+        starts[rank] = starts[rank - 1] + counts[rank - 1];
+    double began = begin_call();
+    MPI_Allgatherv(mine, count, MPI_BYTE, all, counts, starts, MPI_BYTE, comm->links->mpi);
+    end_call(comm, began, bytes);
+    pool_free(pool, counts);
+    return all;
+}

@@ -1,0 +1,17 @@
+/* What one job's parts have in common, in place of globals. */
+#ifndef SCREE_COMM_CONTEXT_H
+#define SCREE_COMM_CONTEXT_H
+
+#include "comm/comm.h"
+#include "core/log.h"
+#include "core/settings.h"
+
+typedef struct {
+    Comm *comm;
+    Pool *pool;               /* lives until the command ends */
+    const Settings *settings; /* as the user gave them */
+    Log log;
+    int threads; /* on this rank */
+} Context;
+
+#endif

@@ -1,0 +1,119 @@
+#include "core/pool.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, MAPPED_FROM = 2 * HUGE_PAGE };
+
+typedef struct PoolEntry {
+    struct PoolEntry *older;
+    void *resource;
+    void (*release)(void *); /* NULL for mapped memory */
+    size_t mapped_bytes;
+} PoolEntry;
+
+static void release_resource(const PoolEntry *entry) {
+    if (entry->release)
+        entry->release(entry->resource);
+    else
+        munmap(entry->resource, entry->mapped_bytes);
+}
+
+static void *refuse(Pool *pool, size_t bytes) {
+    if (!pool->refused_bytes)
+        pool->refused_bytes = bytes;
+    return NULL;
+}
+
+static bool adopt(Pool *pool, PoolEntry entry) {
+    PoolEntry *stored = malloc(sizeof *stored);
+    if (!stored) {
+        release_resource(&entry);
+        refuse(pool, sizeof *stored);
+        return false;
+    }
+    entry.older = pool->newest;
+    *stored = entry;
+    pool->newest = stored;
+    return true;
+}
+
+/* Huge pages make the first touch and random gathers several times cheaper. */
+static void *map_zeroed(Pool *pool, size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return refuse(pool, bytes);
+#ifdef MADV_HUGEPAGE
+    madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return adopt(pool, (PoolEntry){.resource = memory, .mapped_bytes = bytes}) ? memory : NULL;
+}
+
+void *pool_alloc(Pool *pool, size_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return refuse(pool, SIZE_MAX);
+    if (bytes >= MAPPED_FROM)
+        return map_zeroed(pool, bytes);
+    void *memory;
+    if (posix_memalign(&memory, ALIGNMENT, bytes ? bytes : 1))
+        return refuse(pool, bytes + 1);
+    memset(memory, 0, bytes);
+    return pool_defer(pool, free, memory) ? memory : NULL;
+}
+
+void *pool_copy(Pool *pool, const void *source, size_t count, size_t size) {
+    void *copy = pool_alloc(pool, count, size);
+    return copy && count ? memcpy(copy, source, count * size) : copy;
+}
+
+const char *pool_format(Pool *pool, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        refuse(pool, strlen(format) + 1);
+    return length >= 0 && pool_defer(pool, free, text) ? text : "";
+}
+
+bool pool_defer(Pool *pool, void (*release)(void *), void *resource) {
+    return adopt(pool, (PoolEntry){.resource = resource, .release = release});
+}
+
+static void release_entry(PoolEntry **link) {
+    PoolEntry *entry = *link;
+    *link = entry->older;
+    release_resource(entry);
+    free(entry);
+}
+
+void pool_free(Pool *pool, void *memory) {
+    PoolEntry **link = &pool->newest;
+    while (memory && *link && (*link)->resource != memory)
+        link = &(*link)->older;
+    if (memory && *link)
+        release_entry(link);
+}
+
+void pool_release(Pool *pool) {
+    while (pool->newest)
+        release_entry(&pool->newest);
+    pool->refused_bytes = 0;
+}
+
+bool pool_ok(const Pool *pool, Error *error) {
+    return !pool->refused_bytes ||
+           fail(error, "out of memory when asking for %.3g MB; use more nodes or a smaller model",
+                (double)pool->refused_bytes / 1e6);
+}
+
+void *pool_object(Pool *pool, size_t size, Error *error) {
+    void *object = pool_alloc(pool, 1, size);
+    return pool_ok(pool, error) ? object : NULL;
+}

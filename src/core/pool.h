@@ -1,0 +1,33 @@
+/* Memory and resources that are released together. `Pool pool = {0}` is an empty pool.
+ * Not thread-safe: allocate before a parallel region. */
+#ifndef SCREE_CORE_POOL_H
+#define SCREE_CORE_POOL_H
+
+#include "core/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    struct PoolEntry *newest;
+    size_t refused_bytes; /* of the first request that failed; 0 while all went well */
+} Pool;
+
+/* Zeroed and aligned to 64 bytes. Gives NULL on failure, which pool_ok remembers, so that one
+ * check serves a group of allocations. Untouched pages of a large array cost no memory. */
+void *pool_alloc(Pool *pool, size_t count, size_t size);
+#define POOL_NEW(pool, Type, count) ((Type *)pool_alloc(pool, count, sizeof(Type)))
+void *pool_copy(Pool *pool, const void *source, size_t count, size_t size);
+/* Never NULL: on failure it gives "", and pool_ok remembers. */
+const char *pool_format(Pool *pool, const char *format, ...) PRINTF_LIKE(2);
+
+/* Calls release(resource) when the pool is released, newest first; at once if that fails. */
+bool pool_defer(Pool *pool, void (*release)(void *), void *resource);
+/* Frees one allocation early, in time linear in the number of newer ones. NULL is fine. */
+void pool_free(Pool *pool, void *memory);
+void pool_release(Pool *pool);
+
+bool pool_ok(const Pool *pool, Error *error);
+/* pool_alloc and pool_ok in one, for a single object. */
+void *pool_object(Pool *pool, size_t size, Error *error);
+
+#endif

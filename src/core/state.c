@@ -1,0 +1,16 @@
+#include "core/state.h"
+
+void *state_add(State *state, const char *name, Element type, size_t count) {
+    void *data = state->allocate ? state->allocate(state->allocator, count * element_size(type))
+                                 : pool_alloc(state->pool, count, element_size(type));
+    state_bind(state, name, type, count, data);
+    return data;
+}
+
+void state_bind(State *state, const char *name, Element type, size_t count, void *data) {
+    StateArray *array = POOL_NEW(state->pool, StateArray, 1);
+    if (!array)
+        return;
+    *array = (StateArray){state->arrays, pool_format(state->pool, "%s", name), type, count, data};
+    state->arrays = array;
+}

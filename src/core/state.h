@@ -1,0 +1,38 @@
+/* The named arrays that make up a run's progress. One writer saves and restores them all, so
+ * whatever registers here resumes with no code of its own. Every rank holds the same values. */
+#ifndef SCREE_CORE_STATE_H
+#define SCREE_CORE_STATE_H
+
+#include "core/element.h"
+#include "core/pool.h"
+
+typedef struct StateArray {
+    struct StateArray *next;
+    const char *name; /* a path below /state, as "lbfgs/steps"; part of the file format */
+    Element type;
+    size_t count;
+    void *data;
+} StateArray;
+
+typedef struct {
+    Pool *pool; /* failures show in pool_ok */
+    StateArray *arrays;
+    /* Where set, state_add takes its zeroed memory from here: memory that a node's ranks share. */
+    void *(*allocate)(void *allocator, size_t bytes);
+    void *allocator;
+} State;
+
+/* Allocates a zeroed array and registers it. */
+void *state_add(State *state, const char *name, Element type, size_t count);
+/* Registers memory that the caller keeps. */
+void state_bind(State *state, const char *name, Element type, size_t count, void *data);
+
+static inline void state_real(State *state, const char *name, double *value) {
+    state_bind(state, name, ELEMENT_F64, 1, value);
+}
+
+static inline void state_integer(State *state, const char *name, int64_t *value) {
+    state_bind(state, name, ELEMENT_I64, 1, value);
+}
+
+#endif

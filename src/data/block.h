@@ -1,0 +1,43 @@
+/* A cache-sized run of rows, as models see it. */
+#ifndef SCREE_DATA_BLOCK_H
+#define SCREE_DATA_BLOCK_H
+
+#include "core/element.h"
+
+/* Rows of this rank's shard, counted from 0: `index[0 .. count)`, or else a range from `first`. */
+typedef struct {
+    const size_t *index;
+    size_t first, count;
+} Rows;
+
+static inline size_t rows_at(Rows rows, size_t position) {
+    return rows.index ? rows.index[position] : rows.first + position;
+}
+
+static inline Rows rows_slice(Rows rows, size_t from, size_t count) {
+    return rows.index ? (Rows){rows.index + from, 0, count}
+                      : (Rows){NULL, rows.first + from, count};
+}
+
+/* How a model wants its blocks. A value v arrives as (v - shift) / scale; NULL means 0 and 1. */
+typedef struct {
+    Element type; /* of x: F32 or F64 */
+    size_t most_rows;
+    const double *x_shift, *x_scale; /* by feature; dense rows only */
+    const double *y_shift, *y_scale; /* by target; real targets only */
+} BlockFormat;
+
+typedef struct {
+    size_t count;
+    Element type;
+    /* Dense: count by features, row-major. Sparse: row i has the values x[k] in the columns
+     * column[k], for k from row_start[i] to row_start[i + 1]; row_start[0] need not be 0. */
+    const void *x;
+    const int64_t *row_start; /* NULL when dense */
+    const int32_t *column;
+    const double *y;      /* count by targets; a class is its index; NULL without targets */
+    const double *weight; /* count, with 1 / sigma^2 included; NULL when all are 1 */
+    Rows rows;            /* which rows these are */
+} Block;
+
+#endif

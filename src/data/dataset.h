@@ -1,0 +1,67 @@
+/* Rows sharded over the ranks: each holds a contiguous range, as stored, in memory or streamed. */
+#ifndef SCREE_DATA_DATASET_H
+#define SCREE_DATA_DATASET_H
+
+#include "comm/context.h"
+#include "data/block.h"
+#include "data/schema.h"
+
+#include <scree/rows.h>
+
+typedef struct {
+    TextList paths;           /* HDF5 or text files, read as one */
+    const scree_rows *memory; /* or else the caller's rows */
+    TextList x, y;            /* NAMEs; empty for the defaults, or for those of `schema` */
+    const char *weights, *sigma;
+    Task task;            /* TASK_INFER reads it from y, and asks for --loss where unclear */
+    bool numbers_only;    /* for formulas: each NAME is one numeric column, kept in this order */
+    const Schema *schema; /* encode as an earlier run did; NULL to learn it */
+    bool for_prediction;  /* no targets, and every row kept: a missing value arrives as NaN */
+    double holdout;       /* this seeded fraction of the rows goes to `held_out` */
+} DataRequest;
+
+typedef struct Dataset {
+    const Schema *schema;
+    size_t total;        /* rows in use, over all ranks */
+    size_t first, count; /* this rank's range of them; count may be 0 */
+    size_t dropped;      /* over all ranks, for missing values */
+    bool sparse, weighted;
+    Element native;        /* F32 if that holds every x exactly, else F64 */
+    double values_per_row; /* features, or the mean of stored values when sparse */
+    size_t window;         /* the most rows that dataset_load takes; SIZE_MAX when all are held */
+    double read_seconds;   /* of dataset_open, spent getting rows into memory as stored */
+    const char *source;    /* for messages: "train.h5", "part-0.h5 and 7 more" */
+    const char *summary;   /* what was read and left out, as one phrase */
+    uint64_t fingerprint;  /* of the rows in use, whatever the ranks: a resume checks it */
+    struct Dataset *held_out;
+    struct Shard *shard;
+} Dataset;
+
+/* Collective. Takes --missing, --memory and --seed from the context's settings. */
+Dataset *dataset_open(Context *context, const DataRequest *request, Error *error);
+/* Collective. Moves the shards' ends, before any reader exists, so that rank r holds the whole
+ * parts from part_start(parts, ranks, r) on, of the rows cut evenly into `parts`. */
+bool dataset_align(Dataset *dataset, size_t parts, Error *error);
+
+/* Streaming; all local, for one thread, and free when the shard is held. Rows come in any order. */
+bool dataset_holds(const Dataset *dataset, Rows rows);
+/* Makes at most `window` rows available to readers, in place of the others if it must read. */
+bool dataset_load(Dataset *dataset, Rows rows, Error *error);
+/* Starts reading what the next dataset_load will ask for. It copies the list. */
+void dataset_read_ahead(Dataset *dataset, Rows rows);
+/* Waits for reading ahead to end, after which other code may call HDF5. */
+void dataset_settle(Dataset *dataset);
+
+/* Turns loaded rows into blocks. One for each thread. Local. */
+typedef struct BlockReader BlockReader;
+BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Pool *pool,
+                                 Error *error);
+/* Valid until the next fetch. Points into the shard, with no copy, wherever it can. */
+Block block_reader_fetch(BlockReader *reader, Rows rows);
+/* A hint that these rows come next: starts moving them into the cache. */
+void block_reader_prefetch(const BlockReader *reader, Rows rows);
+
+/* Local. What a data file holds and a command that trains on it: {"text": "...", ...}. */
+json_t *dataset_describe(Context *context, const char *path, Error *error);
+
+#endif

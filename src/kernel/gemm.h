@@ -1,0 +1,28 @@
+/* The one seam for matrix products. Row-major, single-threaded and thread-safe. */
+#ifndef SCREE_KERNEL_GEMM_H
+#define SCREE_KERNEL_GEMM_H
+
+#include "core/element.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    const void *data;
+    size_t stride; /* elements from one stored row to the next */
+    bool transposed;
+} Operand;
+
+/* C (m by n) = A (m by k) * B (k by n), added to C if `accumulate`. `real` is F32 or F64. */
+void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
+          size_t c_stride, bool accumulate);
+
+/* Adds A^T A to the upper triangle of C (n by n), for A of k rows. The rest of C is undefined. */
+void gram(Element real, size_t n, size_t k, const void *a, size_t a_stride, void *c,
+          size_t c_stride);
+
+/* Keeps the BLAS from starting threads of its own. Call it before any work. */
+void gemm_prepare(void);
+/* The library behind the seam, as "libxsmm 1.17". */
+const char *gemm_backend(void);
+
+#endif

@@ -1,0 +1,37 @@
+#include "kernel/simd.h"
+
+#include "core/text.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static const char *const level_names[] = {"generic", "avx2", "avx512"};
+
+static SimdLevel processor_level(void) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return SIMD_GENERIC;
+    bool wide = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return wide ? SIMD_AVX512 : SIMD_AVX2;
+#else
+    return SIMD_GENERIC;
+#endif
+}
+
+SimdLevel simd_level(void) {
+    static atomic_int cached = -1; /* a fact about the process, the same whoever finds it */
+    int level = atomic_load_explicit(&cached, memory_order_relaxed);
+    if (level < 0) {
+        level = (int)processor_level();
+        for (int lower = 0; lower < level; lower++)
+            if (text_is(getenv("SCREE_SIMD"), level_names[lower]))
+                level = lower;
+        atomic_store_explicit(&cached, level, memory_order_relaxed);
+    }
+    return (SimdLevel)level;
+}
+
+const char *simd_level_name(void) {
+    return level_names[simd_level()];
+}

@@ -1,0 +1,31 @@
+/* Run-time choice of vector instructions.
+ *
+ * Each file in src/kernel/simd is compiled once for each level, and defines one table of functions:
+ *     const ConvertKernels SIMD_TABLE(convert_kernels) = {...};
+ * The table's header says SIMD_DECLARE(ConvertKernels, convert_kernels), and callers write
+ * convert_kernels()->gather(...). Those files include kernel/simd/lanes.h for the vector types. */
+#ifndef SCREE_KERNEL_SIMD_H
+#define SCREE_KERNEL_SIMD_H
+
+typedef enum { SIMD_GENERIC, SIMD_AVX2, SIMD_AVX512 } SimdLevel;
+
+/* The best that the processor has, or less if SCREE_SIMD is generic or avx2. */
+SimdLevel simd_level(void);
+const char *simd_level_name(void);
+
+#ifdef __x86_64__
+#define SIMD_DECLARE(Table, name)                                                             \
+    extern const Table name##_generic, name##_avx2, name##_avx512;                            \
+    static inline const Table *name(void) {                                                   \
+        static const Table *const tables[] = {&name##_generic, &name##_avx2, &name##_avx512}; \
+        return tables[simd_level()];                                                          \
+    }
+#else
+#define SIMD_DECLARE(Table, name)           \
+    extern const Table name##_generic;      \
+    static inline const Table *name(void) { \
+        return &name##_generic;             \
+    }
+#endif
+
+#endif

@@ -1,0 +1,22 @@
+/* Elementary functions on arrays of doubles, to within a few units in the last place, with the
+ * C library's results for NaN, infinities and overflow. `out` may be `in`. An element's result
+ * does not depend on its place in the array. */
+#ifndef SCREE_KERNEL_VECTOR_MATH_H
+#define SCREE_KERNEL_VECTOR_MATH_H
+
+#include "kernel/simd.h"
+
+#include <stddef.h>
+
+typedef void (*VectorFunction)(size_t count, const double *in, double *out);
+
+typedef struct {
+    VectorFunction exp, log, log1p, log10, sqrt, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,
+        asinh, acosh, atanh, erf;
+    void (*pow)(size_t count, const double *base, const double *exponent, double *out);
+    void (*atan2)(size_t count, const double *y, const double *x, double *out);
+} VectorMath;
+
+SIMD_DECLARE(VectorMath, vector_math)
+
+#endif

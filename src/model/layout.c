@@ -1,0 +1,73 @@
+#include "model/layout.h"
+
+#include "core/sizes.h"
+
+#include <ctype.h>
+
+static size_t add_tensor(Layout *layout, Pool *pool, Tensor tensor) {
+    bool full = (layout->count & (layout->count - 1)) == 0; /* capacities are powers of two */
+    if (full) {
+        Tensor *tensors = POOL_NEW(pool, Tensor, size_max(1, 2 * layout->count));
+        if (!tensors)
+            return 0;
+        if (layout->count)
+            memcpy(tensors, layout->tensors, layout->count * sizeof *tensors);
+        layout->tensors = tensors;
+    }
+    tensor.name = pool_format(pool, "%s", tensor.name);
+    tensor.offset = layout->size;
+    layout->size += tensor.count;
+    layout->tensors[layout->count++] = tensor;
+    return tensor.offset;
+}
+
+size_t layout_add_scalar(Layout *layout, Pool *pool, const char *name) {
+    return add_tensor(layout, pool, (Tensor){name, 0, 1, 0, {1, 1}, true});
+}
+
+size_t layout_add_bias(Layout *layout, Pool *pool, const char *name, size_t outputs) {
+    return add_tensor(layout, pool, (Tensor){name, 0, outputs, 1, {outputs, 1}, false});
+}
+
+size_t layout_add_matrix(Layout *layout, Pool *pool, const char *name, size_t outputs,
+                         size_t inputs) {
+    return add_tensor(layout, pool,
+                      (Tensor){name, 0, outputs * inputs, 2, {outputs, inputs}, true});
+}
+
+TextList layout_scalar_names(const Layout *layout, Pool *pool) {
+    TextList names = {0};
+    for (size_t i = 0; i < layout->count; i++) {
+        if (layout->tensors[i].rank != 0)
+            return (TextList){0};
+        text_list_add(pool, &names, layout->tensors[i].name);
+    }
+    return names;
+}
+
+/* Bytes past ASCII pass, so that Greek letters do. */
+static bool is_identifier(const char *name) {
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        if (!isalnum(*c) && *c != '_' && *c < 0x80)
+            return false;
+    return *name && !isdigit((unsigned char)*name);
+}
+
+bool layout_parse_init(const char *init, Layout *layout, double **values, Pool *pool,
+                       Error *error) {
+    TextList items = text_split(pool, init, ','), names = {0};
+    *layout = (Layout){0};
+    *values = POOL_NEW(pool, double, items.count);
+    for (size_t i = 0; i < items.count && pool_ok(pool, error); i++) {
+        TextList sides = text_split(pool, items.items[i], '=');
+        if (sides.count != 2 || !is_identifier(sides.items[0]) ||
+            !text_to_real(sides.items[1], *values + i))
+            return fail_usage(error, "--init has '%s' where it needs NAME=NUMBER, as in a=1,b=2",
+                              items.items[i]);
+        if (text_find(names, sides.items[0]) < names.count)
+            return fail_usage(error, "--init names %s twice; keep one", sides.items[0]);
+        text_list_add(pool, &names, sides.items[0]);
+        layout_add_scalar(layout, pool, sides.items[0]);
+    }
+    return pool_ok(pool, error);
+}

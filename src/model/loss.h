@@ -1,0 +1,43 @@
+/* The loss of a row as a function of the model's outputs z, for every model. */
+#ifndef SCREE_MODEL_LOSS_H
+#define SCREE_MODEL_LOSS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum {
+    LOSS_SQUARED,
+    LOSS_HUBER,  /* r^2 up to the scale, then linear */
+    LOSS_CAUCHY, /* scale^2 * log(1 + (r / scale)^2) */
+    LOSS_POISSON,
+    LOSS_LOGISTIC, /* one output; y is 0 or 1 */
+    LOSS_SOFTMAX   /* one output for each class; y is the class's index */
+} LossKind;
+
+typedef struct {
+    LossKind kind;
+    size_t outputs;
+    double scale; /* of huber and cauchy */
+} Loss;
+
+typedef struct {
+    size_t count;
+    const double *z;      /* count by outputs */
+    const double *y;      /* count by outputs, or count for softmax */
+    const double *weight; /* count, or NULL */
+} LossRows;
+
+/* Gives the sum of w * loss. Where not NULL (each count by outputs; `slope` may be z):
+ * slope gets w * dloss/dz, and bend gets w * d2loss/dz2. Unless `exact`, bend is the positive
+ * stand-in that Gauss-Newton uses. For softmax, bend gets the probabilities p, and a row's
+ * curvature is w * (diag(p) - p p^T). A row of weight 0 adds nothing, whatever its z. */
+double loss_rows(const Loss *loss, LossRows rows, double *slope, double *bend, bool exact);
+
+/* In place, multiplies each row of `change` (count by outputs) by that row's curvature. */
+void loss_apply_curvature(const Loss *loss, LossRows rows, const double *bend, double *change);
+
+/* What predict gives: probabilities of all classes (two for logistic), or the expected target. */
+size_t loss_response_width(const Loss *loss);
+void loss_response(const Loss *loss, size_t count, const double *z, double *response);
+
+#endif

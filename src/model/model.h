@@ -1,0 +1,52 @@
+/* The maths of one block of rows. A model knows nothing of ranks, files or penalties.
+ * Every result is a weighted sum over the block's rows, never a mean. */
+#ifndef SCREE_MODEL_MODEL_H
+#define SCREE_MODEL_MODEL_H
+
+#include "data/block.h"
+#include "model/layout.h"
+#include "model/loss.h"
+
+typedef struct Model Model;
+
+/* A worker is one thread's scratch space. Nothing allocates after create_worker. Matrices are size
+ * by size, row-major, and only their upper triangles count. Optional functions may be NULL. */
+typedef struct {
+    void *(*create_worker)(const Model *model, Pool *pool, Error *error);
+    /* Parameters in the model's precision, borrowed until the next call. */
+    void (*set_params)(void *worker, const void *params);
+    /* The outputs z: count by loss.outputs. */
+    void (*predict)(void *worker, const Block *block, double *z);
+    /* Gives the loss. Unless NULL, adds its gradient (in the model's precision) to `gradient`, or
+     * stores it there if `overwrite`. */
+    double (*loss)(void *worker, const Block *block, void *gradient, bool overwrite);
+
+    /* Optional, and used in F64 only. `exact` asks for the Hessian, else for Gauss-Newton's. */
+    /* Adds the curvature times `direction` to `product`. */
+    void (*product)(void *worker, const Block *block, const double *direction, bool exact,
+                    double *product);
+    /* Gives the loss, and adds to the gradient and the curvature matrix. */
+    double (*curvature)(void *worker, const Block *block, bool exact, double *gradient,
+                        double *matrix);
+    /* Gives the loss, and stores the least-squares problem [A | r] whose A^T r is the gradient
+     * and A^T A the Gauss-Newton matrix. It is stored by columns: size + 1 of them, each of
+     * count * loss.outputs numbers. */
+    double (*linearize)(void *worker, const Block *block, double *columns);
+    /* What z is compared with, where that is not the block's y: a formula's left side. */
+    void (*targets)(void *worker, const Block *block, double *y);
+} ModelOps;
+
+/* The first member of each model's own struct. */
+struct Model {
+    const ModelOps *ops;
+    Layout layout;
+    Loss loss;
+    size_t features;
+    Element precision;    /* of parameters and gradient: F64 or F32 */
+    Element input;        /* the type of x that it wants in its blocks */
+    size_t block_rows;    /* the most rows in a block */
+    bool exact_curvature; /* `exact` is supported */
+    double flops_per_row; /* for a loss with its gradient */
+};
+
+#endif

@@ -1,0 +1,30 @@
+/* A model's weighted mean loss over sharded rows, plus the l2 penalty. */
+#ifndef SCREE_OBJECTIVE_DATA_OBJECTIVE_H
+#define SCREE_OBJECTIVE_DATA_OBJECTIVE_H
+
+#include "model/model.h"
+#include "objective/row_sum.h"
+#include "optim/objective.h"
+
+/* It offers what the model's functions allow. To offer more, such as a preconditioner, set
+ * base.ops to a copy with more functions, and hang their data on `extension`. */
+typedef struct {
+    Objective base;
+    Context *context;
+    Dataset *dataset;
+    const Model *model;
+    RowSum *sum;
+    void **workers;     /* one for each thread */
+    const double *l2;   /* each parameter's l2 weight, or NULL */
+    Rows rows;          /* what evaluations sum over: all, or the current batch */
+    size_t global_rows; /* how many those are, over all ranks */
+    double weight;      /* their total weight, as of the last evaluation */
+    void *extension;
+    struct DataScratch *scratch;
+} DataObjective;
+
+/* Local. Of `format`, only the shifts and scales count: the model gives the rest. */
+DataObjective *data_objective_create(Context *context, Dataset *dataset, const Model *model,
+                                     BlockFormat format, size_t leaves, Error *error);
+
+#endif

@@ -1,0 +1,46 @@
+#include "optim/method.h"
+
+#include <strings.h>
+
+#define METHOD(name) extern const Method name;
+#include "methods.def"
+#undef METHOD
+
+const Method *const method_list[] = {
+#define METHOD(name) &(name),
+#include "methods.def"
+    NULL};
+
+const Method *method_find(const char *name) {
+    for (const Method *const *method = method_list; *method; method++)
+        if (strcasecmp((*method)->name, name) == 0)
+            return *method;
+    return NULL;
+}
+
+/* What stands in the method's way, or NULL. */
+static const char *obstacle(const Method *method, const Objective *objective) {
+    unsigned missing = method->needs & ~objective->offers;
+    if (missing & OFFERS_GRADIENT)
+        return "needs gradients, which this objective does not give";
+    if (missing & (OFFERS_GAUSS_NEWTON | OFFERS_FACTOR))
+        return "needs a model's least-squares form, which this objective does not give";
+    if (missing)
+        return "needs curvature, which this objective does not give";
+    if (objective->l1 && !(method->traits & METHOD_L1))
+        return "cannot handle --l1";
+    if (objective->batched && !(method->traits & METHOD_BATCHES))
+        return "uses all rows in each step, so it takes no --batch";
+    return NULL;
+}
+
+bool method_suits(const Method *method, const Objective *objective, Error *error) {
+    const char *reason = obstacle(method, objective);
+    if (!reason)
+        return true;
+    error_set(error, SCREE_USAGE, "--optimizer %s %s; these work here:", method->name, reason);
+    for (const Method *const *other = method_list; *other; other++)
+        if (!obstacle(*other, objective))
+            error_append(error, " %s", (*other)->name);
+    return false;
+}

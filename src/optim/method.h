@@ -1,0 +1,73 @@
+/* A method takes one step; the driver in src/train owns the loop.
+ * The file src/optim/methods/NAME.c defines `const Method NAME_method`, and the build lists it. */
+#ifndef SCREE_OPTIM_METHOD_H
+#define SCREE_OPTIM_METHOD_H
+
+#include "core/json.h"
+#include "core/settings.h"
+#include "core/state.h"
+#include "optim/objective.h"
+
+enum {
+    METHOD_BATCHES = 1 << 0,     /* works on mini-batches, and follows Step.schedule */
+    METHOD_DESCENDS = 1 << 1,    /* steps by objective_descend; x is in objective->precision */
+    METHOD_ELEMENTWISE = 1 << 2, /* with --lr or batches, it writes x and state_add's arrays only
+                                    in Descent.apply or in start, so ranks may share them */
+    METHOD_L1 = 1 << 3,          /* handles objective->l1 */
+    METHOD_DENSE = 1 << 4        /* keeps a few matrices of size by size */
+};
+
+typedef struct {
+    Objective *objective;
+    const Settings *settings; /* with the defaults that were planned for this run filled in */
+    State *state;             /* all that a step carries to the next; nothing else is restored */
+    Pool *pool;
+    void *x; /* the current point, which step moves; F64 unless METHOD_DESCENDS */
+    /* Wanted relative distance of J from its minimum. 0, the default, asks for all the digits that
+     * rounding allows. Read it in each step: a wrapper may tighten it. */
+    double tol;
+} Solve;
+
+typedef enum {
+    VERDICT_CONTINUE,
+    VERDICT_CONVERGED,
+    VERDICT_STALLED /* no more progress is possible, short of the tolerance */
+} Verdict;
+
+typedef struct {
+    int64_t update;  /* in: counts from 1 */
+    double schedule; /* in: what the schedule and warm-up multiply the rate by now */
+    bool measure;    /* in: the norms are wanted even where they cost something */
+    /* Out. The driver fills these with NaN and VERDICT_CONTINUE first. */
+    double value; /* J, l1 included: after the step, or before it for an update rule */
+    double gradient_norm, step_norm, rate;
+    bool unmoved; /* it only found that x is final: no update is counted */
+    Verdict verdict;
+    const char *reason; /* of a verdict: a lasting phrase, as "the gradient vanished" */
+} Step;
+
+typedef struct {
+    const char *name;    /* as --optimizer spells it */
+    const char *summary; /* a phrase for the help */
+    int order;           /* 0, 1 or 2 */
+    unsigned needs;      /* OFFERS_ flags. Every method keeps to the bounds. */
+    unsigned traits;     /* METHOD_ flags */
+    /* Local. Allocates, and registers its state under its own name. `solve` outlives it. */
+    void *(*create)(const Solve *solve, Error *error);
+    /* Collective. Begins afresh from x, and may be called again after x or the objective was
+     * changed. It is not called on resuming. A start that is not finite is an error. */
+    bool (*start)(void *self, Error *error);
+    /* Collective. After a failure the driver discards the state, so it may be left half changed. */
+    bool (*step)(void *self, Step *step, Error *error);
+    /* Optional, local: adds its findings to the run's summary. */
+    void (*describe)(void *self, json_t *summary);
+} Method;
+
+/* All methods, ending with NULL. */
+extern const Method *const method_list[];
+
+const Method *method_find(const char *name);
+/* Whether the method can run on the objective; if not, the message names those that can. */
+bool method_suits(const Method *method, const Objective *objective, Error *error);
+
+#endif

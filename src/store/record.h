@@ -1,0 +1,44 @@
+/* The contents of a run file, in memory: named arrays and texts. All functions are local. */
+#ifndef SCREE_STORE_RECORD_H
+#define SCREE_STORE_RECORD_H
+
+#include "core/element.h"
+#include "core/text.h"
+
+enum { RUN_FORMAT_VERSION = 1 };
+
+typedef struct Entry {
+    struct Entry *next; /* in the order added */
+    const char *path;   /* "/params/weight"; "@status" is an attribute of the root */
+    int rank;           /* 0, 1 or 2 */
+    size_t shape[2], count;
+    Element type;
+    const void *data; /* numbers; NULL for text */
+    TextList texts;
+} Entry;
+
+/* `Record record = {.pool = pool}` is empty. Failures to allocate show in pool_ok. */
+typedef struct {
+    Pool *pool;
+    Entry *first, *last;
+} Record;
+
+/* These copy the path and a single number or text, and borrow arrays and lists. */
+void record_put_real(Record *record, const char *path, double value);
+void record_put_integer(Record *record, const char *path, int64_t value);
+void record_put_text(Record *record, const char *path, const char *text);
+void record_put_texts(Record *record, const char *path, TextList texts);
+void record_put_array(Record *record, const char *path, Element type, int rank, const size_t *shape,
+                      const void *data);
+
+/* NULL when absent. */
+const Entry *record_find(const Record *record, const char *path);
+const char *record_text(const Record *record, const char *path);
+/* The entry's numbers as doubles, from the pool; NULL when absent or not `count` long. */
+double *record_reals(const Record *record, const char *path, size_t count);
+
+/* Flat bytes, to hand a record that rank 0 has read to the other ranks. Unpacking borrows them. */
+void *record_pack(const Record *record, size_t *bytes);
+void record_unpack(Record *record, const void *packed, size_t bytes);
+
+#endif

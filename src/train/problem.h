@@ -1,0 +1,94 @@
+/* What is to be minimised, as a family of models or functions assembles it for the driver. */
+#ifndef SCREE_TRAIN_PROBLEM_H
+#define SCREE_TRAIN_PROBLEM_H
+
+#include "objective/data_objective.h"
+#include "optim/method.h"
+#include "store/record.h"
+
+typedef struct Family Family;
+
+/* The solver may work in other units than the user's, as an aid: x[i] = params[i] * scale[i], and
+ * a model's `mix` may also fold the weights into the biases. */
+typedef struct {
+    const double *scale; /* positive; NULL for 1 */
+    /* Optional, in place, on parameters in the user's scale: towards the solver's or back. */
+    void (*mix)(const void *context, double *params, bool to_solver);
+    const void *context;
+} Units;
+
+typedef struct {
+    /* Set by the driver. */
+    Context *context;
+    const Family *family;
+    const char *name;  /* "logistic", "mlp", "formula", "expression", ... */
+    Settings settings; /* the user's, and the family's plan for those not given */
+    Dataset *dataset;  /* NULL for a plain function */
+    size_t leaves;     /* for row sums */
+    const struct scree_function *callback; /* the caller's function, or NULL */
+    const Method *method;                  /* known once planned */
+
+    /* Set by the family's build. */
+    Model *model;        /* NULL for a plain function */
+    BlockFormat scaling; /* shifts and scales of the blocks that the objective's model sees */
+    bool saves_scaling;  /* they are part of the model, under /scaling; else `units` undoes them */
+    Units units;
+    DataObjective *data; /* NULL for a plain function */
+    /* Without penalties: the driver adds --l2, --l1 and --bounds, in the solver's units. For a
+     * plain function, the family adds --l2 itself. */
+    Objective *objective;
+    double *start; /* in the user's units; the driver applies --init zeros and --init-from */
+    void *extension;
+} Problem;
+
+/* How a run ended, for the family to complete. */
+typedef struct {
+    const double *x; /* in the solver's units */
+    double value;    /* J there */
+    Verdict verdict; /* a family that finds no minimum exists sets VERDICT_STALLED and a reason */
+    const char *reason;
+    /* The driver prints "notes" (sentences), "residual_sd", "reduced_chi_square" and
+     * "coefficients" ([{name, value, std_error, low, high}]). Add "std_errors" ({name: error}) for
+     * named parameters; the driver adds "params". */
+    json_t *summary;
+    Record *record; /* for more datasets, such as /covariance */
+} Conclusion;
+
+/* What a saved model is rebuilt from, for eval, predict and export. */
+typedef struct {
+    const char *name;
+    const Settings *settings;
+    const Schema *schema;
+    bool sparse;
+    Element native; /* of the rows that it will see */
+} ModelSpec;
+
+/* The driver calls these in order. Optional ones may be NULL. */
+struct Family {
+    /* Optional, local: sets the task, or a formula's columns. `name` is NULL with no --model. */
+    bool (*request_data)(Context *context, const char *name, DataRequest *request, Error *error);
+    /* Collective. Fills the settings that were not given, from the size of the problem: at least
+     * `optimizer` (never "auto"), and as fits it batch, epochs, lr, schedule, warmup, precision.
+     * With no batch, all rows are used. A resumed run keeps its first plan. */
+    bool (*plan)(Problem *problem, Error *error);
+    /* Collective. */
+    bool (*build)(Problem *problem, Error *error);
+    /* Optional, collective: error bars and diagnoses, when a run has ended by itself. */
+    bool (*conclude)(Problem *problem, Conclusion *conclusion, Error *error);
+    /* Local, without MPI: the model alone, in the units of /params. NULL for plain functions. */
+    Model *(*create_model)(const ModelSpec *spec, Pool *pool, Error *error);
+};
+
+extern const Family linear_family, mlp_family, formula_family, plugin_family, function_family;
+
+/* The loss that --loss, the model's name and the task call for. */
+bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error);
+ModelSpec problem_model_spec(const Problem *problem);
+/* Collective. Sets `data` and `objective` from `model` and `scaling`. */
+bool problem_sum_over_rows(Problem *problem, Error *error);
+
+/* Local; `from` may be `to`. */
+void units_to_user(const Units *units, size_t size, const double *from, double *to);
+void units_to_solver(const Units *units, size_t size, const double *from, double *to);
+
+#endif
