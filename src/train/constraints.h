@@ -1,0 +1,12 @@
+/* --constraint, for any problem and any method. */
+#ifndef SCREE_TRAIN_CONSTRAINTS_H
+#define SCREE_TRAIN_CONSTRAINTS_H
+
+#include "train/problem.h"
+
+/* Local; after the family's build and the bounds. Replaces *method by an augmented Lagrangian
+ * around it, whose summary has
+ * "constraints": {"violation", "items": [{"constraint", "value", "active", "multiplier"}]}. */
+bool constraints_wrap(Problem *problem, const Method **method, Error *error);
+
+#endif
