@@ -1,0 +1,36 @@
+#include "data/text/byte_stream.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void close_file(void *file) {
+    gzclose(file);
+}
+
+bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return fail(error, "%s: this is %s", path,
+                    S_ISDIR(status.st_mode) ? "a folder; name a file in it"
+                                            : "a pipe or device, which cannot be read twice; "
+                                              "save it to a file");
+    *stream = (ByteStream){path, gzopen(path, "rbe")};
+    if (!stream->file)
+        return fail(error, "%s: %s; check the path", path, strerror(errno));
+    gzbuffer(stream->file, 1 << 16);
+    return pool_defer(pool, close_file, stream->file) || pool_ok(pool, error);
+}
+
+bool byte_stream_read(ByteStream *stream, void *bytes, size_t size, size_t *got, Error *error) {
+    *got = gzfread(bytes, 1, size, stream->file);
+    int status;
+    gzerror(stream->file, &status);
+    if (status == Z_OK)
+        return true;
+    const char *cause = status == Z_ERRNO       ? strerror(errno)
+                        : status == Z_BUF_ERROR ? "the compressed data is cut short"
+                                                : "the compressed data is damaged";
+    return fail(error, "%s: near byte %lld: %s; copy the file again", stream->path,
+                (long long)gzoffset(stream->file), cause);
+}

@@ -1,0 +1,18 @@
+/* The bytes of a file, gzipped or not. */
+#ifndef SCREE_DATA_TEXT_BYTE_STREAM_H
+#define SCREE_DATA_TEXT_BYTE_STREAM_H
+
+#include "core/pool.h"
+
+#include <zlib.h>
+
+typedef struct {
+    const char *path;
+    gzFile file;
+} ByteStream;
+
+bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *error);
+/* Gives fewer than `size` bytes only at the end. */
+bool byte_stream_read(ByteStream *stream, void *bytes, size_t size, size_t *got, Error *error);
+
+#endif
