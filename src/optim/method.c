@@ -1,6 +1,7 @@
 #include "optim/method.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 #define METHOD(name) extern const Method name;
 #include "methods.def"
@@ -43,4 +44,16 @@ bool method_suits(const Method *method, const Objective *objective, Error *error
         if (!obstacle(*other, objective))
             error_append(error, " %s", (*other)->name);
     return false;
+}
+
+bool method_fits(const Method *method, size_t size, size_t copies_on_this_node, Error *error) {
+    enum { MATRICES = 6 }; /* the method's, LAPACK's work space and the objective's sums */
+    double needed = MATRICES * sizeof(double) * pow((double)size, 2) * (double)copies_on_this_node;
+    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    if (!(method->traits & METHOD_DENSE) || needed <= memory)
+        return true;
+    return fail(error,
+                "--optimizer %s needs %.3g GB for matrices of %zu by %zu parameters, and this node "
+                "has %.3g GB; use --optimizer newton-cg or lbfgs, which keep no matrix",
+                method->name, needed / 1e9, size, size, memory / 1e9);
 }

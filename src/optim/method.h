@@ -69,5 +69,12 @@ extern const Method *const method_list[];
 const Method *method_find(const char *name);
 /* Whether the method can run on the objective; if not, the message names those that can. */
 bool method_suits(const Method *method, const Objective *objective, Error *error);
+/* Local. Whether this node's memory holds that many copies of the method's matrices. */
+bool method_fits(const Method *method, size_t size, size_t copies_on_this_node, Error *error);
+
+/* The name of one of a method's state arrays: "METHOD/PART". */
+static inline const char *state_name(const Solve *solve, const char *method, const char *part) {
+    return pool_format(solve->pool, "%s/%s", method, part);
+}
 
 #endif

@@ -42,8 +42,9 @@ typedef struct {
     double (*apply)(void *context, size_t begin, size_t end, void *gradient);
     void *context;
     bool elementwise;
-    bool measure; /* the norms are wanted */
-    double clip;  /* the largest gradient norm; NaN for none */
+    bool measure;    /* the norms are wanted */
+    double clip;     /* the largest gradient norm; NaN for none */
+    double *scratch; /* from objective_descent_scratch */
     /* out: at the x before the update. Nothing is applied if the value is not finite. */
     double value, gradient_norm, step_norm; /* norms are NaN unless `measure` */
 } Descent;
@@ -83,5 +84,22 @@ struct Objective {
     double passes;               /* visits of the rows so far; evaluations of a plain function */
     double evaluations;          /* of the value, with or without derivatives */
 };
+
+/* The smooth part of J. */
+bool objective_value(Objective *objective, const double *x, double *value, Error *error);
+bool objective_gradient(Objective *objective, const double *x, double *value, double *gradient,
+                        Error *error);
+/* These two use `evaluate` where the objective has no function of its own for them. */
+bool objective_values(Objective *objective, const double *points, size_t count, double *values,
+                      Error *error);
+bool objective_descend(Objective *objective, void *x, Descent *descent, Error *error);
+/* Local. What Descent.scratch must be: often NULL, so failures show in pool_ok. */
+double *objective_descent_scratch(const Objective *objective, Pool *pool);
+
+/* Local. The rest of J; x is in `precision`. */
+double objective_l1_term(const Objective *objective, const void *x, Element precision);
+/* Local. For Method.start: fails unless the value and, where given, the gradient are finite. */
+bool objective_check_start(const Objective *objective, double value, const double *gradient,
+                           Error *error);
 
 #endif

@@ -1,0 +1,47 @@
+#include "optim/bounds.h"
+
+#include "optim/vector.h"
+
+#include <math.h>
+
+void bounds_project(const Objective *objective, double *x) {
+    for (size_t i = 0; objective->lower && i < objective->size; i++)
+        x[i] = bounds_clamp(objective, i, x[i]);
+}
+
+bool bounds_move(const Objective *objective, const double *x, double length,
+                 const double *direction, double *out) {
+    vector_add(objective->size, x, length, direction, out);
+    bool cut = false;
+    for (size_t i = 0; objective->lower && i < objective->size; i++) {
+        cut |= out[i] < objective->lower[i] || out[i] > objective->upper[i];
+        out[i] = bounds_clamp(objective, i, out[i]);
+    }
+    return cut;
+}
+
+size_t bounds_free_set(const Objective *objective, const double *x, const double *gradient,
+                       size_t *indices) {
+    size_t count = 0;
+    for (size_t i = 0; i < objective->size; i++)
+        if (bounds_is_free(objective, i, x, gradient))
+            indices[count++] = i;
+    return count;
+}
+
+void bounds_keep_free(const Objective *objective, const double *x, const double *gradient,
+                      double *vector) {
+    for (size_t i = 0; objective->lower && i < objective->size; i++)
+        if (!bounds_is_free(objective, i, x, gradient))
+            vector[i] = 0;
+}
+
+double bounds_gradient_norm(const Objective *objective, const double *x, const double *gradient) {
+    if (!objective->lower)
+        return vector_norm(objective->size, gradient);
+    double squares = 0;
+    for (size_t i = 0; i < objective->size; i++)
+        if (bounds_is_free(objective, i, x, gradient))
+            squares += gradient[i] * gradient[i];
+    return sqrt(squares);
+}

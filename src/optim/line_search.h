@@ -1,0 +1,30 @@
+/* A search for the strong Wolfe conditions along a path that is projected into the bounds.
+ * A point that is not finite is too far. It keeps nothing from one search to the next. */
+#ifndef SCREE_OPTIM_LINE_SEARCH_H
+#define SCREE_OPTIM_LINE_SEARCH_H
+
+#include "optim/point.h"
+
+typedef struct LineSearch LineSearch;
+
+typedef struct {
+    const double *direction;
+    double length;   /* in: the first to try. out: the one taken, or 0 if none lowered J */
+    double flatness; /* the slope must shrink to this share: 0.9 is loose, 0.1 near the minimum */
+    /* Optional: a matrix to evaluate along with the first trial. It belongs to the new point if
+     * `trials` is 1 and a step was taken. */
+    Curvature curvature;
+    double *matrix;
+    /* Out. */
+    int trials;
+    double gain; /* how far J fell; accurate even below the rounding of J */
+    double step_norm;
+    const Point *previous; /* where the step began, until the next search */
+} Line;
+
+/* Local. Failures show in pool_ok. */
+LineSearch *line_search_create(Objective *objective, Pool *pool);
+/* Collective. Moves `point`, which must be evaluated, unless line->length comes out as 0. */
+bool line_search(LineSearch *search, Point *point, Line *line, Error *error);
+
+#endif

@@ -1,0 +1,41 @@
+#include "optim/point.h"
+
+#include "optim/bounds.h"
+#include "optim/vector.h"
+
+void point_register(Point *point, const Solve *solve, const char *method) {
+    point->x = solve->x;
+    point->gradient = state_add(solve->state, state_name(solve, method, "gradient"), ELEMENT_F64,
+                                solve->objective->size);
+    state_real(solve->state, state_name(solve, method, "value"), &point->value);
+}
+
+Point point_create(size_t size, Pool *pool) {
+    return (Point){.x = POOL_NEW(pool, double, size), .gradient = POOL_NEW(pool, double, size)};
+}
+
+void point_copy(size_t size, const Point *from, Point *to) {
+    vector_copy(size, from->x, to->x);
+    vector_copy(size, from->gradient, to->gradient);
+    to->value = from->value;
+}
+
+bool point_evaluate(Objective *objective, Point *point, Error *error) {
+    return objective_gradient(objective, point->x, &point->value, point->gradient, error);
+}
+
+bool point_start(Objective *objective, Point *point, Error *error) {
+    bounds_project(objective, point->x);
+    return point_evaluate(objective, point, error) &&
+           objective_check_start(objective, point->value, point->gradient, error);
+}
+
+double point_gain(size_t size, const Point *from, const Point *to) {
+    double gain = from->value - to->value;
+    if (!(fabs(gain) <= rounding_noise(from->value)))
+        return gain;
+    gain = 0;
+    for (size_t i = 0; i < size; i++) /* the trapezoid rule, exact for a quadratic */
+        gain += (from->gradient[i] + to->gradient[i]) * (from->x[i] - to->x[i]);
+    return gain / 2;
+}

@@ -1,0 +1,26 @@
+/* How far to trust a local model of J: as a radius, or as a damping that is added to it. */
+#ifndef SCREE_OPTIM_TRUST_H
+#define SCREE_OPTIM_TRUST_H
+
+#include <stdbool.h>
+
+/* The fall in J as a share of the predicted one: 1 where both are lost in rounding, and minus
+ * infinity for a trial that is not finite. */
+double trust_ratio(double before, double after, double predicted_gain);
+
+static inline bool trust_accepts(double ratio) {
+    return ratio > 1e-4;
+}
+
+/* The next radius, after a step of that length. */
+double trust_radius(double radius, double step_length, double ratio);
+
+/* Begin with {.value = ..., .growth = 2}, and save both. */
+typedef struct {
+    double value, growth;
+} Damping;
+
+/* After any trial, accepted or not (Nielsen, 1999). */
+void damping_update(Damping *damping, double ratio);
+
+#endif
