@@ -74,9 +74,10 @@ static void free_window(void *window) {
 }
 
 /* Touching more than a container's small /dev/shm holds would end the process with SIGBUS. */
-static bool shared_memory_has_room(size_t bytes) {
+bool comm_can_share(const Comm *comm, size_t bytes) {
     struct statvfs space;
-    return statvfs("/dev/shm", &space) != 0 || space.f_bavail * space.f_frsize / 2 > bytes;
+    return comm->node_size == 1 || statvfs("/dev/shm", &space) != 0 ||
+           space.f_bavail * space.f_frsize / 2 > bytes;
 }
 
 void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
@@ -85,10 +86,12 @@ void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
         return pool_alloc(pool, bytes, 1);
     Comm *node = comm_node(comm);
     MPI_Win *window = POOL_NEW(pool, MPI_Win, 1);
-    int64_t refusals = !window || !shared_memory_has_room(bytes);
+    int64_t refusals = !window;
     comm_sum(node, &refusals, 1, ELEMENT_I64);
-    if (refusals || !window)
+    if (refusals || !window) {
+        pool->refused_bytes = bytes;
         return NULL;
+    }
 
     char *memory;
     MPI_Aint size;

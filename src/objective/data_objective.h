@@ -19,8 +19,10 @@ typedef struct {
     Rows rows;          /* what evaluations sum over: all, or the current batch */
     size_t global_rows; /* how many those are, over all ranks */
     double weight;      /* their total weight, as of the last evaluation */
+    double mean_weight; /* of a row, over all of them; set with batches */
     void *extension;
     struct DataScratch *scratch;
+    struct Exchange *exchange; /* set where `descend` updates x in slices */
 } DataObjective;
 
 /* Local. Of `format`, only the shifts and scales count: the model gives the rest. */

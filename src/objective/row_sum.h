@@ -13,10 +13,11 @@ typedef struct {
     /* Adds one block to `sums`, which are zero when `first`, unless `overwrites`. */
     void (*add)(void *context, int thread, const Block *block, void *sums, bool first);
     /* Optional: joins two partial results where adding would not, as for QR factors or maxima. It
-     * may overwrite `from`, and must be thread-safe. All zeros must be a valid empty result. */
+     * may overwrite `from`. All zeros must be a valid empty result. */
     void (*merge)(void *context, void *into, void *from);
     void *context;
     bool overwrites;
+    double flops_per_row; /* roughly, to judge whether threads pay; 0 for a simple guess */
 } Summand;
 
 typedef struct RowSum RowSum;
@@ -26,10 +27,16 @@ typedef struct RowSum RowSum;
 RowSum *row_sum_create(Context *context, Dataset *dataset, BlockFormat format, size_t leaves,
                        Error *error);
 
-/* Collective. `rows` are this rank's, in ascending order. The result, the same on all ranks, lasts
- * until the next sum. NULL after an error, or with SCREE_INTERRUPTED if a long pass was cut short.
+/* Collective. `rows` are this rank's, in ascending order; a list's index is never NULL. The result,
+ * the same on all ranks, lasts until the next sum. NULL after an error, or with SCREE_INTERRUPTED
+ * if a long pass was cut short.
  */
 void *row_sum(RowSum *self, Rows rows, const Summand *summand, Error *error);
+
+/* Local. The first half of a sum, for callers that join the parts themselves: thread t adds its
+ * share into parts[t], with no fixed leaves. Gives how many parts it filled; 0 after an error. */
+size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, void *const *parts,
+                     Error *error);
 
 static inline Rows all_rows(const Dataset *dataset) {
     return (Rows){.count = dataset->count};
@@ -39,5 +46,8 @@ static inline Rows all_rows(const Dataset *dataset) {
  * data, whatever the number of ranks; all rows if there are no more. Lasts until the next sample.
  */
 bool row_sum_sample(RowSum *self, size_t wanted, uint64_t key, Rows *rows, Error *error);
+
+/* How many leaves --reproducible uses, which is the most ranks or threads that it keeps busy. */
+size_t row_sum_leaves(const Dataset *dataset, size_t batch);
 
 #endif

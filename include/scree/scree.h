@@ -1,0 +1,85 @@
+/* Scree: fit models to rows that are spread over MPI ranks, and minimise functions.
+ *
+ * A job holds options and inputs, named as on the command line, and runs commands with them.
+ * "Collective" calls must be made by all ranks of the job's communicator, with the same options
+ * and arguments, and give every rank the same status. "Local" calls involve one rank.
+ * Use a job from one thread at a time. The library never prints or exits. */
+#ifndef SCREE_SCREE_H
+#define SCREE_SCREE_H
+
+#include <mpi.h>
+#include <scree/plugin.h>
+#include <scree/rows.h>
+#include <scree/status.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct scree_job scree_job;
+
+/* Local. With MPI_COMM_NULL the job runs alone and MPI need not be started. With several threads,
+ * MPI must provide MPI_THREAD_FUNNELED. NULL when out of memory. */
+SCREE_API scree_job *scree_job_create(MPI_Comm communicator);
+/* Collective. A job over all processes, for a program that does not use MPI itself: it starts MPI
+ * if mpirun or srun started the program, and scree_job_free ends it. */
+SCREE_API scree_job *scree_job_launch(void);
+/* Local, unless the job came from scree_job_launch. NULL is fine. */
+SCREE_API void scree_job_free(scree_job *job);
+/* Local. Whether this is the rank that should print. */
+SCREE_API int scree_job_speaks(const scree_job *job);
+
+/* Local. Sets an option, as ("lr", "0.01"); a flag takes NULL. Both texts are copied. A refused
+ * option also fails the next run, so it is enough to check that. */
+SCREE_API scree_status scree_job_set(scree_job *job, const char *name, const char *value);
+/* Local. Appends one of the command's arguments, such as a data file. */
+SCREE_API scree_status scree_job_add_argument(scree_job *job, const char *argument);
+/* Local. Rows for train or eval, in place of a file. The arrays must outlive the runs. */
+SCREE_API void scree_job_use_rows(scree_job *job, const scree_rows *rows);
+/* Local. The function for minimize. What it points to must outlive the runs. */
+SCREE_API void scree_job_use_function(scree_job *job, const struct scree_function *function);
+
+typedef struct scree_progress {
+    int64_t updates;
+    int64_t planned_updates; /* 0 for a solver that runs to its tolerance */
+    int64_t rows;            /* in the data; 0 for a plain function */
+    double passes;           /* over those rows */
+    double seconds;          /* of training, over all launches */
+    double loss;             /* of the last update's rows */
+    double validation_loss;  /* the latest, or NaN */
+} scree_progress;
+
+/* Local. `watch` is called after each update on the ranks that set it. Returning other than 0 is
+ * like scree_job_stop. */
+SCREE_API void scree_job_watch(scree_job *job, int (*watch)(void *user, const scree_progress *),
+                               void *user);
+/* Local. On rank 0, `log` gets the lines that the program prints on standard error. */
+SCREE_API void scree_job_log(scree_job *job, void (*log)(void *user, const char *line), void *user);
+/* Local, and safe in a signal handler or another thread. All ranks soon save, and the run gives
+ * SCREE_INTERRUPTED. */
+SCREE_API void scree_job_stop(scree_job *job);
+
+/* Collective. Runs "train", "minimize", "eval" or any other of the program's commands. Without the
+ * option "output", train and minimize write no file. */
+SCREE_API scree_status scree_job_run(scree_job *job, const char *command);
+
+/* Local. What the last run left, owned by the job until its next run. */
+/* Why it failed, or "". */
+SCREE_API const char *scree_job_error(const scree_job *job);
+/* The result as one JSON object, and as text for people; "" when there is none. */
+SCREE_API const char *scree_job_json(const scree_job *job);
+SCREE_API const char *scree_job_text(const scree_job *job);
+/* A number at the top level of that object, such as "objective"; NaN when absent. */
+SCREE_API double scree_job_number(const scree_job *job, const char *key);
+/* The fitted parameters: weights before biases, layer by layer, or in the order of "init". */
+SCREE_API const double *scree_job_params(const scree_job *job, size_t *count);
+
+/* Local. The version, then the MPI, HDF5 and kernels in use, on several lines. */
+SCREE_API const char *scree_job_version(scree_job *job);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,47 @@
+/* A saved run, as a model to predict with. */
+#ifndef SCREE_TRAIN_FITTED_H
+#define SCREE_TRAIN_FITTED_H
+
+#include "train/problem.h"
+
+typedef struct {
+    const char *path;
+    Record record;
+    json_t *summary;
+    const char *name;  /* of the model */
+    Settings settings; /* of the run, as planned */
+    const Family *family;
+    const Schema *schema; /* NULL for a minimised function */
+
+    /* Set by fitted_build. */
+    Model *model;
+    const double *values; /* the parameters, in the order of the model's layout */
+    const void *params;   /* the same, in its precision */
+    BlockFormat scaling;  /* from /scaling, where the run has it */
+} Fitted;
+
+/* Collective. Rank 0 reads a run file, and all ranks get it but for its /state. */
+bool fitted_fetch(Context *context, const char *path, Fitted *fitted, Error *error);
+/* Local. From a record that is at hand; it uses the record's pool. */
+bool fitted_from_record(const char *path, Record record, Fitted *fitted, Error *error);
+/* Local. Makes the model, for rows like these, or for dense doubles with NULL. A plugin is loaded
+ * only from `plugin`, never from what the file says. */
+bool fitted_build(Fitted *fitted, const Dataset *rows, const char *plugin, Error *error);
+/* Collective. Opens data with the run's columns and encoding, or with --x and --y where given. */
+Dataset *fitted_open_data(Context *context, const Fitted *fitted, DataRequest request,
+                          Error *error);
+
+/* Local. One thread's means to predict. */
+typedef struct {
+    const Fitted *fitted;
+    void *worker;
+    double *z; /* the model's outputs for the last block, in the user's units */
+} Predictor;
+
+bool predictor_init(Predictor *predictor, const Fitted *fitted, Pool *pool, Error *error);
+/* The format in which it wants its blocks: x scaled, y as given. */
+BlockFormat fitted_block_format(const Fitted *fitted);
+/* Fills z and, unless NULL, `response` (count by loss_response_width). */
+void predictor_run(Predictor *predictor, const Block *block, double *response);
+
+#endif
