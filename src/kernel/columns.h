@@ -1,0 +1,33 @@
+/* Arithmetic on short columns of doubles, for formulas. No output may overlap an input. */
+#ifndef SCREE_KERNEL_COLUMNS_H
+#define SCREE_KERNEL_COLUMNS_H
+
+#include "kernel/simd.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct {
+    const double *values;
+    bool uniform; /* values[0] stands for every row */
+} ColumnOperand;
+
+typedef struct {
+    const double *const *columns;
+    size_t count;
+} ColumnList;
+
+/* At most one operand is uniform. */
+typedef void (*ColumnFunction)(size_t rows, ColumnOperand a, ColumnOperand b, double *out);
+
+typedef struct {
+    ColumnFunction add, subtract, multiply, divide;
+    ColumnFunction chain; /* a product that is 0 where either factor is, even against infinity */
+    /* out[i * stride + j] += left[i] . right[j], for all j or, if `upper`, at least for j >= i. */
+    void (*add_products)(size_t rows, ColumnList left, ColumnList right, bool upper, double *out,
+                         size_t stride);
+} ColumnKernels;
+
+SIMD_DECLARE(ColumnKernels, column_kernels)
+
+#endif

@@ -1,0 +1,82 @@
+#include "kernel/columns.h"
+
+#include "core/sizes.h"
+#include "kernel/simd/lanes.h"
+
+#define FOR_EACH_ROW(a_value, b_value, result) \
+    for (size_t i = 0; i < rows; i++) {        \
+        double a = a_value, b = b_value;       \
+        out[i] = result;                       \
+    }
+
+#define COLUMN_FUNCTION(name, result)                                                              \
+    static void name(size_t rows, ColumnOperand left, ColumnOperand right, double *restrict out) { \
+        if (left.uniform)                                                                          \
+            FOR_EACH_ROW(left.values[0], right.values[i], result)                                  \
+        else if (right.uniform)                                                                    \
+            FOR_EACH_ROW(left.values[i], right.values[0], result)                                  \
+        else                                                                                       \
+            FOR_EACH_ROW(left.values[i], right.values[i], result)                                  \
+    }
+
+COLUMN_FUNCTION(add, (a + b))
+COLUMN_FUNCTION(subtract, (a - b))
+COLUMN_FUNCTION(multiply, (a * b))
+COLUMN_FUNCTION(divide, (a / b))
+COLUMN_FUNCTION(chain, ((a != 0) & (b != 0) ? a * b : 0))
+
+/* Nine sums and their six operands fit in the registers of every level. */
+enum { TILE = 3 };
+
+static double sum_lanes(VectorF64 vector) {
+    for (size_t half = F64_LANES / 2; half > 0; half /= 2)
+        for (size_t lane = 0; lane < half; lane++)
+            vector[lane] += vector[lane + half];
+    return vector[0];
+}
+
+static void tile_products(size_t rows, const double *const left[TILE],
+                          const double *const right[TILE], double products[TILE][TILE]) {
+    VectorF64 sums[TILE][TILE] = {0};
+    size_t whole = rows - rows % F64_LANES;
+    for (size_t row = 0; row < whole; row += F64_LANES)
+        for (size_t i = 0; i < TILE; i++)
+            for (size_t j = 0; j < TILE; j++)
+                sums[i][j] +=
+                    *(const VectorF64 *)(left[i] + row) * *(const VectorF64 *)(right[j] + row);
+    for (size_t i = 0; i < TILE; i++)
+        for (size_t j = 0; j < TILE; j++)
+            products[i][j] = sum_lanes(sums[i][j]);
+    for (size_t row = whole; row < rows; row++)
+        for (size_t i = 0; i < TILE; i++)
+            for (size_t j = 0; j < TILE; j++)
+                products[i][j] += left[i][row] * right[j][row];
+}
+
+/* Past the end of the list, its last column fills the tile. */
+static size_t pick_tile(ColumnList list, size_t first, const double *tile[TILE]) {
+    for (size_t i = 0; i < TILE; i++)
+        tile[i] = list.columns[size_min(first + i, list.count - 1)];
+    return size_min(TILE, list.count - first);
+}
+
+static void add_products(size_t rows, ColumnList left, ColumnList right, bool upper, double *out,
+                         size_t stride) {
+    for (size_t top = 0; top < left.count; top += TILE)
+        for (size_t side = upper ? top : 0; side < right.count; side += TILE) {
+            const double *lefts[TILE], *rights[TILE];
+            size_t height = pick_tile(left, top, lefts), width = pick_tile(right, side, rights);
+            double products[TILE][TILE];
+            tile_products(rows, lefts, rights, products);
+            for (size_t i = 0; i < height; i++)
+                for (size_t j = 0; j < width; j++)
+                    out[(top + i) * stride + side + j] += products[i][j];
+        }
+}
+
+const ColumnKernels SIMD_TABLE(column_kernels) = {.add = add,
+                                                  .subtract = subtract,
+                                                  .multiply = multiply,
+                                                  .divide = divide,
+                                                  .chain = chain,
+                                                  .add_products = add_products};

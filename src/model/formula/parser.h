@@ -1,0 +1,32 @@
+/* Reads arithmetic into a graph, by recursive descent:
+ *     sum     = product {("+" | "-") product}
+ *     product = signed {("*" | "/") signed}
+ *     signed  = ("+" | "-") signed | atom [("^" | "**") signed]
+ *     atom    = number | name | function "(" sum {"," sum} ")" | "(" sum ")" */
+#ifndef SCREE_MODEL_FORMULA_PARSER_H
+#define SCREE_MODEL_FORMULA_PARSER_H
+
+#include "model/formula/graph.h"
+#include "model/formula/scanner.h"
+
+enum { FORMULA_MOST_BYTES = 200000, FORMULA_MOST_DEPTH = 500 };
+
+/* Faults show in the scanner's error. */
+typedef struct {
+    Scanner scanner;
+    Graph graph;
+    TextList parameters;
+    bool *used;        /* by parameter: the text names it */
+    TextList *columns; /* collects all other names; if NULL, they are faults */
+    int depth;
+} Parser;
+
+bool parser_start(Parser *parser, const char *option, const char *text, TextList parameters,
+                  Pool *pool, Error *error);
+NodeId parse_sum(Parser *parser);
+/* Fails at the next token, which should have been an operator or `wanted`. */
+void parser_expect(Parser *parser, const char *wanted);
+/* Whether all the text was read, without a fault. */
+bool parser_finish(Parser *parser);
+
+#endif
