@@ -31,7 +31,8 @@ typedef struct {
 typedef enum {
     VERDICT_CONTINUE,
     VERDICT_CONVERGED,
-    VERDICT_STALLED /* no more progress is possible, short of the tolerance */
+    VERDICT_STALLED, /* no more progress is possible, short of the tolerance */
+    VERDICT_FINISHED /* it did all the work asked for, and has no test of convergence */
 } Verdict;
 
 typedef struct {

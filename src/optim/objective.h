@@ -62,11 +62,16 @@ typedef struct {
                    Error *error);
     /* Gradient, reduction and update in one, with x in `precision`. */
     bool (*descend)(Objective *self, void *x, Descent *descent, Error *error);
-    /* Builds a cheap positive definite estimate M of the curvature at x. It depends on x and
-     * `round` alone, so a method resumes by saving those two and calling this again. */
-    bool (*estimate_curvature)(Objective *self, const double *x, int64_t round, Error *error);
-    /* Local: out = M^-1 in. */
+    /* Builds a cheap positive definite estimate M of the curvature at x, for a method that has made
+     * `passes_made` passes over the rows since its start, and sets *lasts_until to the count at
+     * which to ask again (it may be infinite). M depends on x and passes_made alone, so a method
+     * resumes by saving those two and calling this again. */
+    bool (*estimate_curvature)(Objective *self, const double *x, double passes_made,
+                               double *lasts_until, Error *error);
+    /* Local: out = M^-1 in; out = M in (`out` is not `in`); and the diagonal of M. */
     void (*precondition)(Objective *self, const double *in, double *out);
+    void (*estimate_times)(Objective *self, const double *in, double *out);
+    void (*estimate_diagonal)(Objective *self, double *out);
 } ObjectiveOps;
 
 /* The first member of each objective's own struct. */
@@ -84,6 +89,21 @@ struct Objective {
     double passes;               /* visits of the rows so far; evaluations of a plain function */
     double evaluations;          /* of the value, with or without derivatives */
 };
+
+/* Work that is only redone after a resume goes uncounted, so that the trace is an unbroken run's.
+ */
+typedef struct {
+    double passes, evaluations;
+} Tally;
+
+static inline Tally objective_tally(const Objective *objective) {
+    return (Tally){objective->passes, objective->evaluations};
+}
+
+static inline void objective_restore_tally(Objective *objective, Tally tally) {
+    objective->passes = tally.passes;
+    objective->evaluations = tally.evaluations;
+}
 
 /* The smooth part of J. */
 bool objective_value(Objective *objective, const double *x, double *value, Error *error);
