@@ -1,0 +1,161 @@
+#include "objective/function/process.h"
+
+#include "core/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const double LONGEST_WAIT = 0.02;
+/* From SIGTERM to SIGKILL. An mpirun needs over a second to end its ranks, but a job that is told
+ * to stop may have only one in which to save. */
+static const double GRACE_AFTER_TIMEOUT = 2.5, GRACE_AFTER_STOP = 0.2;
+
+typedef struct {
+    pid_t id;
+    struct pollfd streams[2]; /* its output and errors; the fd is -1 once closed */
+    Tail *tails[2];
+} Child;
+
+static void close_descriptor(int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+/* Gives an errno. posix_spawn does not copy our memory, which some MPI networks forbid. */
+static int spawn(const Process *self, const int standard[3], pid_t *id) {
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int i = 0; i < 3; i++)
+        posix_spawn_file_actions_adddup2(&actions, standard[i], i);
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+    int failure =
+        posix_spawnp(id, self->words[0], &actions, &attributes, self->words, self->environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+/* The input is a file in memory, so a child that never reads it cannot block us or raise SIGPIPE.
+ */
+static bool start_child(const Process *self, const char *input, size_t length, Child *child,
+                        Error *error) {
+    int standard[3] = {memfd_create("parameters", MFD_CLOEXEC), -1, -1};
+    bool ready = standard[0] >= 0 && pwrite(standard[0], input, length, 0) == (ssize_t)length;
+    for (int i = 0; i < 2; i++) {
+        int ends[2] = {-1, -1};
+        ready = ready && pipe2(ends, O_CLOEXEC) == 0;
+        child->streams[i] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+        standard[i + 1] = ends[1];
+    }
+    int failure = ready ? spawn(self, standard, &child->id) : errno;
+    for (int i = 0; i < 3; i++)
+        close_descriptor(&standard[i]);
+    return (ready && !failure) || fail(error, "could not be started (%s)", strerror(failure));
+}
+
+static void read_into(Tail *tail, int *descriptor) {
+    enum { HALF = TAIL_BYTES / 2 };
+    if (tail->length == TAIL_BYTES - 1) {
+        memmove(tail->text, tail->text + tail->length - HALF, HALF);
+        tail->length = HALF;
+        tail->cut = true;
+    }
+    ssize_t got = read(*descriptor, tail->text + tail->length, TAIL_BYTES - 1 - tail->length);
+    if (got > 0)
+        tail->length += (size_t)got;
+    else if (got == 0 || errno != EINTR)
+        close_descriptor(descriptor);
+    tail->text[tail->length] = 0;
+}
+
+/* Waits at most that long for output, and tells whether any stream had news. */
+static bool listen_to(Child *child, double seconds) {
+    if (ppoll(child->streams, 2, &(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL) <= 0)
+        return false;
+    for (int i = 0; i < 2; i++)
+        if (child->streams[i].revents)
+            read_into(child->tails[i], &child->streams[i].fd);
+    return true;
+}
+
+/* Leaves the child unreaped, so that its id still names its group and no other. */
+static bool has_exited(const Child *child) {
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child->id, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid;
+}
+
+/* False if the time runs out, or if the vigil (which may be NULL) says to stop. */
+static bool await_exit(Child *child, double seconds, Vigil *vigil) {
+    double began = clock_now(), heard = began;
+    while (!has_exited(child)) {
+        double now = clock_now();
+        if (now - began > seconds || (vigil && vigil_says_stop(vigil)))
+            return false;
+        /* The exit usually follows the streams' end within microseconds. */
+        bool closed = child->streams[0].fd < 0 && child->streams[1].fd < 0;
+        if (listen_to(child, closed ? fmin((now - heard) / 4, LONGEST_WAIT) : LONGEST_WAIT))
+            heard = clock_now();
+    }
+    return true;
+}
+
+static void end_group(Child *child, double grace) {
+    kill(-child->id, SIGTERM);
+    await_exit(child, grace, NULL);
+    kill(-child->id, SIGKILL);
+}
+
+static bool supervise(const Process *self, Child *child, Vigil *vigil, Error *error) {
+    if (!await_exit(child, self->timeout, vigil)) {
+        bool stopped = vigil_says_stop(vigil);
+        end_group(child, stopped ? GRACE_AFTER_STOP : GRACE_AFTER_TIMEOUT);
+        if (stopped)
+            error_set(error, SCREE_INTERRUPTED, "stopped on request");
+        else
+            error_set(error, SCREE_FAILED, "timed out after %g s (--eval-timeout)", self->timeout);
+    }
+    /* What the pipes still hold; a process that it left behind may go on writing for ever. */
+    enum { MOST_READS = 128 };
+    for (int reads = 0; reads < MOST_READS && listen_to(child, 0);)
+        reads++;
+    int status = 0;
+    while (waitpid(child->id, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (WIFSIGNALED(status))
+        return fail(error, "was killed by signal %d (%s)", WTERMSIG(status),
+                    strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status))
+        return fail(error, "exited with status %d", WEXITSTATUS(status));
+    return !error_is_set(error);
+}
+
+bool process_run(Process *self, const char *input, size_t length, Vigil *vigil, Error *error) {
+    Child child = {.tails = {&self->output, &self->errors}};
+    for (int i = 0; i < 2; i++) {
+        child.tails[i]->length = 0;
+        child.tails[i]->text[0] = 0;
+        child.tails[i]->cut = false;
+    }
+    bool ok =
+        start_child(self, input, length, &child, error) && supervise(self, &child, vigil, error);
+    for (int i = 0; i < 2; i++)
+        close_descriptor(&child.streams[i].fd);
+    return ok;
+}

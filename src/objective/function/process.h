@@ -1,0 +1,26 @@
+/* Runs a program once, with no shell, in a process group of its own. */
+#ifndef SCREE_OBJECTIVE_FUNCTION_PROCESS_H
+#define SCREE_OBJECTIVE_FUNCTION_PROCESS_H
+
+#include "comm/vigil.h"
+
+enum { TAIL_BYTES = 1 << 16 };
+
+/* The end of what a stream carried: at least the last half of TAIL_BYTES, and then a 0. */
+typedef struct {
+    char text[TAIL_BYTES];
+    size_t length;
+    bool cut; /* the beginning is missing */
+} Tail;
+
+typedef struct {
+    char **words, **environment;
+    double timeout; /* seconds; NaN for none */
+    Tail output, errors;
+} Process;
+
+/* Local. True if it exited with 0. Otherwise the error is a phrase such as "exited with status 1",
+ * and is SCREE_INTERRUPTED if the vigil ended it. */
+bool process_run(Process *self, const char *input, size_t length, Vigil *vigil, Error *error);
+
+#endif
