@@ -83,7 +83,7 @@ static double weighted(double weight, double term) {
 }
 
 /* Four partial sums, so that the additions overlap. */
-static double sum_of(size_t count, const double *terms) {
+double loss_sum(size_t count, const double *terms) {
     double sums[4] = {0};
     size_t i = 0;
     for (; i + 4 <= count; i += 4)
@@ -136,7 +136,7 @@ static double separable_rows(const Loss *loss, LossRows rows, double *slope, dou
         const double *weight = run_weights(rows.weight, loss->outputs, first, count, spread);
         if (weight)
             weigh(count, terms.value, 1, weight, terms.value);
-        sum += sum_of(count, terms.value);
+        sum += loss_sum(count, terms.value);
         if (slope)
             weigh(count, terms.slope, share, weight, slope + first);
         if (bend)
@@ -160,7 +160,7 @@ static double exp_sum(size_t classes, const double *z, double shift) {
         for (size_t k = 0; k < count; k++)
             terms[k] = z[first + k] - shift;
         vector_math()->exp(count, terms, terms);
-        sum += sum_of(count, terms);
+        sum += loss_sum(count, terms);
     }
     return sum;
 }
@@ -176,7 +176,7 @@ static void normalise(size_t classes, size_t count, const double *z, double *pro
     }
     vector_math()->exp(count * classes, probability, probability);
     for (size_t i = 0; i < count; i++) {
-        sums[i] = sum_of(classes, probability + i * classes);
+        sums[i] = loss_sum(classes, probability + i * classes);
         double inverse = 1 / sums[i];
         for (size_t k = i * classes; k < (i + 1) * classes; k++)
             probability[k] *= inverse;
@@ -214,7 +214,7 @@ static double softmax_run(size_t classes, LossRows rows, double *slope, double *
     for (size_t i = 0; bend && rows.weight && i < rows.count; i++)
         for (size_t k = 0; rows.weight[i] == 0 && k < classes; k++)
             bend[i * classes + k] = 0;
-    return sum_of(rows.count, sums);
+    return loss_sum(rows.count, sums);
 }
 
 static size_t softmax_run_rows(size_t classes) {
@@ -249,6 +249,11 @@ void loss_apply_curvature(const Loss *loss, LossRows rows, const double *bend, d
         for (size_t k = 0; k < outputs; k++)
             change[k] = weighted(weight, bend[k] * (change[k] - mean));
     }
+}
+
+/* A floor under the bend keeps the residual of a badly wrong row within what QR can carry. */
+double loss_root(double slope, double bend, double weight) {
+    return weight == 0 ? 0 : sqrt(fmax(bend, 1e-16 * fabs(slope) * (bend < 1e-16 * weight)));
 }
 
 size_t loss_response_width(const Loss *loss) {

@@ -36,6 +36,12 @@ double loss_rows(const Loss *loss, LossRows rows, double *slope, double *bend, b
 /* In place, multiplies each row of `change` (count by outputs) by that row's curvature. */
 void loss_apply_curvature(const Loss *loss, LossRows rows, const double *bend, double *change);
 
+/* What an output's derivatives are multiplied by in a least-squares form: sqrt(bend). Its residual
+ * is slope / root, or 0 where the root is 0. The slope and bend include the row's weight. */
+double loss_root(double slope, double bend, double weight);
+
+double loss_sum(size_t count, const double *terms);
+
 /* What predict gives: probabilities of all classes (two for logistic), or the expected target. */
 size_t loss_response_width(const Loss *loss);
 void loss_response(const Loss *loss, size_t count, const double *z, double *response);

@@ -1,0 +1,127 @@
+/* The whole curvature matrix, and its least-squares form. For outputs k and l, the matrix has the
+ * part sum_i c_i [x_i 1]^T [x_i 1], where c_i is the loss's second derivative in z_k and z_l. */
+#include "kernel/gemm.h"
+#include "model/linear/worker.h"
+
+#include <math.h>
+
+/* Fills worker->factors with c, and tells whether none is negative. */
+static bool find_factors(LinearWorker *worker, const Block *block, size_t k, size_t l) {
+    const Loss *loss = &worker->model->base.loss;
+    bool positive = true;
+    for (size_t i = 0; i < block->count; i++) {
+        const double *bend = worker->bend + i * loss->outputs;
+        double factor = bend[k];
+        if (loss->kind == LOSS_SOFTMAX)
+            factor *= (block->weight ? block->weight[i] : 1) * ((k == l) - bend[l]);
+        worker->factors[i] = factor;
+        positive &= factor >= 0;
+    }
+    return positive;
+}
+
+static void add_dense_part(LinearWorker *worker, size_t count, const double *x, bool symmetric,
+                           double *part) {
+    const Model *base = &worker->model->base;
+    size_t features = base->features, size = base->layout.size;
+    for (size_t i = 0; i < count; i++) {
+        double factor = symmetric ? sqrt(worker->factors[i]) : worker->factors[i];
+        for (size_t at = i * features; at < (i + 1) * features; at++)
+            worker->weighted[at] = factor * x[at];
+    }
+    if (symmetric)
+        gram(ELEMENT_F64, features, count, worker->weighted, features, part, size);
+    else
+        gemm(ELEMENT_F64, features, features, count, (Operand){x, features, true},
+             (Operand){worker->weighted, features, false}, part, size, true);
+}
+
+static void add_sparse_part(const LinearWorker *worker, const Block *block, double *part) {
+    for (size_t i = 0; i < block->count; i++) {
+        size_t first = (size_t)block->row_start[i], end = (size_t)block->row_start[i + 1];
+        for (size_t a = first; a < end; a++) {
+            double factor = worker->factors[i] * real_get(block->x, block->type, a);
+            double *line = part + (size_t)block->column[a] * worker->model->base.layout.size;
+            for (size_t b = first; b < end; b++)
+                line[block->column[b]] += factor * real_get(block->x, block->type, b);
+        }
+    }
+}
+
+/* The entries that pair output k's weights with output l's bias, and l's weights with k's. */
+static void add_bias_parts(LinearWorker *worker, const Block *block, size_t k, size_t l,
+                           double *matrix) {
+    const LinearModel *model = worker->model;
+    size_t features = model->base.features, size = model->base.layout.size;
+    double *sums = worker->column_sums, *biases = matrix + model->weights;
+    RowMatrix rows = linear_row_matrix(model, block);
+    memset(sums, 0, features * sizeof *sums);
+    row_products()->backward(&rows, 1, worker->factors, sums);
+    for (size_t j = 0; j < features; j++) {
+        biases[(k * features + j) * size + l] += sums[j];
+        if (k != l)
+            biases[(l * features + j) * size + k] += sums[j];
+    }
+    biases[(model->weights + k) * size + l] += loss_sum(block->count, worker->factors);
+}
+
+double linear_curvature(void *self, const Block *block, bool exact, double *gradient,
+                        double *matrix) {
+    LinearWorker *worker = self;
+    const LinearModel *model = worker->model;
+    const Loss *loss = &model->base.loss;
+    double sum = linear_derivatives(worker, block, exact, gradient);
+    const double *x = model->sparse ? NULL : linear_widen(worker, block);
+    for (size_t k = 0; k < loss->outputs; k++)
+        for (size_t l = k; l < (loss->kind == LOSS_SOFTMAX ? loss->outputs : k + 1); l++) {
+            double *part = matrix + (k * model->base.layout.size + l) * model->base.features;
+            bool positive = find_factors(worker, block, k, l);
+            if (x)
+                add_dense_part(worker, block->count, x, positive && k == l, part);
+            else
+                add_sparse_part(worker, block, part);
+            if (model->bias)
+                add_bias_parts(worker, block, k, l, matrix);
+        }
+    return sum;
+}
+
+/* Stores factor * [x_i 1] in one line of A, at output l's columns, which are `height` apart. */
+static void store_line(const LinearModel *model, const Block *block, size_t i, size_t l,
+                       double factor, size_t height, double *line) {
+    size_t features = model->base.features;
+    double *weights = line + l * features * height;
+    if (block->row_start)
+        for (size_t at = (size_t)block->row_start[i]; at < (size_t)block->row_start[i + 1]; at++)
+            weights[(size_t)block->column[at] * height] +=
+                factor * real_get(block->x, block->type, at);
+    else
+        for (size_t j = 0; j < features; j++)
+            weights[j * height] = factor * real_get(block->x, block->type, i * features + j);
+    if (model->bias)
+        line[(model->weights + l) * height] = factor;
+}
+
+/* A softmax row's curvature is L^T L, with L_kl = sqrt(w p_k) (delta_kl - p_l). */
+double linear_linearize(void *self, const Block *block, double *columns) {
+    LinearWorker *worker = self;
+    const LinearModel *model = worker->model;
+    size_t outputs = model->base.loss.outputs, height = block->count * outputs;
+    bool softmax = model->base.loss.kind == LOSS_SOFTMAX;
+    double sum = linear_derivatives(worker, block, false, NULL);
+    double *residuals = columns + model->base.layout.size * height;
+    if (model->sparse || outputs > 1)
+        memset(columns, 0, model->base.layout.size * height * sizeof *columns);
+    for (size_t at = 0; at < height; at++) {
+        size_t i = at / outputs, k = at % outputs;
+        double weight = block->weight ? block->weight[i] : 1;
+        double root = loss_root(worker->z[at], (softmax ? weight : 1) * worker->bend[at], weight);
+        residuals[at] = root == 0 ? 0 : worker->z[at] / root;
+        if (!softmax)
+            store_line(model, block, i, k, root, height, columns + at);
+        for (size_t l = 0; softmax && l < outputs; l++)
+            store_line(model, block, i, l, root * ((k == l) - worker->bend[i * outputs + l]),
+                       height, columns + at);
+    }
+    return sum;
+}

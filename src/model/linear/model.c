@@ -1,0 +1,207 @@
+/* A block is taken in strips that stay in the cache from the forward product to the backward one,
+ * while the next strip is fetched, so that a loss with its gradient is one trip through memory. */
+#include "core/sizes.h"
+#include "kernel/gemm.h"
+#include "model/linear/worker.h"
+
+enum {
+    STRIP_BYTES = 16 << 10,
+    BLOCK_BYTES = 256 << 10,
+    BLOCK_OUTPUTS = 1 << 16,
+    MANY_OUTPUTS = 48 /* from here on, the matrix library repays converting the rows */
+};
+
+Block linear_slice(const LinearModel *model, const Block *block, size_t first, size_t count) {
+    const Loss *loss = &model->base.loss;
+    Block slice = *block;
+    slice.count = count;
+    slice.rows = rows_slice(block->rows, first, count);
+    if (block->row_start)
+        slice.row_start += first;
+    else
+        slice.x = element_at(block->x, block->type, first * model->base.features);
+    if (block->y)
+        slice.y += first * (loss->kind == LOSS_SOFTMAX ? 1 : loss->outputs);
+    if (block->weight)
+        slice.weight += first;
+    return slice;
+}
+
+RowMatrix linear_row_matrix(const LinearModel *model, const Block *block) {
+    return (RowMatrix){block->count,     model->base.features, block->type,         block->x,
+                       block->row_start, block->column,        (uintptr_t)block->x, 0};
+}
+
+/* The rows, set to fetch one half of as many again that follow them in memory. */
+static RowMatrix fetching(const LinearModel *model, const Block *block, size_t half) {
+    RowMatrix rows = linear_row_matrix(model, block);
+    rows.ahead_bytes = block->count * rows.features * element_size(block->type) / 2;
+    rows.ahead += (2 + half) * rows.ahead_bytes;
+    return rows;
+}
+
+static bool uses_gemm(const LinearModel *model, const Block *block) {
+    return !model->sparse && model->base.loss.outputs >= MANY_OUTPUTS && block->count >= 8;
+}
+
+const double *linear_widen(LinearWorker *worker, const Block *block) {
+    if (block->type == ELEMENT_F64)
+        return block->x;
+    const float *x = block->x;
+    for (size_t i = 0; i < block->count * worker->model->base.features; i++)
+        worker->wide[i] = x[i];
+    return worker->wide;
+}
+
+static void forward(LinearWorker *worker, const Block *block, const double *params,
+                    double *restrict z) {
+    const LinearModel *model = worker->model;
+    size_t outputs = model->base.loss.outputs, features = model->base.features;
+    RowMatrix rows = fetching(model, block, 0);
+    if (uses_gemm(model, block))
+        gemm(ELEMENT_F64, block->count, outputs, features,
+             (Operand){linear_widen(worker, block), features, false},
+             (Operand){params, features, true}, z, outputs, false);
+    else
+        row_products()->forward(&rows, outputs, params, z);
+    const double *bias = params + model->weights;
+    if (model->bias && outputs == 1)
+        for (size_t i = 0; i < block->count; i++)
+            z[i] += bias[0];
+    else if (model->bias)
+        for (size_t i = 0; i < block->count; i++)
+            for (size_t k = 0; k < outputs; k++)
+                z[i * outputs + k] += bias[k];
+}
+
+static void backward(LinearWorker *worker, const Block *block, const double *slope,
+                     double *restrict gradient) {
+    const LinearModel *model = worker->model;
+    size_t outputs = model->base.loss.outputs, features = model->base.features;
+    RowMatrix rows = fetching(model, block, 1);
+    if (uses_gemm(model, block))
+        gemm(ELEMENT_F64, outputs, features, block->count, (Operand){slope, outputs, true},
+             (Operand){linear_widen(worker, block), features, false}, gradient, features, true);
+    else
+        row_products()->backward(&rows, outputs, slope, gradient);
+    double *bias = gradient + model->weights;
+    if (model->bias && outputs == 1)
+        bias[0] += loss_sum(block->count, slope);
+    else if (model->bias)
+        for (size_t i = 0; i < block->count; i++)
+            for (size_t k = 0; k < outputs; k++)
+                bias[k] += slope[i * outputs + k];
+}
+
+/* The strip of the block that starts at `first`. Each strip loads and stores all of the gradient,
+ * so more outputs call for more rows. */
+static Block strip_at(const LinearModel *model, const Block *block, size_t first) {
+    size_t outputs = model->base.loss.outputs, rows = block->count;
+    size_t row_bytes = size_max(model->base.features, 1) * element_size(block->type);
+    if (!model->sparse && outputs < MANY_OUTPUTS)
+        rows = round_up(size_max(STRIP_BYTES / row_bytes, outputs == 1 ? 16 : 64), 16);
+    return linear_slice(model, block, first, size_min(rows, block->count - first));
+}
+
+static void *create_worker(const Model *base, Pool *pool, Error *error) {
+    const LinearModel *model = (const LinearModel *)base;
+    LinearWorker *worker = pool_object(pool, sizeof *worker, error);
+    if (!worker)
+        return NULL;
+    size_t outputs = base->block_rows * base->loss.outputs;
+    size_t values = model->sparse ? 0 : base->block_rows * base->features;
+    *worker = (LinearWorker){.model = model,
+                             .z = POOL_NEW(pool, double, outputs),
+                             .bend = POOL_NEW(pool, double, outputs),
+                             .change = POOL_NEW(pool, double, outputs),
+                             .factors = POOL_NEW(pool, double, base->block_rows),
+                             .column_sums = POOL_NEW(pool, double, base->features),
+                             .wide = POOL_NEW(pool, double, values),
+                             .weighted = POOL_NEW(pool, double, values)};
+    return pool_ok(pool, error) ? worker : NULL;
+}
+
+static void set_params(void *worker, const void *params) {
+    ((LinearWorker *)worker)->params = params;
+}
+
+static void predict(void *self, const Block *block, double *z) {
+    LinearWorker *worker = self;
+    forward(worker, block, worker->params, z);
+}
+
+static double block_loss(void *self, const Block *block, void *gradient, bool overwrite) {
+    LinearWorker *worker = self;
+    const Model *base = &worker->model->base;
+    if (gradient && overwrite)
+        memset(gradient, 0, base->layout.size * sizeof(double));
+    double sum = 0, *slope = gradient ? worker->z : NULL;
+    for (size_t first = 0; first < block->count;) {
+        Block strip = strip_at(worker->model, block, first);
+        forward(worker, &strip, worker->params, worker->z);
+        sum += loss_rows(&base->loss, linear_loss_rows(&strip, worker->z), slope, NULL, false);
+        if (gradient)
+            backward(worker, &strip, slope, gradient);
+        first += strip.count;
+    }
+    return sum;
+}
+
+double linear_derivatives(LinearWorker *worker, const Block *block, bool exact, double *gradient) {
+    forward(worker, block, worker->params, worker->z);
+    double sum = loss_rows(&worker->model->base.loss, linear_loss_rows(block, worker->z), worker->z,
+                           worker->bend, exact);
+    if (gradient)
+        backward(worker, block, worker->z, gradient);
+    return sum;
+}
+
+static void curvature_product(void *self, const Block *block, const double *direction, bool exact,
+                              double *product) {
+    LinearWorker *worker = self;
+    for (size_t first = 0; first < block->count;) {
+        Block strip = strip_at(worker->model, block, first);
+        linear_derivatives(worker, &strip, exact, NULL);
+        forward(worker, &strip, direction, worker->change);
+        loss_apply_curvature(&worker->model->base.loss, linear_loss_rows(&strip, worker->z),
+                             worker->bend, worker->change);
+        backward(worker, &strip, worker->change, product);
+        first += strip.count;
+    }
+}
+
+static size_t block_rows(LinearShape shape) {
+    size_t row_bytes = size_max(shape.features, 1) * element_size(shape.input);
+    size_t rows = shape.sparse ? 512 : BLOCK_BYTES / row_bytes;
+    return round_up(size_clamp(size_min(rows, BLOCK_OUTPUTS / shape.loss.outputs), 64, 2048), 64);
+}
+
+LinearModel *linear_model_create(LinearShape shape, Pool *pool, Error *error) {
+    static const ModelOps ops = {.create_worker = create_worker,
+                                 .set_params = set_params,
+                                 .predict = predict,
+                                 .loss = block_loss,
+                                 .product = curvature_product,
+                                 .curvature = linear_curvature,
+                                 .linearize = linear_linearize};
+    LinearModel *model = pool_object(pool, sizeof *model, error);
+    if (!model)
+        return NULL;
+    size_t outputs = shape.loss.outputs;
+    double values = shape.sparse ? shape.values_per_row : (double)shape.features;
+    *model = (LinearModel){.base = {.ops = &ops,
+                                    .loss = shape.loss,
+                                    .features = shape.features,
+                                    .precision = ELEMENT_F64,
+                                    .input = shape.input,
+                                    .block_rows = block_rows(shape),
+                                    .exact_curvature = true,
+                                    .flops_per_row = 4 * (values + 1) * (double)outputs},
+                           .bias = shape.bias,
+                           .sparse = shape.sparse,
+                           .weights = outputs * shape.features};
+    layout_add_matrix(&model->base.layout, pool, "weight", outputs, shape.features);
+    if (shape.bias)
+        layout_add_bias(&model->base.layout, pool, "bias", outputs);
+    return pool_ok(pool, error) ? model : NULL;
+}

@@ -1,0 +1,30 @@
+/* What the files of the linear model share. */
+#ifndef SCREE_MODEL_LINEAR_WORKER_H
+#define SCREE_MODEL_LINEAR_WORKER_H
+
+#include "model/linear.h"
+
+typedef struct {
+    const LinearModel *model;
+    const double *params;
+    double *z, *bend, *change; /* block_rows by outputs */
+    double *factors;           /* one for each row */
+    double *column_sums;       /* one for each feature */
+    double *wide, *weighted;   /* dense rows in double precision: block_rows by features */
+} LinearWorker;
+
+static inline LossRows linear_loss_rows(const Block *block, const double *z) {
+    return (LossRows){block->count, z, block->y, block->weight};
+}
+
+/* The block's dense rows as doubles. */
+const double *linear_widen(LinearWorker *worker, const Block *block);
+/* Gives the loss, leaves its slope in worker->z and its bend in worker->bend, and adds to the
+ * gradient unless that is NULL. */
+double linear_derivatives(LinearWorker *worker, const Block *block, bool exact, double *gradient);
+
+double linear_curvature(void *worker, const Block *block, bool exact, double *gradient,
+                        double *matrix);
+double linear_linearize(void *worker, const Block *block, double *columns);
+
+#endif
