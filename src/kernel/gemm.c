@@ -6,23 +6,32 @@ static enum CBLAS_TRANSPOSE orientation(Operand operand) {
     return operand.transposed ? CblasTrans : CblasNoTrans;
 }
 
-void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
-          size_t c_stride, bool accumulate) {
-    if (real == ELEMENT_F32)
-        cblas_sgemm(CblasRowMajor, orientation(a), orientation(b), (int)m, (int)n, (int)k, 1,
-                    a.data, (int)a.stride, b.data, (int)b.stride, accumulate, c, (int)c_stride);
+void gemm_product(const Product *p) {
+    if (p->real == ELEMENT_F32)
+        cblas_sgemm(CblasRowMajor, orientation(p->a), orientation(p->b), (int)p->m, (int)p->n,
+                    (int)p->k, 1, p->a.data, (int)p->a.stride, p->b.data, (int)p->b.stride,
+                    p->accumulate, p->c, (int)p->c_stride);
     else
-        cblas_dgemm(CblasRowMajor, orientation(a), orientation(b), (int)m, (int)n, (int)k, 1,
-                    a.data, (int)a.stride, b.data, (int)b.stride, accumulate, c, (int)c_stride);
+        cblas_dgemm(CblasRowMajor, orientation(p->a), orientation(p->b), (int)p->m, (int)p->n,
+                    (int)p->k, 1, p->a.data, (int)p->a.stride, p->b.data, (int)p->b.stride,
+                    p->accumulate, p->c, (int)p->c_stride);
+    for (size_t i = 0; p->row_bias && i < p->m; i++)
+        for (size_t at = i * p->c_stride; at < i * p->c_stride + p->n; at++)
+            real_set(p->c, p->real, at,
+                     real_get(p->c, p->real, at) + real_get(p->row_bias, p->real, i));
 }
 
-void gram(Element real, size_t n, size_t k, const void *a, size_t a_stride, void *c,
-          size_t c_stride) {
+bool gemm_has_bf16(void) {
+    return false;
+}
+
+void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stride) {
+    enum CBLAS_TRANSPOSE first = a.transposed ? CblasNoTrans : CblasTrans;
     if (real == ELEMENT_F32)
-        cblas_ssyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)k, 1, a, (int)a_stride, 1,
+        cblas_ssyrk(CblasRowMajor, CblasUpper, first, (int)n, (int)k, 1, a.data, (int)a.stride, 1,
                     c, (int)c_stride);
     else
-        cblas_dsyrk(CblasRowMajor, CblasUpper, CblasTrans, (int)n, (int)k, 1, a, (int)a_stride, 1,
+        cblas_dsyrk(CblasRowMajor, CblasUpper, first, (int)n, (int)k, 1, a.data, (int)a.stride, 1,
                     c, (int)c_stride);
 }
 

@@ -13,15 +13,36 @@ typedef struct {
 } Operand;
 
 /* C (m by n) = A (m by k) * B (k by n), added to C if `accumulate`. `real` is F32 or F64. */
-void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
-          size_t c_stride, bool accumulate);
+typedef struct {
+    Element real;
+    size_t m, n, k;
+    Operand a, b;
+    void *c;
+    size_t c_stride;
+    bool accumulate;
+    const void *row_bias; /* added to each row of C: m numbers, or NULL */
+    bool bf16;            /* F32 operands may be rounded to bfloat16, where that is faster */
+} Product;
+
+void gemm_product(const Product *product);
+
+static inline void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
+                        size_t c_stride, bool accumulate) {
+    gemm_product(&(Product){real, m, n, k, a, b, c, c_stride, accumulate, NULL, false});
+}
 
 /* Adds A^T A to the upper triangle of C (n by n), for A of k rows. The rest of C is undefined. */
-void gram(Element real, size_t n, size_t k, const void *a, size_t a_stride, void *c,
-          size_t c_stride);
+void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stride);
+
+static inline void gram(Element real, size_t n, size_t k, const void *a, size_t a_stride, void *c,
+                        size_t c_stride) {
+    gram_of(real, n, k, (Operand){a, a_stride, false}, c, c_stride);
+}
 
 /* Keeps the BLAS from starting threads of its own. Call it before any work. */
 void gemm_prepare(void);
+/* Whether Product.bf16 has an effect on this processor. */
+bool gemm_has_bf16(void);
 /* The library behind the seam, as "libxsmm 1.17". */
 const char *gemm_backend(void);
 

@@ -1,4 +1,4 @@
-/* Elementary functions on arrays of doubles, to within a few units in the last place, with the
+/* Elementary functions on arrays, to within a few units in the last place, with the
  * C library's results for NaN, infinities and overflow. `out` may be `in`. An element's result
  * does not depend on its place in the array. */
 #ifndef SCREE_KERNEL_VECTOR_MATH_H
@@ -15,6 +15,9 @@ typedef struct {
         asinh, acosh, atanh, erf;
     void (*pow)(size_t count, const double *base, const double *exponent, double *out);
     void (*atan2)(size_t count, const double *y, const double *x, double *out);
+    void (*expf)(size_t count, const float *in, float *out);
+    void (*tanhf)(size_t count, const float *in, float *out);
+    void (*erff)(size_t count, const float *in, float *out);
 } VectorMath;
 
 SIMD_DECLARE(VectorMath, vector_math)

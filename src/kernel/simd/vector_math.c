@@ -2,59 +2,66 @@
  * without one, single numbers go to the C library. */
 #include "kernel/vector_math.h"
 
-#include "kernel/simd/lanes.h"
+#include "kernel/simd/partial.h"
 
 #include <math.h>
+
+typedef double F64;
+typedef float F32;
 
 #if defined(HAVE_VECTOR_LIBM) && VECTOR_BYTES > 16
 
 #if VECTOR_BYTES == 64
-#define VECTOR_ABI "_ZGVeN8"
+#define F64_ABI "_ZGVeN8"
+#define F32_ABI "_ZGVeN16"
 #else
-#define VECTOR_ABI "_ZGVdN4"
+#define F64_ABI "_ZGVdN4"
+#define F32_ABI "_ZGVdN8"
 #endif
 
-/* The last few numbers fill a vector too, so that they get the same rounding as the others. */
-static VectorF64 load_tail(const double *values, size_t count) {
-    VectorF64 vector;
-    for (size_t lane = 0; lane < F64_LANES; lane++)
-        vector[lane] = values[lane < count ? lane : 0];
-    return vector;
-}
+/* The last few numbers fill a vector too, so that they get the same rounding as the others. The
+ * spare lanes hold 1/2, for which the library has no slow special case. */
+#define DEFINE_LOAD_TAIL(Real)                                           \
+    static Vector##Real load_tail_##Real(const Real *in, size_t count) { \
+        Vector##Real spare = (Vector##Real){0} + (Real)0.5;              \
+        for (size_t lane = 0; lane < count; lane++)                      \
+            spare[lane] = in[lane];                                      \
+        return spare;                                                    \
+    }
+DEFINE_LOAD_TAIL(F64)
+DEFINE_LOAD_TAIL(F32)
 
-static void store_tail(double *values, size_t count, VectorF64 vector) {
-    for (size_t lane = 0; lane < count; lane++)
-        values[lane] = vector[lane];
-}
-
-#define UNARY(name)                                                         \
-    VectorF64 vector_##name(VectorF64) __asm__(VECTOR_ABI "v_" #name);      \
-    static void array_##name(size_t count, const double *in, double *out) { \
-        for (; count >= F64_LANES; count -= F64_LANES) {                    \
-            *(VectorF64 *)out = vector_##name(*(const VectorF64 *)in);      \
-            in += F64_LANES, out += F64_LANES;                              \
-        }                                                                   \
-        if (count)                                                          \
-            store_tail(out, count, vector_##name(load_tail(in, count)));    \
+#define UNARY(Real, name)                                                         \
+    Vector##Real vector_##name(Vector##Real) __asm__(Real##_ABI "v_" #name);      \
+    static void array_##name(size_t count, const Real *in, Real out[]) {          \
+        for (; count >= Real##_LANES; count -= Real##_LANES) {                    \
+            *(Vector##Real *)out = vector_##name(*(const Vector##Real *)in);      \
+            in += Real##_LANES, out += Real##_LANES;                              \
+        }                                                                         \
+        if (count)                                                                \
+            store_partial(out, count * sizeof *out,                               \
+                          (VectorF32)vector_##name(load_tail_##Real(in, count))); \
     }
 
 #define BINARY(name)                                                                         \
-    VectorF64 vector_##name(VectorF64, VectorF64) __asm__(VECTOR_ABI "vv_" #name);           \
+    VectorF64 vector_##name(VectorF64, VectorF64) __asm__(F64_ABI "vv_" #name);              \
     static void array_##name(size_t count, const double *a, const double *b, double *out) {  \
         for (; count >= F64_LANES; count -= F64_LANES) {                                     \
             *(VectorF64 *)out = vector_##name(*(const VectorF64 *)a, *(const VectorF64 *)b); \
             a += F64_LANES, b += F64_LANES, out += F64_LANES;                                \
         }                                                                                    \
         if (count)                                                                           \
-            store_tail(out, count, vector_##name(load_tail(a, count), load_tail(b, count))); \
+            store_partial(                                                                   \
+                out, count * sizeof *out,                                                    \
+                (VectorF32)vector_##name(load_tail_F64(a, count), load_tail_F64(b, count))); \
     }
 
 #else
 
-#define UNARY(name)                                                         \
-    static void array_##name(size_t count, const double *in, double *out) { \
-        for (size_t i = 0; i < count; i++)                                  \
-            out[i] = name(in[i]);                                           \
+#define UNARY(Real, name)                                                \
+    static void array_##name(size_t count, const Real *in, Real out[]) { \
+        for (size_t i = 0; i < count; i++)                               \
+            out[i] = name(in[i]);                                        \
     }
 
 #define BINARY(name)                                                                        \
@@ -67,9 +74,10 @@ static void store_tail(double *values, size_t count, VectorF64 vector) {
 
 /* clang-format off */
 #define FOR_EACH_FUNCTION(ONE, TWO)                                                         \
-    ONE(exp) ONE(log) ONE(log1p) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos)  \
-    ONE(atan) ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf)       \
-    TWO(pow) TWO(atan2)
+    ONE(F64, exp) ONE(F64, log) ONE(F64, log1p) ONE(F64, log10) ONE(F64, sin) ONE(F64, cos) \
+    ONE(F64, tan) ONE(F64, asin) ONE(F64, acos) ONE(F64, atan) ONE(F64, sinh)               \
+    ONE(F64, cosh) ONE(F64, tanh) ONE(F64, asinh) ONE(F64, acosh) ONE(F64, atanh)           \
+    ONE(F64, erf) ONE(F32, expf) ONE(F32, tanhf) ONE(F32, erff) TWO(pow) TWO(atan2)
 /* clang-format on */
 
 FOR_EACH_FUNCTION(UNARY, BINARY)
@@ -81,4 +89,5 @@ static void array_sqrt(size_t count, const double *in, double *out) {
 }
 
 #define ENTRY(name) .name = array_##name,
-const VectorMath SIMD_TABLE(vector_math) = {FOR_EACH_FUNCTION(ENTRY, ENTRY).sqrt = array_sqrt};
+#define TYPED_ENTRY(Real, name) ENTRY(name)
+const VectorMath SIMD_TABLE(vector_math) = {FOR_EACH_FUNCTION(TYPED_ENTRY, ENTRY) ENTRY(sqrt)};

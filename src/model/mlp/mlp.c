@@ -1,0 +1,167 @@
+/* Builds the network and its workers. */
+#include "model/mlp/network.h"
+
+#include "core/random.h"
+#include "core/sizes.h"
+#include "kernel/denormals.h"
+
+#include <math.h>
+
+/* Past this, a matrix of size by size would take 8 GB. */
+enum { MOST_DENSE_PARAMS = 1 << 15 };
+
+static void *block_array(const Network *network, Pool *pool, size_t width) {
+    return pool_alloc(pool, width * network->base.block_rows,
+                      element_size(network->base.precision));
+}
+
+static void allocate_second_order(Worker *worker, Pool *pool) {
+    const Network *network = worker->network;
+    const Model *model = &network->base;
+    for (size_t layer = 0; layer < network->depth; layer++) {
+        LayerValues *values = &worker->values[layer];
+        size_t units = network->layers[layer].units;
+        values->z_change = block_array(network, pool, units);
+        values->a_change = block_array(network, pool, units);
+        values->delta_change = block_array(network, pool, units);
+        values->spare = block_array(network, pool, units);
+    }
+    worker->slope = block_array(network, pool, model->loss.outputs);
+    worker->bend = block_array(network, pool, model->loss.outputs);
+    if (!model->ops->curvature)
+        return;
+    worker->seed = block_array(network, pool, model->loss.outputs);
+    worker->x_by_feature = block_array(network, pool, model->features);
+    worker->columns = block_array(network, pool, model->layout.size + 1);
+    worker->direction = POOL_NEW(pool, double, model->layout.size);
+}
+
+static void *create_worker(const Model *model, Pool *pool, Error *error) {
+    const Network *network = (const Network *)model;
+    Worker *worker = POOL_NEW(pool, Worker, 1);
+    LayerValues *values = POOL_NEW(pool, LayerValues, network->depth);
+    void *ones = block_array(network, pool, 1);
+    if (!pool_ok(pool, error))
+        return NULL;
+    for (size_t i = 0; i < model->block_rows; i++)
+        real_set(ones, model->precision, i, 1);
+    *worker = (Worker){.network = network,
+                       .kernels = layer_kernels(model->precision),
+                       .values = values,
+                       .ones = ones,
+                       .z = POOL_NEW(pool, double, model->block_rows * model->loss.outputs)};
+    for (size_t layer = 0; layer < network->depth; layer++) {
+        size_t units = network->layers[layer].units;
+        values[layer].a = values[layer].z = block_array(network, pool, units);
+        values[layer].delta = block_array(network, pool, units);
+        if (activation_keeps_input(network->shape.activation))
+            values[layer].a = block_array(network, pool, units);
+    }
+    if (network->shape.sparse)
+        worker->dense = block_array(network, pool, model->features);
+    if (model->ops->product)
+        allocate_second_order(worker, pool);
+    return pool_ok(pool, error) ? worker : NULL;
+}
+
+static void set_params(void *worker, const void *params) {
+    ((Worker *)worker)->params = params;
+}
+
+static void predict(void *worker, const Block *block, double *z) {
+    unsigned mode = denormals_flush();
+    network_forward(worker, block);
+    network_outputs(worker, z);
+    denormals_restore(mode);
+}
+
+static double loss(void *worker, const Block *block, void *gradient, bool overwrite) {
+    Worker *self = worker;
+    unsigned mode = denormals_flush();
+    network_forward(self, block);
+    network_outputs(self, self->z);
+    double value = loss_rows(&self->network->base.loss, network_loss_rows(self, block),
+                             gradient ? self->z : NULL, NULL, false);
+    if (gradient) {
+        network_set_slope(self, self->z);
+        network_backward(self, gradient, overwrite);
+    }
+    denormals_restore(mode);
+    return value;
+}
+
+static const ModelOps *offered_ops(const Model *model) {
+#define FIRST_ORDER create_worker, set_params, predict, loss
+    static const ModelOps gradients = {FIRST_ORDER, NULL, NULL, NULL, NULL},
+                          products = {FIRST_ORDER, network_product, NULL, NULL, NULL},
+                          matrices = {FIRST_ORDER, network_product, network_curvature,
+                                      network_linearize, NULL};
+#undef FIRST_ORDER
+    if (model->precision != ELEMENT_F64)
+        return &gradients;
+    return model->layout.size > MOST_DENSE_PARAMS ? &products : &matrices;
+}
+
+/* Weights that outgrow the second cache should be read for as many rows at a time as possible;
+ * with fewer, it is better that the block's values stay there too. */
+static size_t block_rows_for(const Network *network) {
+    const size_t cache_bytes = 1 << 20, most_block_bytes = 16 << 20;
+    size_t number = element_size(network->base.precision), widths = network->base.features;
+    for (size_t layer = 0; layer < network->depth; layer++)
+        widths += 2 * network->layers[layer].units;
+    size_t rows = network->base.layout.size * number > 2 * cache_bytes ? 512 : 128;
+    while (rows > 16 && rows * widths * number > most_block_bytes)
+        rows /= 2;
+    return rows;
+}
+
+static void add_layers(Network *network, Pool *pool) {
+    const MlpShape *shape = &network->shape;
+    Model *model = &network->base;
+    for (size_t i = 0; i < network->depth; i++) {
+        Layer *layer = &network->layers[i];
+        layer->inputs = i == 0 ? shape->features : shape->hidden[i - 1];
+        layer->units = i < shape->hidden_layers ? shape->hidden[i] : shape->loss.outputs;
+        layer->weight =
+            layout_add_matrix(&model->layout, pool, pool_format(pool, "layer%zu/weight", i),
+                              layer->units, layer->inputs);
+        if (shape->bias)
+            layer->bias = layout_add_bias(&model->layout, pool,
+                                          pool_format(pool, "layer%zu/bias", i), layer->units);
+        model->flops_per_row += (i == 0 ? 4 : 6) * (double)(layer->inputs * layer->units);
+    }
+}
+
+Model *mlp_create(const MlpShape *shape, Pool *pool, Error *error) {
+    Network *network = POOL_NEW(pool, Network, 1);
+    Layer *layers = POOL_NEW(pool, Layer, shape->hidden_layers + 1);
+    if (!pool_ok(pool, error))
+        return NULL;
+    *network = (Network){.base = {.loss = shape->loss,
+                                  .features = shape->features,
+                                  .precision = shape->precision,
+                                  .input = shape->precision,
+                                  .exact_curvature = shape->precision == ELEMENT_F64},
+                         .shape = *shape,
+                         .layers = layers,
+                         .depth = shape->hidden_layers + 1};
+    add_layers(network, pool);
+    network->shape.hidden = NULL; /* the caller's */
+    network->base.ops = offered_ops(&network->base);
+    network->base.block_rows = block_rows_for(network);
+    return pool_ok(pool, error) ? &network->base : NULL;
+}
+
+/* Uniform, with the variance gain / inputs that keeps a signal's size from layer to layer (He et
+ * al., 2015). The first layer's inputs and the last layer's outputs pass through no activation. */
+void mlp_initialize(const Model *model, uint64_t key, double *params) {
+    const Network *network = (const Network *)model;
+    memset(params, 0, model->layout.size * sizeof *params);
+    for (size_t i = 0; i < network->depth; i++) {
+        const Layer *layer = &network->layers[i];
+        double bound = sqrt(1 / (double)size_max(layer->inputs, 1));
+        uint64_t layer_key = random_bits(key, i);
+        for (size_t k = 0; k < layer->units * layer->inputs; k++)
+            params[layer->weight + k] = bound * (2 * random_uniform(layer_key, k) - 1);
+    }
+}

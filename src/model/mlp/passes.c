@@ -1,0 +1,124 @@
+/* The forward pass and back-propagation. */
+#include "model/mlp/network.h"
+
+static Operand transposed(Operand operand) {
+    operand.transposed = !operand.transposed;
+    return operand;
+}
+
+static Operand weights(const Worker *worker, const Layer *layer, const void *params) {
+    return (Operand){element_at(params, worker->network->base.precision, layer->weight),
+                     layer->inputs, false};
+}
+
+static void multiply(const Worker *worker, Product product) {
+    product.real = worker->network->base.precision;
+    product.bf16 = worker->network->shape.bf16;
+    product.c_stride = product.n;
+    gemm_product(&product);
+}
+
+Operand layer_input(const Worker *worker, size_t layer) {
+    return layer == 0 ? (Operand){worker->x, worker->network->base.features, true}
+                      : (Operand){worker->values[layer - 1].a, worker->rows, false};
+}
+
+Activations layer_activations(const Worker *worker, size_t layer) {
+    const Network *network = worker->network;
+    return (Activations){network->shape.activation, network->layers[layer].units * worker->rows,
+                         worker->values[layer].z, worker->values[layer].a};
+}
+
+void layer_apply(const Worker *worker, size_t layer, const void *params, Operand input, void *z) {
+    const Network *network = worker->network;
+    const Layer *sizes = &network->layers[layer];
+    const void *bias = element_at(params, network->base.precision, sizes->bias);
+    multiply(worker, (Product){.m = sizes->units,
+                               .n = worker->rows,
+                               .k = sizes->inputs,
+                               .a = weights(worker, sizes, params),
+                               .b = input,
+                               .c = z,
+                               .row_bias = network->shape.bias ? bias : NULL});
+}
+
+void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
+                     void *earlier, bool accumulate) {
+    const Layer *sizes = &worker->network->layers[layer];
+    multiply(worker, (Product){.m = sizes->inputs,
+                               .n = worker->rows,
+                               .k = sizes->units,
+                               .a = transposed(weights(worker, sizes, params)),
+                               .b = {delta, worker->rows, false},
+                               .c = earlier,
+                               .accumulate = accumulate});
+}
+
+void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
+                    bool accumulate) {
+    const Layer *sizes = &worker->network->layers[layer];
+    Element real = worker->network->base.precision;
+    Operand deltas = {delta, worker->rows, false}, ones = {worker->ones, worker->rows, true};
+    multiply(worker, (Product){.m = sizes->units,
+                               .n = sizes->inputs,
+                               .k = worker->rows,
+                               .a = deltas,
+                               .b = transposed(layer_input(worker, layer)),
+                               .c = element_at(gradient, real, sizes->weight),
+                               .accumulate = accumulate});
+    if (worker->network->shape.bias)
+        gemm(real, sizes->units, 1, worker->rows, deltas, ones,
+             element_at(gradient, real, sizes->bias), 1, accumulate);
+}
+
+static const void *spread_out(const Worker *worker, const Block *block) {
+    size_t features = worker->network->base.features;
+    memset(worker->dense, 0, block->count * features * element_size(block->type));
+    for (size_t i = 0; i < block->count; i++)
+        for (int64_t k = block->row_start[i]; k < block->row_start[i + 1]; k++) {
+            size_t at = i * features + (size_t)block->column[k];
+            real_set(worker->dense, block->type, at,
+                     real_get(worker->dense, block->type, at) +
+                         real_get(block->x, block->type, (size_t)k));
+        }
+    return worker->dense;
+}
+
+void network_forward(Worker *worker, const Block *block) {
+    size_t depth = worker->network->depth;
+    worker->rows = block->count;
+    worker->x = block->row_start ? spread_out(worker, block) : block->x;
+    for (size_t layer = 0; layer < depth; layer++) {
+        layer_apply(worker, layer, worker->params, layer_input(worker, layer),
+                    worker->values[layer].z);
+        Activations units = layer_activations(worker, layer);
+        if (layer + 1 < depth)
+            worker->kernels->activate(&units);
+    }
+}
+
+void network_outputs(const Worker *worker, double *z) {
+    const Network *network = worker->network;
+    worker->kernels->transpose_to_f64(network->base.loss.outputs, worker->rows,
+                                      worker->values[network->depth - 1].z, z);
+}
+
+void network_set_slope(const Worker *worker, const double *slope) {
+    const Network *network = worker->network;
+    worker->kernels->transpose_from_f64(worker->rows, network->base.loss.outputs, slope,
+                                        worker->values[network->depth - 1].delta);
+}
+
+void network_backward(const Worker *worker, void *gradient, bool overwrite) {
+    for (size_t layer = worker->network->depth; layer-- > 0;) {
+        const void *delta = worker->values[layer].delta;
+        if (gradient)
+            layer_gradient(worker, layer, delta, gradient, !overwrite);
+        if (layer == 0)
+            break;
+        void *earlier = worker->values[layer - 1].delta;
+        Activations units = layer_activations(worker, layer - 1);
+        layer_pull_back(worker, layer, worker->params, delta, earlier, false);
+        worker->kernels->times_slope(&units, earlier);
+    }
+}

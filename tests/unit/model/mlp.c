@@ -1,0 +1,236 @@
+/* The MLP against a plain forward pass and finite differences, for every loss and activation. */
+#include "model/mlp.h"
+
+#include "core/random.h"
+#include "core/sizes.h"
+
+#include "unit/check.h"
+
+enum { ROWS = 19, FEATURES = 3, MOST_OUTPUTS = 3, MOST_PARAMS = 64, WIDEST = 5 };
+static const size_t hidden[] = {WIDEST, 4};
+static const double STEP = 1e-6;
+
+typedef struct {
+    Pool pool;
+    MlpShape shape;
+    Model *model;
+    void *worker;
+    size_t size;
+    Block block;
+    double x[ROWS * FEATURES], y[ROWS * MOST_OUTPUTS], weight[ROWS], params[MOST_PARAMS];
+} Case;
+
+static Model *create(Case *c, MlpShape shape, void **worker) {
+    Error error = {0};
+    Model *model = mlp_create(&shape, &c->pool, &error);
+    assert_ok(model, &error);
+    *worker = model->ops->create_worker(model, &c->pool, &error);
+    assert_ok(*worker, &error);
+    return model;
+}
+
+static void fill(size_t count, uint64_t key, double *values) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = 0.7 * random_normal(key, i);
+}
+
+static void set_up(Case *c, Activation activation, LossKind kind, bool bias) {
+    Loss loss = {kind, kind == LOSS_LOGISTIC ? 1 : MOST_OUTPUTS, 0.8};
+    *c = (Case){.shape = {FEATURES, hidden, 2, loss, activation, bias, ELEMENT_F64, false, true}};
+    c->model = create(c, c->shape, &c->worker);
+    c->size = c->model->layout.size;
+    fill(COUNT_OF(c->x), 1, c->x);
+    fill(COUNT_OF(c->y), 2, c->y);
+    fill(c->size, 3, c->params);
+    for (size_t i = 0; i < ROWS; i++) {
+        c->weight[i] = (double)(i % 4) / 2;
+        if (kind == LOSS_LOGISTIC || kind == LOSS_SOFTMAX)
+            c->y[i] = (double)(i % (kind == LOSS_LOGISTIC ? 2 : MOST_OUTPUTS));
+    }
+    c->block = (Block){.count = ROWS,
+                       .type = ELEMENT_F64,
+                       .x = c->x,
+                       .y = c->y,
+                       .weight = bias ? c->weight : NULL};
+    c->model->ops->set_params(c->worker, c->params);
+}
+
+static void for_every_case(void (*check)(Case *)) {
+    for (int activation = ACTIVATION_RELU; activation <= ACTIVATION_SIGMOID; activation++)
+        for (int kind = LOSS_SQUARED; kind <= LOSS_SOFTMAX; kind++)
+            for (int bias = 0; bias < 2; bias++) {
+                Case c;
+                set_up(&c, (Activation)activation, (LossKind)kind, bias);
+                check(&c);
+                pool_release(&c.pool);
+            }
+}
+
+static double activated(Activation activation, double z) {
+    const double all[] = {fmax(z, 0), tanh(z), z * erfc(-z / sqrt(2)) / 2, 1 / (1 + exp(-z))};
+    return all[activation];
+}
+
+static void check_outputs(Case *c) {
+    double z[ROWS * MOST_OUTPUTS];
+    size_t widths[] = {FEATURES, hidden[0], hidden[1], c->shape.loss.outputs};
+    c->model->ops->predict(c->worker, &c->block, z);
+    for (size_t row = 0; row < ROWS; row++) {
+        double in[WIDEST] = {0}, out[WIDEST] = {0};
+        const double *weight = c->params;
+        memcpy(in, c->x + row * FEATURES, FEATURES * sizeof *in);
+        for (size_t layer = 0; layer < 3; layer++) {
+            const double *bias = weight + widths[layer] * widths[layer + 1];
+            for (size_t unit = 0; unit < widths[layer + 1]; unit++) {
+                out[unit] = c->shape.bias ? bias[unit] : 0;
+                for (size_t i = 0; i < widths[layer]; i++)
+                    out[unit] += *weight++ * in[i];
+            }
+            weight += c->shape.bias ? widths[layer + 1] : 0;
+            for (size_t unit = 0; unit < WIDEST; unit++)
+                in[unit] = activated(c->shape.activation, out[unit]);
+        }
+        for (size_t unit = 0; unit < widths[3]; unit++)
+            assert_near(z[row * widths[3] + unit], out[unit], 1e-13);
+    }
+}
+
+/* The loss, gradient and outputs with one parameter moved. */
+static double moved(Case *c, size_t index, double change, double *gradient, double *z) {
+    double kept = c->params[index];
+    c->params[index] += change;
+    double value = c->model->ops->loss(c->worker, &c->block, gradient, true);
+    c->model->ops->predict(c->worker, &c->block, z);
+    c->params[index] = kept;
+    return value;
+}
+
+typedef struct {
+    double gradient[MOST_PARAMS], hessian[MOST_PARAMS][MOST_PARAMS];
+    double gauss_newton[MOST_PARAMS][MOST_PARAMS];
+} Differences;
+
+static void find_differences(Case *c, Differences *found) {
+    enum { OUTPUTS = ROWS * MOST_OUTPUTS };
+    size_t outputs = ROWS * c->shape.loss.outputs;
+    double jacobian[MOST_PARAMS][OUTPUTS] = {{0}}, z[OUTPUTS], bend[OUTPUTS];
+    for (size_t i = 0; i < c->size; i++) {
+        double above[MOST_PARAMS], below[MOST_PARAMS];
+        double rise = moved(c, i, STEP, above, jacobian[i]) - moved(c, i, -STEP, below, z);
+        found->gradient[i] = rise / (2 * STEP);
+        for (size_t j = 0; j < c->size; j++)
+            found->hessian[i][j] = (above[j] - below[j]) / (2 * STEP);
+        for (size_t k = 0; k < outputs; k++)
+            jacobian[i][k] = (jacobian[i][k] - z[k]) / (2 * STEP);
+    }
+    LossRows rows = {ROWS, z, c->y, c->block.weight};
+    c->model->ops->predict(c->worker, &c->block, z);
+    loss_rows(&c->shape.loss, rows, NULL, bend, false);
+    for (size_t i = 0; i < c->size; i++) {
+        double curved[OUTPUTS];
+        memcpy(curved, jacobian[i], sizeof curved);
+        loss_apply_curvature(&c->shape.loss, rows, bend, curved);
+        for (size_t j = 0; j < c->size; j++)
+            for (size_t k = 0; k < outputs; k++)
+                found->gauss_newton[i][j] += curved[k] * jacobian[j][k];
+    }
+}
+
+static void check_curvature(Case *c, const Differences *expected, bool exact) {
+    const double(*wanted)[MOST_PARAMS] = exact ? expected->hessian : expected->gauss_newton;
+    double matrix[MOST_PARAMS * MOST_PARAMS] = {0}, gradient[MOST_PARAMS] = {0};
+    double direction[MOST_PARAMS] = {0}, product[MOST_PARAMS] = {0};
+    fill(c->size, 4, direction);
+    c->model->ops->curvature(c->worker, &c->block, exact, gradient, matrix);
+    c->model->ops->product(c->worker, &c->block, direction, exact, product);
+    for (size_t i = 0; i < c->size; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < c->size; j++)
+            sum += wanted[i][j] * direction[j];
+        assert_near(product[i], sum, 1e-5);
+        assert_near(gradient[i], expected->gradient[i], 1e-6);
+        for (size_t j = i; j < c->size; j++)
+            assert_near(matrix[i * c->size + j], wanted[i][j], 1e-5);
+    }
+}
+
+static void check_linearization(Case *c, const Differences *expected) {
+    double columns[(MOST_PARAMS + 1) * ROWS * MOST_OUTPUTS];
+    size_t height = ROWS * c->shape.loss.outputs;
+    double value = c->model->ops->linearize(c->worker, &c->block, columns);
+    assert_near(value, c->model->ops->loss(c->worker, &c->block, NULL, false), 1e-13);
+    for (size_t i = 0; i < c->size; i++)
+        for (size_t j = i; j <= c->size; j++) {
+            double sum = 0;
+            for (size_t k = 0; k < height; k++)
+                sum += columns[i * height + k] * columns[j * height + k];
+            assert_near(sum, j < c->size ? expected->gauss_newton[i][j] : expected->gradient[i],
+                        1e-5);
+        }
+}
+
+static void check_derivatives(Case *c) {
+    Differences expected = {0};
+    find_differences(c, &expected);
+    check_curvature(c, &expected, true);
+    check_curvature(c, &expected, false);
+    check_linearization(c, &expected);
+}
+
+static void check_single_precision(Case *c) {
+    float x[ROWS * FEATURES], params[MOST_PARAMS], gradient[MOST_PARAMS];
+    double expected[MOST_PARAMS];
+    for (size_t i = 0; i < COUNT_OF(x); i++)
+        x[i] = (float)c->x[i];
+    for (size_t i = 0; i < MOST_PARAMS; i++)
+        gradient[i] = params[i] = (float)c->params[i];
+    MlpShape shape = c->shape;
+    Block block = c->block;
+    shape.precision = block.type = ELEMENT_F32;
+    block.x = x;
+    void *worker = NULL;
+    Model *model = create(c, shape, &worker);
+    model->ops->set_params(worker, params);
+    model->ops->loss(worker, &block, gradient, true);
+    assert_near(model->ops->loss(worker, &block, gradient, false),
+                c->model->ops->loss(c->worker, &c->block, expected, true), 1e-5);
+    for (size_t i = 0; i < c->size; i++)
+        assert_near(gradient[i], 2 * expected[i], 1e-4);
+}
+
+static void check_sparse_rows(Case *c) {
+    double values[ROWS * FEATURES], dense[MOST_PARAMS], sparse[MOST_PARAMS];
+    int32_t column[ROWS * FEATURES];
+    int64_t row_start[ROWS + 1] = {0}, stored = 0;
+    for (size_t i = 0; i < COUNT_OF(c->x); i++) {
+        c->x[i] = i % FEATURES && c->x[i] < 0 ? 0 : c->x[i];
+        values[stored] = c->x[i];
+        column[stored] = (int32_t)(i % FEATURES);
+        stored += c->x[i] != 0;
+        row_start[i / FEATURES + 1] = stored;
+    }
+    double value = c->model->ops->loss(c->worker, &c->block, dense, true);
+    c->block.x = values;
+    c->block.row_start = row_start;
+    c->block.column = column;
+    assert_near(c->model->ops->loss(c->worker, &c->block, sparse, true), value, 0);
+    assert_memory_equal(sparse, dense, c->size * sizeof *dense);
+}
+
+#define TEST_EVERY_CASE(name, check)  \
+    static void name(void **unused) { \
+        (void)unused;                 \
+        for_every_case(check);        \
+    }
+TEST_EVERY_CASE(outputs_match_a_plain_forward_pass, check_outputs)
+TEST_EVERY_CASE(derivatives_match_finite_differences, check_derivatives)
+TEST_EVERY_CASE(single_precision_follows_double, check_single_precision)
+TEST_EVERY_CASE(sparse_rows_equal_dense_ones, check_sparse_rows)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(outputs_match_a_plain_forward_pass),
+                                       cmocka_unit_test(derivatives_match_finite_differences),
+                                       cmocka_unit_test(single_precision_follows_double),
+                                       cmocka_unit_test(sparse_rows_equal_dense_ones)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
