@@ -253,7 +253,7 @@ void loss_apply_curvature(const Loss *loss, LossRows rows, const double *bend, d
 
 /* A floor under the bend keeps the residual of a badly wrong row within what QR can carry. */
 double loss_root(double slope, double bend, double weight) {
-    return weight == 0 ? 0 : sqrt(fmax(bend, 1e-16 * fabs(slope) * (bend < 1e-16 * weight)));
+    return sqrt(fmax(bend, 1e-16 * fmin(fabs(slope), weight)));
 }
 
 size_t loss_response_width(const Loss *loss) {

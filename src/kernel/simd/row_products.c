@@ -66,7 +66,8 @@ TILE void forward_step(Sweep *sweep, Element type, size_t rows, size_t outputs, 
     }
     UNROLLED for (size_t k = 0; k < outputs; k++) {
         VectorF64 w = load(weight, ELEMENT_F64, k * sweep->features + at);
-        w = last ? w * sweep->tail : w;
+        if (last)
+            w *= sweep->tail;
         UNROLLED for (size_t r = 0; r < rows; r++) {
             sums[r][k] += x[r] * w;
         }
@@ -106,8 +107,9 @@ TILE void backward_tile(Sweep *sweep, Element type, size_t vectors, size_t outpu
     }
     UNROLLED for (size_t k = 0; k < outputs; k++) {
         UNROLLED for (size_t v = 0; v < vectors; v++) {
-            *(VectorF64 *)(gradient + k * sweep->features + at + v * F64_LANES) +=
-                last ? sums[v][k] * sweep->tail : sums[v][k];
+            if (last)
+                sums[v][k] *= sweep->tail;
+            *(VectorF64 *)(gradient + k * sweep->features + at + v * F64_LANES) += sums[v][k];
         }
     }
 }
