@@ -5,7 +5,7 @@
 #include "core/text.h"
 
 typedef struct {
-    const char *path;
+    const char *path;      /* with symbolic links followed */
     const char *temporary; /* write here; it exists, empty, beside `path` */
 } Output;
 
@@ -15,5 +15,15 @@ typedef struct {
 Output *output_begin(const char *path, TextList inputs, bool overwrite, Pool *pool, Error *error);
 /* Syncs the temporary file, renames it into place and syncs the folder. */
 bool output_commit(Output *output, Error *error);
+
+/* For a file that is already in memory, in place of writing to `temporary`. */
+bool output_fill(Output *output, const void *data, size_t bytes, Error *error);
+/* The checks of output_begin alone. Gives the path with symbolic links followed, or NULL. */
+const char *output_check(const char *path, TextList inputs, bool overwrite, Pool *pool,
+                         Error *error);
+/* Removes the path's temporary files from every host; for whoever has the sole right to it. */
+void output_clear_temporaries(const char *path);
+/* Sets the message for a failed system call from errno, and gives false. */
+bool output_failed(const char *path, Error *error);
 
 #endif

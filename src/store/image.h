@@ -1,0 +1,18 @@
+/* A record as the bytes of an HDF5 file; private to src/store. */
+#ifndef SCREE_STORE_IMAGE_H
+#define SCREE_STORE_IMAGE_H
+
+#include "store/record.h"
+
+/* The root attribute "format" of every run file. */
+#define RUN_FORMAT_NAME "scree run"
+
+typedef struct {
+    unsigned char *data;
+    size_t bytes;
+} Image;
+
+/* Sealed, with the entries of `stamp` too, in the pool of `stamp`. NULL on failure. */
+const Image *image_build(const Record *record, const Record *stamp, const char *path, Error *error);
+
+#endif
