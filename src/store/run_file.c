@@ -1,13 +1,13 @@
 /* Which checkpoint a run continues from, and how the next one replaces it. */
 #include "store/run_file.h"
 
+#include "core/environment.h"
 #include "core/output.h"
 #include "store/claim.h"
 #include "store/image.h"
 #include "store/reading.h"
 #include "store/seal.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 struct RunFile {
@@ -44,9 +44,7 @@ static bool read_newest_sound(RunFile *file, Record *previous, Error *error) {
 }
 
 static bool is_requeued(void) {
-    int64_t restarts;
-    const char *count = getenv("SLURM_RESTART_COUNT");
-    return getenv("SLURM_JOB_ID") && count && text_to_integer(count, &restarts) && restarts > 0;
+    return getenv("SLURM_JOB_ID") && environment_integer("SLURM_RESTART_COUNT") > 0;
 }
 
 static bool find_own_progress(RunFile *file, Record *previous) {

@@ -1,0 +1,122 @@
+/* A rank's share of the cores: the least that affinity, cgroup quota and Slurm allow. */
+#include "comm/launch.h"
+#include "comm/links.h"
+#include "core/environment.h"
+
+#include <limits.h>
+#include <math.h>
+#include <omp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_THREADS = 4096 };
+
+static bool read_first_line(const char *folder, const char *name, char *line, int bytes) {
+    char path[PATH_MAX];
+    FILE *file =
+        snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
+    bool read = file && fgets(line, bytes, file);
+    if (file)
+        fclose(file);
+    return read;
+}
+
+/* With OMP_PROC_BIND set, OpenMP has already narrowed this thread's mask to its first place. */
+static void mark_allowed(int64_t allowed[CPU_SETSIZE]) {
+    cpu_set_t mask;
+    bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        allowed[core] = !known || CPU_ISSET(core, &mask);
+    for (int place = 0; known && place < omp_get_num_places(); place++) {
+        int cores[CPU_SETSIZE];
+        omp_get_place_proc_ids(place, cores);
+        for (int i = 0; i < omp_get_place_num_procs(place); i++)
+            allowed[cores[i]] = 1;
+    }
+}
+
+/* Containers on one machine are separate nodes to MPI, yet they compete for its cores. */
+static void sum_over_machine(Comm *comm, int64_t counts[CPU_SETSIZE]) {
+    if (comm->nodes == 1) {
+        comm_sum(comm, counts, CPU_SETSIZE, ELEMENT_I64);
+        return;
+    }
+    char boot[16];
+    bool known = read_first_line("/proc/sys/kernel/random", "boot_id", boot, sizeof boot);
+    int colour = known ? (int)(strtoul(boot, NULL, 16) & INT_MAX) : MPI_UNDEFINED;
+    MPI_Comm machine;
+    MPI_Comm_split(comm->links->mpi, colour, 0, &machine);
+    if (machine == MPI_COMM_NULL) {
+        comm_sum(comm_node(comm), counts, CPU_SETSIZE, ELEMENT_I64);
+        return;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, counts, CPU_SETSIZE, MPI_INT64_T, MPI_SUM, machine);
+    MPI_Comm_free(&machine);
+}
+
+/* Each core is split evenly among the ranks that may run on it. */
+static double affinity_share(Comm *comm) {
+    int64_t allowed[CPU_SETSIZE], users[CPU_SETSIZE];
+    mark_allowed(allowed);
+    memcpy(users, allowed, sizeof users);
+    sum_over_machine(comm, users);
+    double share = 0;
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        share += allowed[core] ? 1 / (double)users[core] : 0;
+    return share;
+}
+
+/* "QUOTA PERIOD" in cgroup v2, and two files in v1; "max" and -1 mean no limit. */
+static double group_quota(const char *folder) {
+    char quota[64], period[64], *rest;
+    double cores = 0;
+    if (read_first_line(folder, "cpu.max", quota, sizeof quota)) {
+        cores = strtod(quota, &rest);
+        cores = cores > 0 ? cores / strtod(rest, NULL) : 0;
+    } else if (read_first_line(folder, "cpu.cfs_quota_us", quota, sizeof quota) &&
+               read_first_line(folder, "cpu.cfs_period_us", period, sizeof period))
+        cores = strtod(quota, NULL) / strtod(period, NULL);
+    return cores > 0 ? cores : INFINITY;
+}
+
+/* The least quota of this process's groups and of those above them. */
+static double cgroup_cores(void) {
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    if (!groups)
+        return INFINITY;
+    double cores = INFINITY;
+    for (char line[PATH_MAX / 2], folder[PATH_MAX]; fgets(line, sizeof line, groups);) {
+        bool unified = strncmp(line, "0::", 3) == 0;
+        const char *group = strchr(line, '/');
+        if (!group ||
+            !(unified || strstr(line, ":cpu,") || strstr(line, ":cpu:") || strstr(line, ",cpu:")))
+            continue;
+        snprintf(folder, sizeof folder, "/sys/fs/cgroup%s%.*s", unified ? "" : "/cpu",
+                 (int)strcspn(group, "\n"), group);
+        for (; strcmp(folder, "/sys/fs") != 0; *strrchr(folder, '/') = '\0')
+            cores = fmin(cores, group_quota(folder));
+    }
+    fclose(groups);
+    return cores;
+}
+
+static double slurm_cores(const char *variable) {
+    int64_t cores = environment_integer(variable);
+    return cores > 0 ? (double)cores : INFINITY;
+}
+
+int launch_threads(Comm *comm, int64_t requested, const Log *log) {
+    double of_node = fmin(cgroup_cores(), slurm_cores("SLURM_CPUS_ON_NODE"));
+    double share = fmin(affinity_share(comm), of_node / comm->node_size);
+    share = fmax(1, floor(fmin(share, slurm_cores("SLURM_CPUS_PER_TASK")) + 1e-9));
+    int64_t chosen = requested > 0 ? requested : environment_integer("OMP_NUM_THREADS");
+    int threads = (int)fmin(chosen > 0 ? (double)chosen : share, MOST_THREADS);
+    if (threads > share)
+        log_line(log,
+                 "%d threads share this rank's %g core%s, which is slow; lower %s, or give each "
+                 "rank more cores",
+                 threads, share, share == 1 ? "" : "s",
+                 requested > 0 ? "--threads" : "OMP_NUM_THREADS");
+    return threads;
+}
