@@ -23,9 +23,10 @@ typedef void (*ColumnFunction)(size_t rows, ColumnOperand a, ColumnOperand b, do
 typedef struct {
     ColumnFunction add, subtract, multiply, divide;
     ColumnFunction chain; /* a product that is 0 where either factor is, even against infinity */
-    /* out[i * stride + j] += left[i] . right[j], for all j or, if `upper`, at least for j >= i. */
-    void (*add_products)(size_t rows, ColumnList left, ColumnList right, bool upper, double *out,
-                         size_t stride);
+    /* out[j] += column . others[j] */
+    void (*add_dots)(size_t rows, const double *column, ColumnList others, double *out);
+    /* out[i][j] += left[i] . right[j], for lists of one length and at least where j >= i. */
+    void (*add_products)(size_t rows, ColumnList left, ColumnList right, double *out);
 } ColumnKernels;
 
 SIMD_DECLARE(ColumnKernels, column_kernels)

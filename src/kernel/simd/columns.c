@@ -35,24 +35,6 @@ static double sum_lanes(VectorF64 vector) {
     return vector[0];
 }
 
-static void tile_products(size_t rows, const double *const left[TILE],
-                          const double *const right[TILE], double products[TILE][TILE]) {
-    VectorF64 sums[TILE][TILE] = {0};
-    size_t whole = rows - rows % F64_LANES;
-    for (size_t row = 0; row < whole; row += F64_LANES)
-        for (size_t i = 0; i < TILE; i++)
-            for (size_t j = 0; j < TILE; j++)
-                sums[i][j] +=
-                    *(const VectorF64 *)(left[i] + row) * *(const VectorF64 *)(right[j] + row);
-    for (size_t i = 0; i < TILE; i++)
-        for (size_t j = 0; j < TILE; j++)
-            products[i][j] = sum_lanes(sums[i][j]);
-    for (size_t row = whole; row < rows; row++)
-        for (size_t i = 0; i < TILE; i++)
-            for (size_t j = 0; j < TILE; j++)
-                products[i][j] += left[i][row] * right[j][row];
-}
-
 /* Past the end of the list, its last column fills the tile. */
 static size_t pick_tile(ColumnList list, size_t first, const double *tile[TILE]) {
     for (size_t i = 0; i < TILE; i++)
@@ -60,17 +42,48 @@ static size_t pick_tile(ColumnList list, size_t first, const double *tile[TILE])
     return size_min(TILE, list.count - first);
 }
 
-static void add_products(size_t rows, ColumnList left, ColumnList right, bool upper, double *out,
-                         size_t stride) {
+/* Inlined, so that a constant `height` keeps the sums in registers. */
+__attribute__((always_inline)) static inline void tile_products(size_t rows, size_t height,
+                                                                const double *const *left,
+                                                                const double *const *right,
+                                                                double products[][TILE]) {
+    VectorF64 sums[TILE][TILE] = {0};
+    size_t whole = rows - rows % F64_LANES;
+    for (size_t row = 0; row < whole; row += F64_LANES)
+        for (size_t i = 0; i < height; i++)
+            for (size_t j = 0; j < TILE; j++)
+                sums[i][j] +=
+                    *(const VectorF64 *)(left[i] + row) * *(const VectorF64 *)(right[j] + row);
+    for (size_t i = 0; i < height; i++)
+        for (size_t j = 0; j < TILE; j++)
+            products[i][j] = sum_lanes(sums[i][j]);
+    for (size_t row = whole; row < rows; row++)
+        for (size_t i = 0; i < height; i++)
+            for (size_t j = 0; j < TILE; j++)
+                products[i][j] += left[i][row] * right[j][row];
+}
+
+static void add_dots(size_t rows, const double *column, ColumnList others, double *out) {
+    for (size_t side = 0; side < others.count; side += TILE) {
+        const double *tile[TILE];
+        size_t width = pick_tile(others, side, tile);
+        double products[1][TILE];
+        tile_products(rows, 1, &column, tile, products);
+        for (size_t j = 0; j < width; j++)
+            out[side + j] += products[0][j];
+    }
+}
+
+static void add_products(size_t rows, ColumnList left, ColumnList right, double *out) {
     for (size_t top = 0; top < left.count; top += TILE)
-        for (size_t side = upper ? top : 0; side < right.count; side += TILE) {
+        for (size_t side = top; side < right.count; side += TILE) {
             const double *lefts[TILE], *rights[TILE];
             size_t height = pick_tile(left, top, lefts), width = pick_tile(right, side, rights);
             double products[TILE][TILE];
-            tile_products(rows, lefts, rights, products);
+            tile_products(rows, TILE, lefts, rights, products);
             for (size_t i = 0; i < height; i++)
                 for (size_t j = 0; j < width; j++)
-                    out[(top + i) * stride + side + j] += products[i][j];
+                    out[(top + i) * right.count + side + j] += products[i][j];
         }
 }
 
@@ -79,4 +92,5 @@ const ColumnKernels SIMD_TABLE(column_kernels) = {.add = add,
                                                   .multiply = multiply,
                                                   .divide = divide,
                                                   .chain = chain,
+                                                  .add_dots = add_dots,
                                                   .add_products = add_products};

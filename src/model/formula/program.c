@@ -78,15 +78,20 @@ Program program_compile(const Graph *graph, const NodeId *outputs, size_t count,
     return program;
 }
 
-void program_run_extended(const Program *program, const double *parameters, const double *row,
+static long double step_extended(const Node *step, const double *inputs, size_t first,
+                                 const long double *values) {
+    if (operation_arity(step->operation))
+        return operation_apply_extended(step->operation, values[step->a], values[step->b]);
+    return step->operation == OP_CONSTANT ? step->constant : inputs[first + step->a];
+}
+
+void program_start_extended(const Program *program, const double *parameters, long double *values) {
+    for (size_t i = 0; i < program->uniform_count; i++)
+        values[i] = step_extended(&program->steps[i], parameters, 0, values);
+}
+
+void program_run_extended(const Program *program, const double *inputs, size_t first,
                           long double *values) {
-    size_t end = row ? program->count : program->uniform_count;
-    const double *inputs = row ? row : parameters;
-    for (size_t i = row ? program->uniform_count : 0; i < end; i++) {
-        const Node *step = &program->steps[i];
-        if (operation_arity(step->operation))
-            values[i] = operation_apply_extended(step->operation, values[step->a], values[step->b]);
-        else
-            values[i] = step->operation == OP_CONSTANT ? step->constant : inputs[step->a];
-    }
+    for (size_t i = program->uniform_count; i < program->count; i++)
+        values[i] = step_extended(&program->steps[i], inputs, first, values);
 }

@@ -30,9 +30,10 @@ void machine_set_parameters(const Machine *machine, const double *parameters);
 /* `inputs` is rows by `width`, row-major. */
 void machine_run(const Machine *machine, size_t rows, const double *inputs, size_t width);
 
-/* One row in extended precision, into values[program->count]. With no `row`, it computes the steps
- * that do not vary by row, and that call comes first. */
-void program_run_extended(const Program *program, const double *parameters, const double *row,
+/* The same in extended precision, into values[program->count]: first what all rows share, and then
+ * one row, which begins at inputs[first]. */
+void program_start_extended(const Program *program, const double *parameters, long double *values);
+void program_run_extended(const Program *program, const double *inputs, size_t first,
                           long double *values);
 
 #endif

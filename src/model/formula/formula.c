@@ -1,0 +1,52 @@
+#include "model/formula/formula.h"
+
+#include "model/formula/parser.h"
+
+static bool read_parameters(const char *init, Formula *formula, Pool *pool, Error *error) {
+    if (!init || text_is(init, "zeros"))
+        return fail_usage(error, "--formula needs its parameters named, with their starting "
+                                 "values, as in --init a=1,b=0");
+    return layout_parse_init(init, &formula->layout, &formula->start, pool, error);
+}
+
+static void read_left_side(Parser *parser, Formula *formula) {
+    Scanner *scanner = &parser->scanner;
+    const char *place = scanner->at;
+    parser->columns = &formula->targets;
+    formula->left = parse_sum(parser);
+    if (!scan_sign(scanner, "="))
+        parser_expect(parser, "=");
+    else if (parser->graph.nodes[formula->left].varies != VARIES_BY_ROW)
+        scanner_fail(scanner, place,
+                     "the left side must be a column or an expression of columns, with no "
+                     "parameter of --init");
+}
+
+bool formula_parse(const char *text, const char *init, const char *target, Formula *formula,
+                   Pool *pool, Error *error) {
+    *formula = (Formula){0};
+    if (!read_parameters(init, formula, pool, error))
+        return false;
+    TextList names = layout_scalar_names(&formula->layout, pool);
+    Parser parser;
+    if (!parser_start(&parser, "--formula", text, names, pool, error))
+        return false;
+    if (strchr(text, '=')) {
+        read_left_side(&parser, formula);
+    } else {
+        text_list_add(pool, &formula->targets, target);
+        formula->left = graph_input(&parser.graph, OP_COLUMN, 0);
+    }
+    parser.columns = &formula->features;
+    formula->right = parse_sum(&parser);
+    formula->graph = parser.graph;
+    if (!parser_finish(&parser))
+        return false;
+    for (size_t i = 0; i < names.count; i++)
+        if (!parser.used[i])
+            return fail_usage(error,
+                              "--init names %s, which --formula does not use; remove it, or mend "
+                              "the formula, whose columns are: %s",
+                              names.items[i], text_join(pool, formula->features, ", ", 20));
+    return true;
+}

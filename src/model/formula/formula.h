@@ -1,0 +1,34 @@
+/* A model typed as `LEFT = RIGHT`. The left side is an expression of columns, which are the
+ * targets; the right side, of other or the same columns and of parameters, is the output z. */
+#ifndef SCREE_MODEL_FORMULA_FORMULA_H
+#define SCREE_MODEL_FORMULA_FORMULA_H
+
+#include "model/formula/graph.h"
+#include "model/model.h"
+
+typedef struct {
+    Layout layout;
+    double *start;
+    TextList targets, features; /* the columns of each side, in the order of a block's y and x */
+    Graph graph;
+    NodeId left, right;
+} Formula;
+
+/* `init` names the parameters. A text with no left side is fitted to the column `target`. */
+bool formula_parse(const char *text, const char *init, const char *target, Formula *formula,
+                   Pool *pool, Error *error);
+
+static inline bool formula_has_plain_target(const Formula *formula) {
+    return formula->graph.nodes[formula->left].operation == OP_COLUMN;
+}
+
+/* It adds the derivatives to the formula's graph. */
+Model *formula_model_create(Formula *formula, Loss loss, Pool *pool, Error *error);
+/* Whether z is linear in the parameters. */
+bool formula_model_is_linear(const Model *model);
+
+/* As ModelOps.loss for the squared loss, but in extended precision throughout. It adds to the
+ * gradient in sums[0 .. size), and to the loss in sums[size]. */
+void formula_add_extended(void *worker, const Block *block, long double *sums);
+
+#endif

@@ -1,0 +1,240 @@
+/* With the Jacobian G of z by the parameters, and the loss's slope and bend in each row, the
+ * gradient is G^T slope and the Gauss-Newton matrix G^T diag(bend) G. The Hessian adds the second
+ * derivatives of z, weighted by the slope. */
+#include "model/formula/formula.h"
+
+#include "kernel/columns.h"
+#include "kernel/vector_math.h"
+#include "model/formula/derivative.h"
+#include "model/formula/program.h"
+
+enum { BLOCK_ROWS = 256, FLOPS_PER_STEP = 8 };
+
+typedef struct {
+    Model base;
+    size_t targets;
+    bool linear;
+    Program left, value;
+    Program jacobian; /* the columns of G, then z */
+    Program second;   /* z's Hessian times a direction, which follows the parameters */
+} FormulaModel;
+
+typedef struct {
+    const FormulaModel *model;
+    size_t size;
+    Machine left, value, jacobian, second;
+    double *point; /* the parameters, then a direction */
+    double *slope, *bend, *change;
+    double **weighted; /* the columns of diag(bend) G */
+    long double *extended_left, *extended_right;
+} Worker;
+
+static void *create_worker(const Model *base, Pool *pool, Error *error) {
+    const FormulaModel *model = (const FormulaModel *)base;
+    size_t size = base->layout.size;
+    Worker worker = {.model = model,
+                     .size = size,
+                     .left = machine_create(&model->left, BLOCK_ROWS, pool),
+                     .value = machine_create(&model->value, BLOCK_ROWS, pool),
+                     .jacobian = machine_create(&model->jacobian, BLOCK_ROWS, pool),
+                     .second = machine_create(&model->second, BLOCK_ROWS, pool),
+                     .point = POOL_NEW(pool, double, 2 * size),
+                     .slope = POOL_NEW(pool, double, BLOCK_ROWS),
+                     .bend = POOL_NEW(pool, double, BLOCK_ROWS),
+                     .change = POOL_NEW(pool, double, BLOCK_ROWS),
+                     .weighted = POOL_NEW(pool, double *, size),
+                     .extended_left = POOL_NEW(pool, long double, model->left.count),
+                     .extended_right = POOL_NEW(pool, long double, model->jacobian.count)};
+    for (size_t i = 0; worker.weighted && i < size; i++)
+        worker.weighted[i] = POOL_NEW(pool, double, BLOCK_ROWS);
+    Worker *copy = pool_copy(pool, &worker, 1, sizeof worker);
+    if (!pool_ok(pool, error))
+        return NULL;
+    machine_set_parameters(&copy->left, NULL);
+    return copy;
+}
+
+static void set_params(void *self, const void *params) {
+    Worker *worker = self;
+    memcpy(worker->point, params, worker->size * sizeof(double));
+    machine_set_parameters(&worker->value, params);
+    machine_set_parameters(&worker->jacobian, params);
+}
+
+static const double *left_side(const Worker *worker, const Block *block) {
+    machine_run(&worker->left, block->count, block->y, worker->model->targets);
+    return worker->left.outputs[0];
+}
+
+static const double *right_side(const Worker *worker, const Block *block) {
+    machine_run(&worker->value, block->count, block->x, worker->model->base.features);
+    return worker->value.outputs[0];
+}
+
+static void predict(void *worker, const Block *block, double *z) {
+    memcpy(z, right_side(worker, block), block->count * sizeof *z);
+}
+
+static void targets(void *worker, const Block *block, double *y) {
+    memcpy(y, left_side(worker, block), block->count * sizeof *y);
+}
+
+/* A row of weight 0 counts for nothing, even where its derivatives are not finite. */
+static void run_weighted(const Worker *worker, const Machine *machine, const Block *block) {
+    machine_run(machine, block->count, block->x, worker->model->base.features);
+    for (size_t row = 0; block->weight && row < block->count; row++)
+        for (size_t i = 0; block->weight[row] == 0 && i < worker->size; i++)
+            machine->outputs[i][row] = 0;
+}
+
+/* Fills G, the slope and, unless NULL, the bend. Gives the loss. */
+static double differentiate(Worker *worker, const Block *block, double *bend, bool exact) {
+    run_weighted(worker, &worker->jacobian, block);
+    LossRows rows = {block->count, worker->jacobian.outputs[worker->size], left_side(worker, block),
+                     block->weight};
+    return loss_rows(&worker->model->base.loss, rows, worker->slope, bend, exact);
+}
+
+static ColumnList column_list(const Worker *worker, double **columns) {
+    return (ColumnList){(const double *const *)columns, worker->size};
+}
+
+/* sums += outputs^T factors */
+static void add_transposed(const Worker *worker, const Machine *machine, size_t rows,
+                           const double *factors, double *sums) {
+    column_kernels()->add_dots(rows, factors, column_list(worker, machine->outputs), sums);
+}
+
+static void multiply(size_t rows, const double *a, const double *b, double *out) {
+    column_kernels()->multiply(rows, (ColumnOperand){a, false}, (ColumnOperand){b, false}, out);
+}
+
+static double loss(void *self, const Block *block, void *gradient, bool overwrite) {
+    Worker *worker = self;
+    if (!gradient) {
+        LossRows rows = {block->count, right_side(worker, block), left_side(worker, block),
+                         block->weight};
+        return loss_rows(&worker->model->base.loss, rows, NULL, NULL, false);
+    }
+    if (overwrite)
+        memset(gradient, 0, worker->size * sizeof(double));
+    double sum = differentiate(worker, block, NULL, false);
+    add_transposed(worker, &worker->jacobian, block->count, worker->slope, gradient);
+    return sum;
+}
+
+/* The Hessian's own part, times the direction in `point`. */
+static void add_second_order(Worker *worker, const Block *block, double *sums) {
+    machine_set_parameters(&worker->second, worker->point);
+    run_weighted(worker, &worker->second, block);
+    add_transposed(worker, &worker->second, block->count, worker->slope, sums);
+}
+
+static void product(void *self, const Block *block, const double *direction, bool exact,
+                    double *sums) {
+    Worker *worker = self;
+    size_t rows = block->count;
+    differentiate(worker, block, worker->bend, exact);
+    memset(worker->change, 0, rows * sizeof(double));
+    for (size_t i = 0; i < worker->size; i++)
+        for (size_t row = 0; row < rows; row++)
+            worker->change[row] += direction[i] * worker->jacobian.outputs[i][row];
+    multiply(rows, worker->bend, worker->change, worker->weighted[0]);
+    add_transposed(worker, &worker->jacobian, rows, worker->weighted[0], sums);
+    if (exact && !worker->model->linear) {
+        memcpy(worker->point + worker->size, direction, worker->size * sizeof *direction);
+        add_second_order(worker, block, sums);
+    }
+}
+
+static double curvature(void *self, const Block *block, bool exact, double *gradient,
+                        double *matrix) {
+    Worker *worker = self;
+    size_t rows = block->count, size = worker->size;
+    double sum = differentiate(worker, block, worker->bend, exact);
+    add_transposed(worker, &worker->jacobian, rows, worker->slope, gradient);
+    for (size_t i = 0; i < size; i++)
+        multiply(rows, worker->bend, worker->jacobian.outputs[i], worker->weighted[i]);
+    column_kernels()->add_products(rows, column_list(worker, worker->weighted),
+                                   column_list(worker, worker->jacobian.outputs), matrix);
+    for (size_t i = 0; exact && !worker->model->linear && i < size; i++) {
+        for (size_t j = 0; j < size; j++)
+            worker->point[size + j] = i == j;
+        add_second_order(worker, block, matrix + i * size);
+    }
+    return sum;
+}
+
+static double linearize(void *self, const Block *block, double *columns) {
+    Worker *worker = self;
+    size_t rows = block->count;
+    double sum = differentiate(worker, block, worker->bend, false), *root = worker->bend;
+    vector_math()->sqrt(rows, worker->bend, root);
+    for (size_t i = 0; i < worker->size; i++, columns += rows)
+        multiply(rows, root, worker->jacobian.outputs[i], columns);
+    for (size_t row = 0; row < rows; row++)
+        columns[row] = root[row] == 0 ? 0 : worker->slope[row] / root[row];
+    return sum;
+}
+
+void formula_add_extended(void *self, const Block *block, long double *sums) {
+    const Worker *worker = self;
+    const FormulaModel *model = worker->model;
+    const NodeId *outputs = model->jacobian.outputs;
+    long double *left = worker->extended_left, *right = worker->extended_right;
+    program_start_extended(&model->left, NULL, left);
+    program_start_extended(&model->jacobian, worker->point, right);
+    for (size_t row = 0; row < block->count; row++) {
+        double weight = block->weight ? block->weight[row] : 1;
+        if (weight == 0)
+            continue;
+        program_run_extended(&model->left, block->y, row * model->targets, left);
+        program_run_extended(&model->jacobian, block->x, row * model->base.features, right);
+        long double residual = right[outputs[worker->size]] - left[model->left.outputs[0]];
+        for (size_t i = 0; i < worker->size; i++)
+            sums[i] += 2 * weight * residual * right[outputs[i]];
+        sums[worker->size] += weight * residual * residual;
+    }
+}
+
+bool formula_model_is_linear(const Model *model) {
+    return ((const FormulaModel *)model)->linear;
+}
+
+Model *formula_model_create(Formula *formula, Loss loss_function, Pool *pool, Error *error) {
+    static const ModelOps ops = {.create_worker = create_worker,
+                                 .set_params = set_params,
+                                 .predict = predict,
+                                 .loss = loss,
+                                 .product = product,
+                                 .curvature = curvature,
+                                 .linearize = linearize,
+                                 .targets = targets};
+    size_t size = formula->layout.size;
+    Graph *graph = &formula->graph;
+    FormulaModel *model = POOL_NEW(pool, FormulaModel, 1);
+    NodeId *outputs = POOL_NEW(pool, NodeId, size + 1);
+    if (!pool_ok(pool, error))
+        return NULL;
+    derive_gradient(graph, formula->right, size, outputs);
+    outputs[size] = formula->right;
+    *model = (FormulaModel){.targets = formula->targets.count,
+                            .linear = gradient_is_constant(graph, outputs, size),
+                            .left = program_compile(graph, &formula->left, 1, pool),
+                            .value = program_compile(graph, &formula->right, 1, pool),
+                            .jacobian = program_compile(graph, outputs, size + 1, pool)};
+    derive_gradient(graph, derive_slope(graph, outputs, size, OP_PARAMETER, size), size, outputs);
+    model->second = program_compile(graph, outputs, size, pool);
+    size_t row_steps = model->jacobian.count - model->jacobian.uniform_count + size;
+    model->base = (Model){.ops = &ops,
+                          .layout = formula->layout,
+                          .loss = loss_function,
+                          .features = formula->features.count,
+                          .precision = ELEMENT_F64,
+                          .input = ELEMENT_F64,
+                          .block_rows = BLOCK_ROWS,
+                          .exact_curvature = true,
+                          .flops_per_row = FLOPS_PER_STEP * (double)row_steps};
+    model->base.loss.outputs = 1;
+    return pool_ok(pool, error) ? &model->base : NULL;
+}
