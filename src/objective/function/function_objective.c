@@ -23,7 +23,8 @@ static bool keeps_vigil(const FunctionObjective *self) {
 static void compute(FunctionObjective *self, const double *x, size_t point, Evaluation *evaluation,
                     double *slots, Error *error) {
     bool mine = owner_of(self, point) == self->context->comm->rank;
-    if ((!mine && self->function->sharing != SHARING_TOGETHER) || error_is_set(error))
+    if ((!mine && self->function->sharing != SHARING_TOGETHER) || error_is_set(error) ||
+        slots[SLOT_START_REJECTED] != 0)
         return;
     Error rejection;
     rejection.status = SCREE_OK; /* clearing the message would cost more than many functions do */
