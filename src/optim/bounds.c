@@ -36,12 +36,19 @@ void bounds_keep_free(const Objective *objective, const double *x, const double 
             vector[i] = 0;
 }
 
+static double least_subgradient(double x, double gradient, double l1) {
+    return x != 0 ? gradient + copysign(l1, x) : copysign(fmax(fabs(gradient) - l1, 0), gradient);
+}
+
 double bounds_gradient_norm(const Objective *objective, const double *x, const double *gradient) {
-    if (!objective->lower)
+    if (!objective->lower && !objective->l1)
         return vector_norm(objective->size, gradient);
     double squares = 0;
-    for (size_t i = 0; i < objective->size; i++)
-        if (bounds_is_free(objective, i, x, gradient))
-            squares += gradient[i] * gradient[i];
+    for (size_t i = 0; i < objective->size; i++) {
+        double slope =
+            objective->l1 ? least_subgradient(x[i], gradient[i], objective->l1[i]) : gradient[i];
+        if (!bounds_block(objective, i, x[i], -slope))
+            squares += slope * slope;
+    }
     return sqrt(squares);
 }

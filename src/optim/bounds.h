@@ -37,7 +37,7 @@ size_t bounds_free_set(const Objective *objective, const double *x, const double
 /* Zeroes `vector` outside the free set. Of the gradient, that makes the projected gradient. */
 void bounds_keep_free(const Objective *objective, const double *x, const double *gradient,
                       double *vector);
-/* The norm of the projected gradient. */
+/* The norm of the projected gradient; under an l1 term, of the least such subgradient. */
 double bounds_gradient_norm(const Objective *objective, const double *x, const double *gradient);
 
 #endif

@@ -2,14 +2,11 @@
 
 #include <float.h>
 
-/* J is quadratic near a minimum, so a relative gap of 1e-20 is 1e-10 in the parameters. */
-static const struct {
-    double finest_tol;
-    int64_t patience; /* steps without progress that show the rounding floor */
-} demands[] = {[EVIDENCE_CURVATURE] = {1e-20, 3},
-               [EVIDENCE_SECANTS] = {1e-20, 10},
-               [EVIDENCE_GRADIENTS] = {1e-17, 50}};
+/* Steps without progress that show the rounding floor. */
+static const int64_t PATIENCE[] = {
+    [EVIDENCE_CURVATURE] = 3, [EVIDENCE_SECANTS] = 10, [EVIDENCE_GRADIENTS] = 50};
 
+static const double FINEST_TOL = 1e-20;   /* near a minimum, that is 1e-10 in the parameters */
 static const double VANISHED = 1e-28;     /* of the first J, for a minimum of 0 */
 static const double ROUNDING_GAP = 1e-10; /* of J: so much may be put down to rounding */
 static const double ROUNDING_MOVE = 1e-7; /* of x: so little changes J by its rounding */
@@ -35,7 +32,7 @@ void convergence_start(Convergence *test, double value) {
 }
 
 static double tolerance(const Convergence *test) {
-    return fmax(test->solve->tol, demands[test->evidence].finest_tol);
+    return fmax(test->solve->tol, FINEST_TOL);
 }
 
 /* A J below this counts as 0. A start that is far off must not loosen it. */
@@ -98,10 +95,14 @@ static void record(Convergence *test, double value, double gap) {
     test->idle_steps = lower || nearer ? 0 : test->idle_steps + 1;
 }
 
+bool convergence_is_bottomless(const Convergence *test, double value) {
+    return value < BOTTOMLESS * fmax(fabs(test->first_value), 1);
+}
+
 bool convergence_judge(Convergence *test, const Progress *progress, Step *step) {
     if (!isnan(progress->gain))
         test->gains[test->steps++ % CONVERGENCE_HISTORY] = progress->gain;
-    if (progress->value < BOTTOMLESS * fmax(fabs(test->first_value), 1))
+    if (convergence_is_bottomless(test, progress->value))
         return conclude(step, VERDICT_STALLED, "the objective falls without limit");
     double gap = estimate_gap(test, progress);
     if (gap == 0)
@@ -113,7 +114,7 @@ bool convergence_judge(Convergence *test, const Progress *progress, Step *step) 
     if (test->evidence == EVIDENCE_CURVATURE && moves_less_than(test, progress, 2 * DBL_EPSILON))
         return conclude(step, VERDICT_CONVERGED, AT_FLOOR);
     record(test, progress->value, gap);
-    int64_t patience = demands[test->evidence].patience;
+    int64_t patience = PATIENCE[test->evidence];
     if (test->evidence != EVIDENCE_CURVATURE)
         patience += test->steps / 16;
     if (test->idle_steps >= patience && is_near_floor(test, progress))
@@ -132,4 +133,11 @@ void convergence_stuck(const Convergence *test, const Progress *progress, Step *
     else
         conclude(step, VERDICT_STALLED,
                  "no step lowers the objective, which may not be smooth here");
+}
+
+void convergence_reopen(Convergence *test, Step *step) {
+    test->least_gap = INFINITY;
+    test->idle_steps = 0;
+    step->unmoved = false;
+    conclude(step, VERDICT_CONTINUE, NULL);
 }

@@ -43,5 +43,9 @@ double convergence_target(const Convergence *test, double value);
 bool convergence_judge(Convergence *test, const Progress *progress, Step *step);
 /* No step lowers J: converged if that is down to rounding, else stalled. Sets step->unmoved. */
 void convergence_stuck(const Convergence *test, const Progress *progress, Step *step);
+/* Takes the verdict back, as there is a way to go on. */
+void convergence_reopen(Convergence *test, Step *step);
+/* Whether J is so far below its start that it seems to have no minimum. */
+bool convergence_is_bottomless(const Convergence *test, double value);
 
 #endif

@@ -32,6 +32,15 @@ LineSearch *line_search_create(Objective *objective, Pool *pool) {
     return search;
 }
 
+double line_first_length(size_t size, const Point *point, const double *direction, double reach) {
+    double norm = vector_norm(size, direction), slope = 0; /* for a unit step */
+    for (size_t i = 0; i < size; i++)
+        slope += point->gradient[i] * (direction[i] / norm);
+    double to_zero = 2 * fabs(point->value / slope);
+    double most = reach * fmax(vector_largest(size, point->x), 1);
+    return (to_zero > 0 ? fmin(to_zero, most) : most) / norm;
+}
+
 static double path_slope(const Objective *objective, const Point *point, const double *direction) {
     if (!objective->lower)
         return vector_dot(objective->size, point->gradient, direction);
@@ -131,7 +140,7 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
     Bracket bracket = {.low = origin, .high = {.length = INFINITY}, .reach = 4};
     Sample sample = {.length = line->length};
     *line = (Line){line->direction, 0, line->flatness, line->curvature, line->matrix, .trials = 0};
-    for (int round = 0; round < MOST_TRIALS && origin.slope <= 0; round++) {
+    for (int round = 0; round < MOST_TRIALS && origin.slope <= 0 && sample.length > 0; round++) {
         bool cut =
             bounds_move(objective, point->x, sample.length, line->direction, search->trial.x);
         const double *lowest = bracket.low.length > 0 ? search->best.x : point->x;

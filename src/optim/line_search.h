@@ -24,6 +24,9 @@ typedef struct {
 
 /* Local. Failures show in pool_ok. */
 LineSearch *line_search_create(Objective *objective, Pool *pool);
+/* Local. A length to try along a direction of unknown scale: to where a parabola would bottom out
+ * at J = 0, but at most `reach` times the size of x. */
+double line_first_length(size_t size, const Point *point, const double *direction, double reach);
 /* Collective. Moves `point`, which must be evaluated, unless line->length comes out as 0. */
 bool line_search(LineSearch *search, Point *point, Line *line, Error *error);
 

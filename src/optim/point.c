@@ -39,3 +39,10 @@ double point_gain(size_t size, const Point *from, const Point *to) {
         gain += (from->gradient[i] + to->gradient[i]) * (from->x[i] - to->x[i]);
     return gain / 2;
 }
+
+double point_bend(size_t size, const Point *from, const Point *to) {
+    double bend = 0;
+    for (size_t i = 0; i < size; i++)
+        bend += (to->gradient[i] - from->gradient[i]) * (to->x[i] - from->x[i]);
+    return bend;
+}

@@ -23,6 +23,9 @@ bool point_start(Objective *objective, Point *point, Error *error);
 /* Local. How much lower `to` is than `from`: by the gradients, where rounding blurs the values. */
 double point_gain(size_t size, const Point *from, const Point *to);
 
+/* Local. The step times the change in the gradient: the curvature along the step. */
+double point_bend(size_t size, const Point *from, const Point *to);
+
 /* A change in J that may be only rounding. Sums over many rows lose a few digits. */
 static inline double rounding_noise(double value) {
     return 1e-12 * fabs(value);

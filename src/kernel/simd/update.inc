@@ -1,0 +1,107 @@
+/* The update in one precision. update.c includes it with REAL, LANES and NAMED defined. */
+
+static inline REAL NAMED(clamp)(REAL value, REAL least, REAL most) {
+    value = value < least ? least : value;
+    return value > most ? most : value;
+}
+
+/* The three flags are constants once this is inlined, so each rule gets a loop of its own. */
+__attribute__((always_inline)) static inline double
+NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arrays, size_t begin,
+             size_t end, const REAL *gradient, bool has_mean, bool has_squares, bool has_limits) {
+    const REAL mean_decay = (REAL)factors->mean_decay, mean_gain = (REAL)factors->mean_gain,
+               mean_share = (REAL)factors->mean_share,
+               gradient_share = (REAL)factors->gradient_share,
+               square_decay = (REAL)factors->square_decay, square_gain = (REAL)factors->square_gain,
+               root_scale = (REAL)factors->root_scale, epsilon = (REAL)factors->epsilon,
+               common_rate = (REAL)factors->rate, l1_share = (REAL)factors->l1_share;
+    REAL *x = arrays->x, *mean = arrays->mean, *squares = arrays->squares;
+    const REAL *l1 = arrays->l1, *lower = arrays->lower, *upper = arrays->upper;
+    REAL changes[LANES] = {0};
+    for (size_t first = begin; first < end; first += LANES, gradient += LANES) {
+#pragma omp simd
+        for (size_t lane = 0; lane < LANES; lane++) {
+            size_t i = first + lane;
+            REAL g = gradient[lane], push = g, rate = common_rate, before = x[i];
+            if (has_mean) {
+                REAL average = mean_decay * mean[i] + mean_gain * g;
+                mean[i] = average;
+                push = mean_share * average + gradient_share * g;
+            }
+            if (has_squares) {
+                REAL average = square_decay * squares[i] + square_gain * g * g;
+                squares[i] = average;
+                rate /= root_scale * sqrt(average) + epsilon;
+            }
+            REAL after = shrink * before - rate * push;
+            if (has_limits) {
+                REAL pull = rate * l1_share * l1[i];
+                after = NAMED(clamp)(after - NAMED(clamp)(after, -pull, pull), lower[i], upper[i]);
+            }
+            x[i] = after;
+            changes[lane] += (after - before) * (after - before);
+        }
+    }
+    double change = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        change += changes[lane];
+    return change;
+}
+
+/* Never inlined, so that the same instructions serve whole vectors and the padded rest. */
+__attribute__((noinline)) static double NAMED(vectors)(const UpdateFactors *factors, REAL shrink,
+                                                       const UpdateArrays *arrays, size_t begin,
+                                                       size_t end, const REAL *gradient) {
+#define SWEEP(...) NAMED(sweep)(factors, shrink, arrays, begin, end, gradient, __VA_ARGS__)
+#define BY_LIMITS(...) (arrays->l1 ? SWEEP(__VA_ARGS__, true) : SWEEP(__VA_ARGS__, false))
+    if (arrays->mean)
+        return arrays->squares ? BY_LIMITS(true, true) : BY_LIMITS(true, false);
+    return arrays->squares ? BY_LIMITS(false, true) : BY_LIMITS(false, false);
+#undef BY_LIMITS
+#undef SWEEP
+}
+
+static inline REAL *NAMED(pad)(const REAL *array, size_t begin, size_t count, REAL *padded) {
+    if (!array)
+        return NULL;
+    memset(padded, 0, LANES * sizeof *padded);
+    return memcpy(padded, array + begin, count * sizeof *padded);
+}
+
+static inline void NAMED(unpad)(const REAL *padded, size_t begin, size_t count, REAL *array) {
+    if (array)
+        memcpy(array + begin, padded, count * sizeof *padded);
+}
+
+static double NAMED(rest)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arrays,
+                          size_t begin, size_t count, const REAL *gradient) {
+    REAL room[7][LANES];
+    UpdateArrays padded = {.x = NAMED(pad)(arrays->x, begin, count, room[0]),
+                           .mean = NAMED(pad)(arrays->mean, begin, count, room[1]),
+                           .squares = NAMED(pad)(arrays->squares, begin, count, room[2]),
+                           .l1 = NAMED(pad)(arrays->l1, begin, count, room[3]),
+                           .lower = NAMED(pad)(arrays->lower, begin, count, room[4]),
+                           .upper = NAMED(pad)(arrays->upper, begin, count, room[5])};
+    double change =
+        NAMED(vectors)(factors, shrink, &padded, 0, LANES, NAMED(pad)(gradient, 0, count, room[6]));
+    NAMED(unpad)(room[0], begin, count, arrays->x);
+    NAMED(unpad)(room[1], begin, count, arrays->mean);
+    NAMED(unpad)(room[2], begin, count, arrays->squares);
+    return change;
+}
+
+static double NAMED(update)(const UpdateFactors *factors, double shrink, const UpdateArrays *arrays,
+                            size_t begin, size_t end, const void *gradient) {
+    size_t rest = (end - begin) % LANES, middle = end - rest;
+    unsigned mode = flush_denormals();
+    double change = NAMED(vectors)(factors, (REAL)shrink, arrays, begin, middle, gradient);
+    if (rest)
+        change += NAMED(rest)(factors, (REAL)shrink, arrays, middle, rest,
+                              (const REAL *)gradient + (middle - begin));
+    restore_mode(mode);
+    return change;
+}
+
+#undef REAL
+#undef LANES
+#undef NAMED

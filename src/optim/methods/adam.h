@@ -1,0 +1,8 @@
+#ifndef SCREE_OPTIM_METHODS_ADAM_H
+#define SCREE_OPTIM_METHODS_ADAM_H
+
+#include "optim/rules/stepper.h"
+
+extern const Rule adam_rule;
+
+#endif

@@ -1,0 +1,190 @@
+/* Plain gradient descent takes the adaptive spectral rate (Zhou, Gao and Dai, 2006) under a
+ * non-monotone search (Zhang and Hager, 2004). The other rules' rates creep up while J falls; when
+ * it rises they back off, and the momentum restarts (O'Donoghue and Candes, 2015). */
+#include "optim/rules/rate_search.h"
+
+#include "optim/bounds.h"
+#include "optim/second_look.h"
+#include "optim/vector.h"
+
+enum { MOST_TRIALS = 60 };
+
+struct RateSearch {
+    Objective *objective;
+    const Settings *settings;
+    Updater *updater;
+    bool spectral;
+    Point point, before;
+    double *push, *old_squares;
+    Convergence test;
+    SecondLook look;
+    double rate;
+    double slack;      /* how far J may rise in the next step */
+    double flattest;   /* the least curvature along recent steps */
+    double first_norm; /* of the gradient */
+    int64_t streak;    /* steps since a trial was taken back; -1 before the first was */
+};
+
+RateSearch *rate_search_create(const Solve *solve, Updater *updater) {
+    RateSearch *self = POOL_NEW(solve->pool, RateSearch, 1);
+    if (!self)
+        return NULL;
+    size_t size = solve->objective->size;
+    const Rule *rule = &updater->rule;
+    *self = (RateSearch){solve->objective,
+                         solve->settings,
+                         updater,
+                         .spectral = !rule->mean_gain && !rule->square_gain,
+                         .before = point_create(size, solve->pool),
+                         .push = POOL_NEW(solve->pool, double, size),
+                         .old_squares = POOL_NEW(solve->pool, double, size)};
+    point_register(&self->point, solve, rule->name);
+    convergence_register(&self->test, solve, rule->name, EVIDENCE_GRADIENTS);
+    if (!solve->objective->l1)
+        second_look_register(&self->look, solve, rule->name,
+                             line_search_create(solve->objective, solve->pool));
+    state_real(solve->state, state_name(solve, rule->name, "rate"), &self->rate);
+    state_real(solve->state, state_name(solve, rule->name, "slack"), &self->slack);
+    state_real(solve->state, state_name(solve, rule->name, "flattest"), &self->flattest);
+    state_real(solve->state, state_name(solve, rule->name, "first_norm"), &self->first_norm);
+    state_integer(solve->state, state_name(solve, rule->name, "streak"), &self->streak);
+    return self;
+}
+
+static double whole_value(const RateSearch *self) {
+    return self->point.value + objective_l1_term(self->objective, self->point.x, ELEMENT_F64);
+}
+
+static double gradient_norm(const RateSearch *self) {
+    return bounds_gradient_norm(self->objective, self->point.x, self->point.gradient);
+}
+
+bool rate_search_start(RateSearch *self, Error *error) {
+    size_t size = self->objective->size;
+    if (!point_start(self->objective, &self->point, error))
+        return false;
+    convergence_start(&self->test, whole_value(self));
+    second_look_start(&self->look);
+    const double *gradient = self->point.gradient;
+    self->first_norm = gradient_norm(self);
+    self->rate = 0.1 * line_first_length(size, &self->point, gradient, 1);
+    if (self->updater->rule.square_gain) /* such a rate is a distance */
+        self->rate *= 0.1 * vector_largest(size, gradient);
+    if (!(self->rate > 0 && isfinite(self->rate)))
+        self->rate = 1;
+    self->slack = 0;
+    self->flattest = INFINITY;
+    self->streak = -1;
+    return true;
+}
+
+/* Moves x by the rule, and tells whether that changed it. Weight decay fades with the gradient,
+ * as it does at a constant rate once the squares have caught up. */
+static bool propose(RateSearch *self, double rate, double norm, bool decays) {
+    size_t size = self->objective->size;
+    double clipping = fmin(1, self->settings->clip / vector_norm(size, self->point.gradient));
+    vector_scale(size, clipping, self->point.gradient, self->push);
+    updater_prepare(self->updater, rate, decays ? fmin(1, norm / self->first_norm) : 0);
+    self->updater->factors.l1_share *= clipping;
+    updater_apply(self->updater, 0, size, self->push);
+    return memcmp(self->point.x, self->before.x, size * sizeof(double)) != 0;
+}
+
+/* How far J fell, and how far its slope promised. */
+static double measure_gain(const RateSearch *self, double *promise) {
+    size_t size = self->objective->size;
+    const Point *from = &self->before, *to = &self->point;
+    double l1_gain = 0, slope_gain = 0;
+    for (size_t i = 0; i < size; i++) {
+        slope_gain += from->gradient[i] * (from->x[i] - to->x[i]);
+        if (self->objective->l1)
+            l1_gain += self->objective->l1[i] * (fabs(from->x[i]) - fabs(to->x[i]));
+    }
+    *promise = slope_gain + l1_gain;
+    if (!isfinite(to->value) || !vector_is_finite(size, to->gradient))
+        return -INFINITY;
+    double gain = from->value - to->value + l1_gain;
+    return fabs(gain) > rounding_noise(from->value) ? gain
+                                                    : *promise - point_bend(size, from, to) / 2;
+}
+
+static void learn(RateSearch *self, double gain, double promise, double step_norm) {
+    size_t size = self->objective->size;
+    double bend = point_bend(size, &self->before, &self->point), change = 0;
+    double flat_rate = step_norm / bend * step_norm;
+    if (bend > 0)
+        self->flattest = fmin(1.05 * self->flattest, 1 / flat_rate);
+    second_look_note(&self->look, &self->before, &self->point);
+    if (!self->spectral) {
+        bool timid = self->streak < 0 && bend < 0.1 * promise;
+        self->streak += self->streak >= 0;
+        self->rate *= timid ? 2 : fmin(2, 1 + 0.002 * fabs((double)self->streak));
+        return;
+    }
+    for (size_t i = 0; i < size; i++)
+        if (self->point.x[i] != self->before.x[i])
+            change += pow(self->point.gradient[i] - self->before.gradient[i], 2);
+    double steep_rate = bend / change;
+    self->rate = !(bend > 0 && steep_rate > 0) ? 4 * self->rate
+                 : steep_rate < flat_rate / 2  ? steep_rate
+                                               : flat_rate;
+    self->slack = 0.85 * (self->slack + gain);
+}
+
+/* Leaves the gain as NaN, and the point where it was, if no rate lowers J. */
+static bool search(RateSearch *self, Step *step, double *gain, Error *error) {
+    size_t size = self->objective->size;
+    Updater *updater = self->updater;
+    double *squares = updater->arrays.squares, unit_squares = updater->unit_squares;
+    double norm = gradient_norm(self), promise = 0;
+    point_copy(size, &self->point, &self->before);
+    if (squares)
+        vector_copy(size, squares, self->old_squares);
+    for (int trial = 0, failures = 0; trial < MOST_TRIALS && norm > 0; trial++) {
+        bool coasts = updater->unit_mean != 0;
+        step->rate = self->rate * step->schedule;
+        bool moved = propose(self, step->rate, norm, trial == 0);
+        *gain = -INFINITY;
+        if (moved && vector_is_finite(size, self->point.x)) {
+            if (!point_evaluate(self->objective, &self->point, error))
+                return false;
+            *gain = measure_gain(self, &promise);
+        }
+        if (*gain + self->slack > 1e-4 * fmax(promise, 0)) {
+            step->step_norm = vector_distance(size, self->before.x, self->point.x);
+            learn(self, *gain, promise, step->step_norm);
+            return true;
+        }
+        point_copy(size, &self->before, &self->point);
+        updater_forget_mean(updater);
+        updater->unit_squares = unit_squares;
+        if (squares)
+            vector_copy(size, self->old_squares, squares);
+        if (!moved && failures)
+            break;
+        failures += moved && !coasts;
+        self->streak = moved ? 0 : self->streak;
+        double fit = isfinite(*gain) ? promise / (2 * (promise - *gain)) : 0; /* of a parabola */
+        self->rate *= !moved ? 16 : coasts ? 0.8 : fmin(fmax(fit, 0.1), 0.5);
+    }
+    *gain = NAN;
+    return true;
+}
+
+bool rate_search_step(RateSearch *self, Step *step, Error *error) {
+    Progress progress = {0};
+    if (!search(self, step, &progress.gain, error))
+        return false;
+    double norm = gradient_norm(self);
+    step->value = progress.value = whole_value(self);
+    progress.gap = norm == 0 ? 0 : isinf(self->flattest) ? NAN : norm / self->flattest * norm / 2;
+    if (isnan(progress.gain))
+        convergence_stuck(&self->test, &progress, step);
+    else
+        convergence_judge(&self->test, &progress, step);
+    Line line;
+    if (!second_look(&self->look, &self->test, &self->point, step, &line, error))
+        return false;
+    step->gradient_norm = line.length > 0 ? gradient_norm(self) : norm;
+    return true;
+}

@@ -1,0 +1,116 @@
+/* The rate is --lr where that is given. Else mini-batches get a calibrated one, and a full batch a
+ * search in each step. */
+#include "optim/rules/stepper.h"
+
+#include "optim/convergence.h"
+#include "optim/rules/calibration.h"
+#include "optim/rules/rate_search.h"
+
+#include <float.h>
+
+typedef struct {
+    const Solve *solve;
+    Updater updater;
+    RateSearch *search; /* does all the work, unless NULL */
+    bool calibrates;
+    Calibration calibration;
+    double *scratch;
+    Convergence test; /* on a full batch */
+    int64_t steps;
+} Stepper;
+
+void *stepper_create(const Solve *solve, Rule rule, Error *error) {
+    Stepper *self = pool_object(solve->pool, sizeof *self, error);
+    if (!self)
+        return NULL;
+    if (rule.mean_decay >= 1) {
+        error_set(error, SCREE_USAGE, "--momentum must be below 1, not %g", rule.mean_decay);
+        return NULL;
+    }
+    self->solve = solve;
+    updater_register(&self->updater, solve, rule);
+    bool has_rate = !isnan(solve->settings->lr), batched = solve->objective->batched;
+    if (!has_rate && !batched)
+        self->search = rate_search_create(solve, &self->updater);
+    else
+        self->scratch = objective_descent_scratch(solve->objective, solve->pool);
+    self->calibrates = !has_rate && batched;
+    if (self->calibrates)
+        calibration_register(&self->calibration, solve, rule.name);
+    if (has_rate && !batched) {
+        convergence_register(&self->test, solve, rule.name, EVIDENCE_GRADIENTS);
+        state_integer(solve->state, state_name(solve, rule.name, "steps"), &self->steps);
+    }
+    return pool_ok(solve->pool, error) ? self : NULL;
+}
+
+bool stepper_start(void *stepper, Error *error) {
+    Stepper *self = stepper;
+    self->steps = 0;
+    updater_start(&self->updater);
+    calibration_start(&self->calibration);
+    return !self->search || rate_search_start(self->search, error);
+}
+
+/* With the norms alone to go by, their product stands for the step's gain. */
+static void judge(Stepper *self, Step *step) {
+    const Objective *objective = self->solve->objective;
+    const Settings *settings = self->solve->settings;
+    if (self->steps++ == 0)
+        convergence_start(&self->test, step->value);
+    double gain = step->gradient_norm * step->step_norm / step->schedule;
+    if (!isfinite(gain) || !isfinite(step->value))
+        return;
+    Progress progress = {step->value, gain, fmax(gain, DBL_MIN), NULL};
+    bool held = objective->lower || objective->l1; /* then the gradient need not vanish */
+    if (step->step_norm == 0 &&
+        (step->gradient_norm == 0 || (held && !self->updater.rule.mean_gain))) {
+        progress.gap = 0;
+        convergence_stuck(&self->test, &progress, step);
+    } else if (step->step_norm == 0 && self->steps == 1 && !held) {
+        step->verdict = VERDICT_STALLED;
+        step->reason = "--lr is too small to change the parameters";
+    } else if (convergence_judge(&self->test, &progress, step) &&
+               step->verdict == VERDICT_STALLED) {
+        bool counted = settings->steps >= 0 || settings->epochs >= 0;
+        step->verdict = counted ? VERDICT_CONTINUE : VERDICT_STALLED;
+        step->reason = counted ? NULL : "the objective oscillates; lower --lr, or leave it out";
+    }
+}
+
+bool stepper_step(void *stepper, Step *step, Error *error) {
+    Stepper *self = stepper;
+    if (self->search)
+        return rate_search_step(self->search, step, error);
+    const Solve *solve = self->solve;
+    const Rule *rule = &self->updater.rule;
+    Objective *objective = solve->objective;
+    double rate = solve->settings->lr;
+    if (self->calibrates) {
+        if (!calibration_observe(&self->calibration, error))
+            return false;
+        rate = rule->batch_rate * calibration_rate(&self->calibration, rule->square_gain != 0);
+        if (rule->mean_gain) /* the mean amplifies a steady gradient */
+            rate *= (1 - rule->mean_decay) / rule->mean_gain;
+    }
+    step->rate = rate * step->schedule;
+    updater_prepare(&self->updater, step->rate, 1);
+    double l1_term = objective_l1_term(objective, solve->x, objective->precision);
+    Descent descent = {.apply = updater_apply,
+                       .context = &self->updater,
+                       .elementwise = true,
+                       .measure = step->measure || !objective->batched,
+                       .clip = solve->settings->clip,
+                       .scratch = self->scratch};
+    if (!objective_descend(objective, solve->x, &descent, error))
+        return false;
+    step->value = descent.value + l1_term;
+    step->gradient_norm = descent.gradient_norm;
+    step->step_norm = descent.step_norm;
+    if (objective->batched)
+        return true;
+    if (self->steps == 0 && !objective_check_start(objective, descent.value, NULL, error))
+        return false;
+    judge(self, step);
+    return true;
+}

@@ -1,0 +1,77 @@
+/* A step s that changes the gradient by y = H s shows that H_ii >= y_i^2 / s.y, by the
+ * Cauchy-Schwarz inequality. The bound is loosest for the parameters that were neglected, so
+ * dividing the gradient by it points at them. */
+#include "optim/second_look.h"
+
+#include "optim/bounds.h"
+#include "optim/vector.h"
+
+#include <float.h>
+
+static const double FADING = 0.9; /* of the bounds in each step, as the curvature changes */
+
+void second_look_register(SecondLook *self, const Solve *solve, const char *method,
+                          LineSearch *search) {
+    size_t size = solve->objective->size;
+    *self = (SecondLook){
+        solve->objective, search,
+        state_add(solve->state, state_name(solve, method, "curvatures"), ELEMENT_F64, size),
+        POOL_NEW(solve->pool, double, size), point_create(size, solve->pool)};
+}
+
+void second_look_start(SecondLook *self) {
+    if (self->objective)
+        vector_zero(self->objective->size, self->curvatures);
+}
+
+void second_look_note(SecondLook *self, const Point *from, const Point *to) {
+    if (!self->objective)
+        return;
+    size_t size = self->objective->size;
+    double bend = fabs(point_bend(size, from, to));
+    for (size_t i = 0; bend > 0 && i < size; i++) {
+        double change = fabs(to->gradient[i] - from->gradient[i]);
+        change += DBL_EPSILON * fabs(to->gradient[i]);
+        double shown = change / bend * change, known = FADING * self->curvatures[i];
+        self->curvatures[i] = shown > known ? shown : known;
+    }
+}
+
+/* Sets the direction, and gives the most that moving one parameter could gain. */
+static double aim(SecondLook *self, const Point *point) {
+    double most = 0;
+    for (size_t i = 0; i < self->objective->size; i++) {
+        double move = -point->gradient[i] / self->curvatures[i];
+        bool moves =
+            isfinite(move) && bounds_is_free(self->objective, i, point->x, point->gradient);
+        self->direction[i] = moves ? move : 0;
+        most = fmax(most, -point->gradient[i] * self->direction[i] / 2);
+    }
+    return most;
+}
+
+bool second_look(SecondLook *self, Convergence *test, Point *point, Step *step, Line *line,
+                 Error *error) {
+    *line = (Line){.direction = self->direction, .flatness = 0.5};
+    if (!self->objective || step->verdict == VERDICT_CONTINUE ||
+        convergence_is_bottomless(test, point->value))
+        return true;
+    size_t size = self->objective->size;
+    double worthwhile = fmax(convergence_target(test, point->value), rounding_noise(point->value));
+    if (aim(self, point) <= worthwhile)
+        return true;
+    point_copy(size, point, &self->copy);
+    line->length = fmin(1, line_first_length(size, point, self->direction, INFINITY));
+    if (!line_search(self->search, &self->copy, line, error))
+        return false;
+    if (line->length == 0 || line->gain <= worthwhile) {
+        line->length = 0;
+        return true;
+    }
+    point_copy(size, &self->copy, point);
+    second_look_note(self, line->previous, point);
+    convergence_reopen(test, step);
+    step->value = point->value;
+    step->step_norm = line->step_norm;
+    return true;
+}
