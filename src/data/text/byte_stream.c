@@ -34,3 +34,8 @@ bool byte_stream_read(ByteStream *stream, void *bytes, size_t size, size_t *got,
     return fail(error, "%s: near byte %lld: %s; copy the file again", stream->path,
                 (long long)gzoffset(stream->file), cause);
 }
+
+void byte_stream_restart(ByteStream *stream, size_t offset) {
+    gzrewind(stream->file);
+    gzseek(stream->file, (z_off_t)offset, SEEK_SET);
+}

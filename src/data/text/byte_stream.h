@@ -14,5 +14,6 @@ typedef struct {
 bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *error);
 /* Gives fewer than `size` bytes only at the end. */
 bool byte_stream_read(ByteStream *stream, void *bytes, size_t size, size_t *got, Error *error);
+void byte_stream_restart(ByteStream *stream, size_t offset);
 
 #endif

@@ -1,6 +1,7 @@
 #include "data/text/idx.h"
 
 #include "core/sizes.h"
+#include "data/new_file.h"
 #include "data/text/byte_stream.h"
 
 #include <sys/stat.h>
@@ -111,7 +112,12 @@ static bool check_order(const Idx *files, size_t count, Error *error) {
     return true;
 }
 
-bool idx_convert(TextList inputs, NewFile *file, json_t *summary) {
+bool idx_convert(Conversion *conversion) {
+    TextList inputs = conversion->inputs;
+    Pool *pool = conversion->context->pool;
+    NewFile *file = new_file_create(conversion->destination, pool, conversion->error);
+    if (!file)
+        return false;
     Idx *files = pool_object(&file->pool, inputs.count * sizeof *files, file->error);
     size_t rows = 0;
     for (size_t i = 0; i < inputs.count; i++) {
@@ -129,7 +135,7 @@ bool idx_convert(TextList inputs, NewFile *file, json_t *summary) {
             if (!copy_values(&files[i], &array))
                 return false;
     }
-    json_object_set_new(summary, "rows", json_integer((json_int_t)rows));
-    json_object_set_new(summary, "features", json_integer((json_int_t)size_max(files[0].width, 1)));
-    return true;
+    conversion->rows = rows;
+    conversion->contents = pool_format(pool, "%zu features", size_max(files[0].width, 1));
+    return new_file_close(file);
 }

@@ -3,12 +3,10 @@
 #ifndef SCREE_DATA_TEXT_IDX_H
 #define SCREE_DATA_TEXT_IDX_H
 
-#include "core/json.h"
-#include "data/new_file.h"
+#include "data/text/conversion.h"
 
 bool idx_recognize(const unsigned char *start, size_t size);
-/* The inputs are images alone, or pairs of images and labels. Each image becomes one row of /x.
- * Adds "rows" and "features" to the summary. */
-bool idx_convert(TextList inputs, NewFile *file, json_t *summary);
+/* The inputs are images alone, or pairs of images and labels. Each image becomes one row of /x. */
+bool idx_convert(Conversion *conversion);
 
 #endif

@@ -1,0 +1,27 @@
+/* What a cell means, in the spellings of programs, spreadsheets and people. */
+#ifndef SCREE_DATA_TEXT_CELL_H
+#define SCREE_DATA_TEXT_CELL_H
+
+#include "core/text.h"
+#include "data/text/row.h"
+
+typedef enum {
+    CELL_MISSING,
+    CELL_PLACEHOLDER, /* missing among numbers, but a category among words: "-", "none" */
+    CELL_NUMBER,
+    CELL_UNCLEAR, /* a number whose value hangs on a decimal mark that is unknown, or not the file's
+                   */
+    CELL_WORD
+} CellKind;
+
+/* Sets `value` for a number. One that only reads with one decimal mark settles an unknown mark. */
+CellKind cell_read(const Cell *cell, char *decimal, double *value);
+bool cell_is_among(const Cell *cell, TextList words);
+/* A number with a bound or a unit, as "<0.5" or "1.5 kg". */
+bool cell_is_measurement(const Cell *cell);
+/* Writes the text as a string, into length + 1 bytes. */
+void cell_copy(const Cell *cell, char *text);
+/* The same from the pool; "" if that fails. */
+const char *cell_text(const Cell *cell, Pool *pool);
+
+#endif

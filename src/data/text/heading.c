@@ -1,0 +1,303 @@
+/* The columns that mostly hold numbers tell names from data: a header has words in them. */
+#include "data/text/heading.h"
+
+#include "core/sizes.h"
+#include "data/text/sample.h"
+
+enum { NO_ROW = SAMPLE_ROWS, MOST_HEADER_ROWS = 4 };
+
+typedef struct {
+    Heading *heading;
+    const char *path;
+    TextList missing;
+    Sample sample;
+    bool *numeric; /* by column */
+    size_t numeric_count;
+    Pool *pool;
+    Error *error;
+} Search;
+
+typedef struct {
+    size_t numbers, words;
+} Contents;
+
+static CellKind kind_of(const Search *search, const Cell *cell) {
+    return cell_is_among(cell, search->missing) ? CELL_MISSING : sample_kind(cell);
+}
+
+static size_t line_of(const Search *search, size_t index) {
+    return search->sample.rows[index].start.line;
+}
+
+/* By the later half of the sample, which is past the heading. */
+static bool find_numeric_columns(Search *search) {
+    const Sample *sample = &search->sample;
+    int *lead = POOL_NEW(search->pool, int, sample->width);
+    search->numeric = POOL_NEW(search->pool, bool, sample->width);
+    if (!pool_ok(search->pool, search->error))
+        return false;
+    for (size_t index = sample->count / 2; index < sample->count; index++) {
+        const Row *row = sample_row(sample, index);
+        for (size_t i = 0; sample_fits(sample, index) && i < sample->width; i++) {
+            CellKind kind = kind_of(search, &row->cells[i]);
+            lead[i] += 2 * (kind == CELL_NUMBER) - (kind == CELL_WORD);
+        }
+    }
+    for (size_t i = 0; i < sample->width; i++) {
+        search->numeric[i] = lead[i] > 0;
+        search->numeric_count += search->numeric[i];
+    }
+    return true;
+}
+
+/* What a row that fits has in the numeric columns. */
+static Contents contents_of(const Search *search, size_t index) {
+    const Row *row = sample_row(&search->sample, index);
+    Contents contents = {0};
+    for (size_t i = 0; i < search->sample.width; i++) {
+        CellKind kind = search->numeric[i] ? kind_of(search, &row->cells[i]) : CELL_MISSING;
+        contents.numbers += kind == CELL_NUMBER;
+        contents.words += kind == CELL_WORD;
+    }
+    return contents;
+}
+
+static size_t first_clean_row(const Search *search) {
+    size_t index = 0;
+    for (; index < search->sample.count; index++) {
+        Contents contents =
+            sample_fits(&search->sample, index) ? contents_of(search, index) : (Contents){0};
+        if (contents.numbers && !contents.words)
+            break;
+    }
+    return index;
+}
+
+/* A title padded with separators, or a row of group names, has fewer than the header. */
+static size_t distinct_names(const Search *search, size_t index) {
+    const Row *row = sample_row(&search->sample, index);
+    size_t count = 0;
+    for (size_t i = 0; i < row->filled; i++) {
+        const Cell *cell = &row->cells[i];
+        bool repeats = i && cell->length == cell[-1].length &&
+                       !memcmp(cell->text, cell[-1].text, cell->length);
+        count += (cell->length && !repeats) || (i == 0 && row->filled > 1);
+    }
+    return count;
+}
+
+static bool may_be_header(const Search *search, size_t index) {
+    return sample_fits(&search->sample, index) &&
+           (!search->numeric_count || contents_of(search, index).words);
+}
+
+/* The best row in the last unbroken run of candidates above the data. */
+static size_t choose_header(const Search *search, size_t data) {
+    const SampleRow *rows = search->sample.rows;
+    size_t end = search->numeric_count ? data : size_min(data, MOST_HEADER_ROWS), chosen = NO_ROW,
+           most = 0;
+    for (size_t index = 0; index < end; index++) {
+        if (!may_be_header(search, index))
+            continue;
+        bool is_data = search->numeric_count && contents_of(search, index).numbers;
+        if (is_data && chosen != NO_ROW && most > 1)
+            break;
+        bool new_run =
+            index && search->numeric_count && rows[index - 1].after.line != line_of(search, index);
+        size_t names = distinct_names(search, index);
+        if (names > most || (new_run && names == most)) {
+            chosen = index;
+            most = names;
+        }
+    }
+    /* One word over several columns is a title, padded by a spreadsheet. */
+    bool title = chosen != NO_ROW && rows[chosen].filled == 1 && search->sample.width > 1;
+    return title ? NO_ROW : chosen;
+}
+
+static bool is_units_row(const Search *search, size_t index) {
+    if (index >= search->sample.count || !sample_fits(&search->sample, index))
+        return false;
+    Contents contents = contents_of(search, index);
+    const Row *row = search->sample.scratch;
+    bool bracketed = false;
+    for (size_t i = 0; i < search->sample.width; i++)
+        bracketed |=
+            search->numeric[i] && row->cells[i].length && strchr("[(", row->cells[i].text[0]);
+    return !contents.numbers && (contents.words > 1 || (contents.words && bracketed));
+}
+
+static void add_names(Search *search, const Cell *cells, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        text_list_add(search->pool, &search->heading->names,
+                      cells ? cell_text(&cells[i], search->pool) : "");
+}
+
+/* R writes row names with no name above them. They are quoted, or words, or count up. */
+static bool has_row_names(const Search *search, size_t data) {
+    const Cell *cell = sample_row(&search->sample, data)->cells;
+    if (cell->quoted || !search->numeric[0])
+        return true;
+    for (size_t index = data; index < search->sample.count; index++) {
+        double previous = cell->value;
+        sample_row(&search->sample, index);
+        if (search->sample.separator == ',' || !cell->plain || cell->value != floor(cell->value) ||
+            (index > data && cell->value != previous + 1))
+            return false;
+    }
+    return data + 1 < search->sample.count;
+}
+
+/* Takes a row as the names if it has one for each column, perhaps after "#" or "Data:". */
+static bool take_names(Search *search, size_t index) {
+    const Sample *sample = &search->sample;
+    bool row_names = sample->rows[index].count + 1 == sample->width &&
+                     !sample->rows[index].commented && index + 1 < sample->count &&
+                     sample_fits(sample, index + 1) && has_row_names(search, index + 1);
+    Row row = *sample_row(sample, index);
+    Cell *first = row.cells;
+    while (row.commented && first->length && strchr("# ", *first->text)) {
+        first->text++;
+        first->length--;
+    }
+    if (sample->separator == ' ' && row.count == sample->width + 1 &&
+        (!first->length || first->text[first->length - 1] == ':'))
+        row = (Row){.cells = first + 1, .count = sample->width, .filled = sample->width};
+    else if (sample->separator == ' ' && !first->length)
+        return false;
+    if (!row_names && !row_fits(&row, sample->width))
+        return false;
+    add_names(search, NULL, row_names);
+    add_names(search, row.cells, sample->width - row_names);
+    search->heading->header_line = line_of(search, index);
+    return true;
+}
+
+/* Whole numbers that rise along the row, over fractions, may be names: years or wavelengths. Gives
+ * 2 for pandas' own 0, 1, 2, ..., 1 for others, and 0 for what is surely data. */
+static int numbered_header(const Search *search, size_t index) {
+    const Sample *sample = &search->sample;
+    if (index + 1 >= sample->count || !sample_fits(sample, index + 1))
+        return 0;
+    const Row *row = sample_row(sample, index);
+    size_t count = 0, fractions = 0;
+    bool counts_up = true, indexed = row->cells[0].length == 0;
+    for (size_t i = indexed || !search->numeric[0]; i < sample->width; i++, count++) {
+        const Cell *cell = &row->cells[i];
+        if (!cell->plain || strspn(cell->text, "0123456789") < cell->length ||
+            (count && cell->value <= cell[-1].value))
+            return 0;
+        counts_up &= cell->value == (double)count;
+    }
+    row = sample_row(sample, index + 1);
+    for (size_t i = 0; i < sample->width; i++)
+        fractions += row->cells[i].plain && memchr(row->cells[i].text, '.', row->cells[i].length);
+    if (counts_up && count && (indexed || (count > 2 && 2 * fractions > count)))
+        return 2;
+    return count > 2 && fractions >= count;
+}
+
+static bool refuse_width(const Search *search, size_t index, size_t data) {
+    return fail(search->error,
+                "%s: line %zu has %zu cells, but line %zu has %zu; mend the row, "
+                "quote cells that hold the separator, or give --header LINE",
+                search->path, line_of(search, index), search->sample.rows[index].count,
+                line_of(search, data), search->sample.rows[data].count);
+}
+
+/* For a table with no plain header. Gives the header's row or NO_ROW, and may move `*data` up. */
+static size_t find_odd_header(Search *search, size_t *data) {
+    const Sample *sample = &search->sample;
+    if (*data == sample->count)
+        return NO_ROW;
+    int numbered = numbered_header(search, *data);
+    if (numbered == 2 && take_names(search, *data))
+        return *data;
+    while (*data && sample_fits(sample, *data - 1) && !may_be_header(search, *data - 1))
+        --*data;
+    if (*data && !row_is_numeric(sample_row(sample, *data - 1)) && take_names(search, *data - 1))
+        return *data - 1;
+    for (size_t index = 0; index < *data; index++) {
+        bool like_header =
+            index + 1 == *data && sample->separator != ' ' && sample->rows[index].filled > 1;
+        if (!sample->rows[index].commented &&
+            (like_header || row_is_numeric(sample_row(sample, index))))
+            refuse_width(search, index, *data);
+    }
+    if (numbered)
+        error_set(search->error, SCREE_FAILED,
+                  "%s: line %zu could be data or the names of the "
+                  "columns; give --header 0 for data, or --header %zu",
+                  search->path, line_of(search, *data), line_of(search, *data));
+    return NO_ROW;
+}
+
+static void note(Search *search, const char *text) {
+    text_list_add(search->pool, &search->heading->notes,
+                  pool_format(search->pool, "%s: %s", search->path, text));
+}
+
+/* Gives the first row of data. */
+static size_t find_header(Search *search) {
+    const Sample *sample = &search->sample;
+    size_t data = first_clean_row(search), header = choose_header(search, data), skipped = 0;
+    if (header == NO_ROW || !take_names(search, header))
+        header = find_odd_header(search, &data);
+    for (size_t index = 0; index < (header == NO_ROW ? data : header); index++)
+        skipped = sample->rows[index].commented ? skipped : line_of(search, index);
+    if (skipped)
+        note(search,
+             pool_format(search->pool, "skipped the text above the table, to line %zu", skipped));
+    if (header == NO_ROW) {
+        note(search, "found no header, so the columns are column1, column2, ...");
+        return data;
+    }
+    if (!is_units_row(search, header + 1))
+        return header + 1;
+    note(search, pool_format(search->pool, "skipped line %zu as a row of units",
+                             line_of(search, header + 1)));
+    return header + 2;
+}
+
+static bool skip_to_line(Lines *lines, size_t line, Error *error) {
+    Cursor *cursor = &lines->cursor;
+    while (cursor->line < line && (cursor->at < cursor->end || lines_advance(lines, error)))
+        if (cursor->at < cursor->end)
+            *cursor = (Cursor){(const char *)rawmemchr(cursor->at, '\n') + 1, cursor->end,
+                               cursor->line + 1};
+    return !error_is_set(error);
+}
+
+bool heading_read(Heading *heading, Lines *lines, const Settings *settings, Row *scratch,
+                  Pool *pool, Error *error) {
+    Search search = {heading, lines->path, settings->na, .pool = pool, .error = error};
+    Sample *sample = &search.sample;
+    if (!skip_to_line(lines, (size_t)count_or(settings->header, 0), error))
+        return false;
+    sample_take(sample, lines->cursor, settings->separator, scratch);
+    *heading = (Heading){.separator = sample->separator, .width = sample->width};
+    if (sample->width == 0) {
+        while (row_read(lines, (Dialect){sample->separator, '.'}, scratch, error) &&
+               scratch->commented)
+            ;
+        return fail(error, "%s: found no table in its first lines; check that the file is whole%s",
+                    lines->path, settings->header > 0 ? ", and the line of --header" : "");
+    }
+    if (sample->width > MOST_COLUMNS)
+        return fail(error,
+                    "%s: a text table may have %d columns, not %zu; write it as an HDF5 "
+                    "matrix",
+                    lines->path, MOST_COLUMNS, sample->width);
+    if (!find_numeric_columns(&search))
+        return false;
+    size_t data = settings->header < 0 ? find_header(&search) : settings->header > 0;
+    if (settings->header > 0 && !take_names(&search, 0))
+        return fail(error,
+                    "%s: line %zu has %zu names, but the rows have %zu cells; check --header",
+                    lines->path, line_of(&search, 0), sample->rows[0].count, sample->width);
+    if (!heading->header_line)
+        add_names(&search, NULL, sample->width);
+    if (data)
+        lines->cursor = sample->rows[data - 1].after;
+    return pool_ok(pool, error) && !error_is_set(error);
+}

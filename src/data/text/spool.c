@@ -1,0 +1,23 @@
+#include "data/text/spool.h"
+
+Spool spool_create(NewFile *file, const char *name, Element type, size_t capacity, Pool *pool) {
+    return (Spool){file, name, type, pool_alloc(pool, capacity, element_size(type)),
+                   .capacity = capacity};
+}
+
+void spool_flush(Spool *spool) {
+    if (spool->file && !spool->array.file)
+        spool->array = new_growing_array(spool->file, spool->name, h5_native_type(spool->type),
+                                         spool->capacity);
+    if (spool->file)
+        new_array_append(&spool->array, spool->values, spool->count);
+    spool->count = 0;
+}
+
+void spool_finish(Spool *spool) {
+    if (spool->array.file)
+        spool_flush(spool);
+    else if (spool->file)
+        new_file_put(spool->file, spool->name, h5_native_type(spool->type), spool->values,
+                     spool->count, 0);
+}
