@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Trains on this machine or a list of hosts, with no scheduler. Run it again to continue.
+
+SCREE=scree
+DATA=data.h5
+RUN=run.h5
+OPTIONS=(--model mlp --hidden "256,128" --epochs 100)
+RANKS=2
+HOSTS= # as n1:8,n2:8 (host:cores); empty for this machine. All must see the same files.
+
+set -euo pipefail
+# Without these, mpirun waits for ever for a host that is cut off.
+export OMPI_MCA_oob_tcp_keepalive_time=30 OMPI_MCA_oob_tcp_keepalive_intvl=5
+export OMPI_MCA_oob_tcp_keepalive_probes=8
+exec mpirun -n "$RANKS" ${HOSTS:+-host "$HOSTS"} "$SCREE" train "$DATA" -o "$RUN" --resume "${OPTIONS[@]}"
