@@ -62,6 +62,14 @@ static Contents contents_of(const Search *search, size_t index) {
     return contents;
 }
 
+static bool has_bracketed_unit(const Search *search, size_t index) {
+    const Cell *cells = sample_row(&search->sample, index)->cells;
+    for (size_t i = 0; i < search->sample.width; i++)
+        if (search->numeric[i] && cells[i].length && strchr("[(", cells[i].text[0]))
+            return true;
+    return false;
+}
+
 static size_t first_clean_row(const Search *search) {
     size_t index = 0;
     for (; index < search->sample.count; index++) {
@@ -91,9 +99,14 @@ static bool may_be_header(const Search *search, size_t index) {
            (!search->numeric_count || contents_of(search, index).words);
 }
 
-/* The best row in the last unbroken run of candidates above the data. */
+/* The row above the data with the most names. Of equals it is the first, unless that is a title. */
 static size_t choose_header(const Search *search, size_t data) {
     const SampleRow *rows = search->sample.rows;
+    bool spaced = search->sample.separator == ' ';
+    if (spaced && search->numeric_count && data > MOST_HEADER_ROWS &&
+        !sample_fits(&search->sample, data - 1) &&
+        !row_is_numeric(sample_row(&search->sample, data - 1)))
+        return NO_ROW; /* a page of prose comes first */
     size_t end = search->numeric_count ? data : size_min(data, MOST_HEADER_ROWS), chosen = NO_ROW,
            most = 0;
     for (size_t index = 0; index < end; index++) {
@@ -102,10 +115,11 @@ static size_t choose_header(const Search *search, size_t data) {
         bool is_data = search->numeric_count && contents_of(search, index).numbers;
         if (is_data && chosen != NO_ROW && most > 1)
             break;
-        bool new_run =
-            index && search->numeric_count && rows[index - 1].after.line != line_of(search, index);
+        /* Between spaces, any title with the right number of words fits. */
+        bool after_title = index && search->numeric_count && !has_bracketed_unit(search, index) &&
+                           (spaced || rows[index - 1].after.line != line_of(search, index));
         size_t names = distinct_names(search, index);
-        if (names > most || (new_run && names == most)) {
+        if (names > most || (after_title && names == most)) {
             chosen = index;
             most = names;
         }
@@ -119,12 +133,8 @@ static bool is_units_row(const Search *search, size_t index) {
     if (index >= search->sample.count || !sample_fits(&search->sample, index))
         return false;
     Contents contents = contents_of(search, index);
-    const Row *row = search->sample.scratch;
-    bool bracketed = false;
-    for (size_t i = 0; i < search->sample.width; i++)
-        bracketed |=
-            search->numeric[i] && row->cells[i].length && strchr("[(", row->cells[i].text[0]);
-    return !contents.numbers && (contents.words > 1 || (contents.words && bracketed));
+    return !contents.numbers &&
+           (contents.words > 1 || (contents.words && has_bracketed_unit(search, index)));
 }
 
 static void add_names(Search *search, const Cell *cells, size_t count) {

@@ -1,0 +1,6 @@
+# utf8proc makes the two ways to write an accent one category in a text table.
+scree_find(Utf8proc utf8proc.h utf8proc)
+if(TARGET scree_dependency::Utf8proc)
+  target_link_libraries(scree_data PRIVATE scree_dependency::Utf8proc)
+  set_property(SOURCE src/data/text/unicode.c APPEND PROPERTY COMPILE_DEFINITIONS SCREE_HAVE_UTF8PROC)
+endif()
