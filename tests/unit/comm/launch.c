@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "unit/check.h"
 
