@@ -1,0 +1,12 @@
+/* How an MLP is trained where the user does not say. */
+#ifndef SCREE_TRAIN_MLP_PLAN_H
+#define SCREE_TRAIN_MLP_PLAN_H
+
+#include "train/problem.h"
+
+/* The widths of the hidden layers, as --hidden would give them. */
+const char *mlp_default_hidden(const Dataset *dataset);
+/* Fills the optimizer, its settings and the precision. Of the model, only the sizes count. */
+void mlp_plan_training(Problem *problem, const Model *model);
+
+#endif
