@@ -8,12 +8,13 @@
 
 enum {
     OFFERS_GRADIENT = 1 << 0,
-    OFFERS_PRODUCT = 1 << 1,       /* curvature times a vector */
-    OFFERS_HESSIAN = 1 << 2,       /* CURVATURE_HESSIAN */
-    OFFERS_GAUSS_NEWTON = 1 << 3,  /* CURVATURE_GAUSS_NEWTON */
-    OFFERS_FACTOR = 1 << 4,        /* CURVATURE_FACTOR */
-    OFFERS_SAMPLES = 1 << 5,       /* Evaluation.sample_rows */
-    OFFERS_PRECONDITIONER = 1 << 6 /* estimate_curvature and precondition */
+    OFFERS_PRODUCT = 1 << 1,        /* curvature times a vector */
+    OFFERS_HESSIAN = 1 << 2,        /* CURVATURE_HESSIAN */
+    OFFERS_GAUSS_NEWTON = 1 << 3,   /* CURVATURE_GAUSS_NEWTON */
+    OFFERS_FACTOR = 1 << 4,         /* CURVATURE_FACTOR */
+    OFFERS_SAMPLES = 1 << 5,        /* Evaluation.sample_rows */
+    OFFERS_PRECONDITIONER = 1 << 6, /* estimate_curvature and the three that use it */
+    OFFERS_EXTENDED = 1 << 7        /* Evaluation.extended */
 };
 
 typedef enum {
@@ -31,6 +32,7 @@ typedef struct {
     Curvature curvature;
     double *matrix;     /* out, unless CURVATURE_NONE */
     size_t sample_rows; /* use a fixed, evenly spread sample of about this many rows; 0 for all */
+    bool extended;      /* the value and the gradient in extended precision, which is much slower */
 } Evaluation;
 
 /* An update that needs only the gradient, in the objective's precision. */
