@@ -20,13 +20,10 @@ bool bounds_move(const Objective *objective, const double *x, double length,
     return cut;
 }
 
-size_t bounds_free_set(const Objective *objective, const double *x, const double *gradient,
-                       size_t *indices) {
-    size_t count = 0;
-    for (size_t i = 0; i < objective->size; i++)
-        if (bounds_is_free(objective, i, x, gradient))
-            indices[count++] = i;
-    return count;
+void bounds_tame_gradient(const Objective *objective, const double *x, double *gradient) {
+    for (size_t i = 0; objective->lower && i < objective->size; i++)
+        if (isinf(gradient[i]) && !bounds_is_free(objective, i, x, gradient))
+            gradient[i] = copysign(1e100, gradient[i]);
 }
 
 void bounds_keep_free(const Objective *objective, const double *x, const double *gradient,

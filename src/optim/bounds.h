@@ -31,9 +31,8 @@ void bounds_project(const Objective *objective, double *x);
 /* out = x + length * direction, projected. Tells whether a bound cut the move short. */
 bool bounds_move(const Objective *objective, const double *x, double length,
                  const double *direction, double *out);
-/* Lists the free set in rising order, and gives its size. */
-size_t bounds_free_set(const Objective *objective, const double *x, const double *gradient,
-                       size_t *indices);
+/* Makes an infinite slope finite where it only presses against a bound, as sqrt(x)'s at 0. */
+void bounds_tame_gradient(const Objective *objective, const double *x, double *gradient);
 /* Zeroes `vector` outside the free set. Of the gradient, that makes the projected gradient. */
 void bounds_keep_free(const Objective *objective, const double *x, const double *gradient,
                       double *vector);

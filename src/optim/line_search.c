@@ -104,14 +104,11 @@ static bool is_low_enough(const LineSearch *search, const Point *point, Sample o
 
 static bool evaluate_trial(LineSearch *search, Line *line, Sample *sample, Error *error) {
     Objective *objective = search->objective;
-    Evaluation evaluation = {.gradient = search->trial.gradient};
-    if (line->trials++ == 0) {
-        evaluation.curvature = line->curvature;
-        evaluation.matrix = line->matrix;
-    }
-    if (!objective->ops->evaluate(objective, search->trial.x, &evaluation, error))
+    bool curved = line->trials++ == 0 && line->curvature != CURVATURE_NONE;
+    if (!point_evaluate_with(objective, &search->trial, curved ? line->curvature : CURVATURE_NONE,
+                             curved ? line->matrix : NULL, error))
         return false;
-    sample->value = search->trial.value = evaluation.value;
+    sample->value = search->trial.value;
     sample->slope = path_slope(objective, &search->trial, line->direction);
     return true;
 }

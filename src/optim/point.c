@@ -20,8 +20,18 @@ void point_copy(size_t size, const Point *from, Point *to) {
     to->value = from->value;
 }
 
+bool point_evaluate_with(Objective *objective, Point *point, Curvature curvature, double *matrix,
+                         Error *error) {
+    Evaluation evaluation = {.gradient = point->gradient, .curvature = curvature, .matrix = matrix};
+    if (!objective->ops->evaluate(objective, point->x, &evaluation, error))
+        return false;
+    point->value = evaluation.value;
+    bounds_tame_gradient(objective, point->x, point->gradient);
+    return true;
+}
+
 bool point_evaluate(Objective *objective, Point *point, Error *error) {
-    return objective_gradient(objective, point->x, &point->value, point->gradient, error);
+    return point_evaluate_with(objective, point, CURVATURE_NONE, NULL, error);
 }
 
 bool point_start(Objective *objective, Point *point, Error *error) {

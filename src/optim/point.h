@@ -16,6 +16,9 @@ void point_register(Point *point, const Solve *solve, const char *method);
 Point point_create(size_t size, Pool *pool);
 void point_copy(size_t size, const Point *from, Point *to);
 
+/* Also fills `matrix`, unless the curvature is CURVATURE_NONE. */
+bool point_evaluate_with(Objective *objective, Point *point, Curvature curvature, double *matrix,
+                         Error *error);
 bool point_evaluate(Objective *objective, Point *point, Error *error);
 /* Projects x into the bounds and evaluates there; fails unless the results are finite. */
 bool point_start(Objective *objective, Point *point, Error *error);

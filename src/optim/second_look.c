@@ -8,18 +8,24 @@
 
 #include <float.h>
 
+enum { MOST_FAINT_GAINS = 10 };
 static const double FADING = 0.9; /* of the bounds in each step, as the curvature changes */
 
 void second_look_register(SecondLook *self, const Solve *solve, const char *method,
                           LineSearch *search) {
     size_t size = solve->objective->size;
     *self = (SecondLook){
-        solve->objective, search,
+        solve->objective,
+        search,
         state_add(solve->state, state_name(solve, method, "curvatures"), ELEMENT_F64, size),
-        POOL_NEW(solve->pool, double, size), point_create(size, solve->pool)};
+        POOL_NEW(solve->pool, double, size),
+        point_create(size, solve->pool),
+        .faint_gains = 0};
+    state_integer(solve->state, state_name(solve, method, "faint_gains"), &self->faint_gains);
 }
 
 void second_look_start(SecondLook *self) {
+    self->faint_gains = 0;
     if (self->objective)
         vector_zero(self->objective->size, self->curvatures);
 }
@@ -57,14 +63,23 @@ bool second_look(SecondLook *self, Convergence *test, Point *point, Step *step, 
         convergence_is_bottomless(test, point->value))
         return true;
     size_t size = self->objective->size;
-    double worthwhile = fmax(convergence_target(test, point->value), rounding_noise(point->value));
+    double worthwhile = convergence_target(test, point->value);
     if (aim(self, point) <= worthwhile)
         return true;
     point_copy(size, point, &self->copy);
     line->length = fmin(1, line_first_length(size, point, self->direction, INFINITY));
     if (!line_search(self->search, &self->copy, line, error))
         return false;
-    if (line->length == 0 || line->gain <= worthwhile) {
+    /* A faint gain may be noise, or lead into a narrow valley between collinear parameters. */
+    bool found = line->gain > worthwhile, faint = line->gain <= rounding_noise(point->value);
+    if (found && faint && self->faint_gains++ >= MOST_FAINT_GAINS) {
+        found = false;
+        if (line->gain > DBL_EPSILON * fabs(point->value)) {
+            step->verdict = VERDICT_STALLED;
+            step->reason = "the parameters are too nearly collinear for this method";
+        }
+    }
+    if (!found) {
         line->length = 0;
         return true;
     }

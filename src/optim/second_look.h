@@ -13,6 +13,7 @@ typedef struct {
     double *curvatures; /* lower bounds on the Hessian's diagonal */
     double *direction;
     Point copy;
+    int64_t faint_gains; /* found so far, and too small to show in J */
 } SecondLook;
 
 /* Local. Failures show in pool_ok. */

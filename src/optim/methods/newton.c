@@ -34,13 +34,8 @@ static void *create(const Solve *solve, Error *error) {
     return pool_ok(solve->pool, error) ? self : NULL;
 }
 
-/* The Hessian at x, with the value and gradient going to `results`. */
-static bool evaluate(Newton *self, Point *results, Error *error) {
-    Evaluation evaluation = {
-        .gradient = results->gradient, .curvature = CURVATURE_HESSIAN, .matrix = self->hessian};
-    bool ok = self->objective->ops->evaluate(self->objective, self->point.x, &evaluation, error);
-    results->value = evaluation.value;
-    return ok;
+static bool evaluate(Newton *self, Point *point, Error *error) {
+    return point_evaluate_with(self->objective, point, CURVATURE_HESSIAN, self->hessian, error);
 }
 
 static void aim(Newton *self) {
@@ -48,7 +43,9 @@ static void aim(Newton *self) {
     self->aimed = true;
 }
 
+/* The point keeps its gradient, which this pass may round in another way. */
 static bool aim_afresh(Newton *self, Error *error) {
+    point_copy(self->objective->size, &self->point, &self->spare);
     if (!evaluate(self, &self->spare, error))
         return false;
     aim(self);
@@ -72,7 +69,9 @@ static bool advance(Newton *self, Line *line, Error *error) {
     /* The gap squares with each step, and the old Hessian is enough to see that it has closed. */
     bool closing = self->gap * self->gap <= target * fabs(self->point.value);
     bool reuses = self->objective->quadratic || closing;
-    *line = (Line){self->direction, 1, .flatness = 0.9, .matrix = self->hessian,
+    /* Far out J grows faster than a parabola, so steps fall short and are worth stretching. */
+    bool far = self->gap > fabs(self->point.value) / 2;
+    *line = (Line){self->direction, 1, .flatness = far ? 0.25 : 0.9, .matrix = self->hessian,
                    .curvature = reuses ? CURVATURE_NONE : CURVATURE_HESSIAN};
     if (!self->system.definite)
         line->length =

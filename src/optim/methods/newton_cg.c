@@ -7,7 +7,7 @@
 #include "optim/vector.h"
 
 /* For the squared size of the residual. */
-static const double LOOSEST = 1e-2, TIGHTEST = 1e-10;
+static const double LOOSEST = 0.04, TIGHTEST = 1e-10;
 
 typedef struct {
     Objective *objective;

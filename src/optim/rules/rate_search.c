@@ -1,13 +1,13 @@
-/* Plain gradient descent takes the adaptive spectral rate (Zhou, Gao and Dai, 2006) under a
- * non-monotone search (Zhang and Hager, 2004). The other rules' rates creep up while J falls; when
- * it rises they back off, and the momentum restarts (O'Donoghue and Candes, 2015). */
+/* Plain gradient descent takes the adaptive spectral rate (Bonettini, Zanella and Zanni, 2009)
+ * under a non-monotone search (Zhang and Hager, 2004). The other rules' rates creep up while J
+ * falls; when it rises they back off, and the momentum restarts (O'Donoghue and Candes, 2015). */
 #include "optim/rules/rate_search.h"
 
 #include "optim/bounds.h"
 #include "optim/second_look.h"
 #include "optim/vector.h"
 
-enum { MOST_TRIALS = 60 };
+enum { MOST_TRIALS = 60, SHORT_RATES = 2 };
 
 struct RateSearch {
     Objective *objective;
@@ -19,10 +19,11 @@ struct RateSearch {
     Convergence test;
     SecondLook look;
     double rate;
-    double slack;      /* how far J may rise in the next step */
-    double flattest;   /* the least curvature along recent steps */
-    double first_norm; /* of the gradient */
-    int64_t streak;    /* steps since a trial was taken back; -1 before the first was */
+    double slack;                               /* how far J may rise in the next step */
+    double flattest;                            /* the least curvature along recent steps */
+    double first_norm;                          /* of the gradient */
+    double short_rates[SHORT_RATES], agreement; /* of the spectral rate */
+    int64_t streak; /* steps since a trial was taken back; -1 before the first was */
 };
 
 RateSearch *rate_search_create(const Solve *solve, Updater *updater) {
@@ -47,6 +48,9 @@ RateSearch *rate_search_create(const Solve *solve, Updater *updater) {
     state_real(solve->state, state_name(solve, rule->name, "slack"), &self->slack);
     state_real(solve->state, state_name(solve, rule->name, "flattest"), &self->flattest);
     state_real(solve->state, state_name(solve, rule->name, "first_norm"), &self->first_norm);
+    state_bind(solve->state, state_name(solve, rule->name, "short_rates"), ELEMENT_F64, SHORT_RATES,
+               self->short_rates);
+    state_real(solve->state, state_name(solve, rule->name, "agreement"), &self->agreement);
     state_integer(solve->state, state_name(solve, rule->name, "streak"), &self->streak);
     return self;
 }
@@ -74,6 +78,9 @@ bool rate_search_start(RateSearch *self, Error *error) {
         self->rate = 1;
     self->slack = 0;
     self->flattest = INFINITY;
+    for (size_t age = 0; age < SHORT_RATES; age++)
+        self->short_rates[age] = INFINITY;
+    self->agreement = 0.5;
     self->streak = -1;
     return true;
 }
@@ -108,27 +115,38 @@ static double measure_gain(const RateSearch *self, double *promise) {
                                                     : *promise - point_bend(size, from, to) / 2;
 }
 
-static void learn(RateSearch *self, double gain, double promise, double step_norm) {
-    size_t size = self->objective->size;
-    double bend = point_bend(size, &self->before, &self->point), change = 0;
-    double flat_rate = step_norm / bend * step_norm;
-    if (bend > 0)
-        self->flattest = fmin(1.05 * self->flattest, 1 / flat_rate);
-    second_look_note(&self->look, &self->before, &self->point);
-    if (!self->spectral) {
-        bool timid = self->streak < 0 && bend < 0.1 * promise;
-        self->streak += self->streak >= 0;
-        self->rate *= timid ? 2 : fmin(2, 1 + 0.002 * fabs((double)self->streak));
-        return;
-    }
-    for (size_t i = 0; i < size; i++)
+/* The long rate where the two nearly agree, and else the least of the last few short ones. */
+static double spectral_rate(RateSearch *self, double bend, double long_rate) {
+    double change = 0;
+    for (size_t i = 0; i < self->objective->size; i++)
         if (self->point.x[i] != self->before.x[i])
             change += pow(self->point.gradient[i] - self->before.gradient[i], 2);
-    double steep_rate = bend / change;
-    self->rate = !(bend > 0 && steep_rate > 0) ? 4 * self->rate
-                 : steep_rate < flat_rate / 2  ? steep_rate
-                                               : flat_rate;
-    self->slack = 0.85 * (self->slack + gain);
+    double short_rate = bend / change, least = short_rate;
+    if (!(short_rate > 0 && isfinite(long_rate)))
+        return 4 * self->rate;
+    for (size_t age = SHORT_RATES; age-- > 0;) {
+        least = fmin(least, self->short_rates[age]);
+        self->short_rates[age] = age ? self->short_rates[age - 1] : short_rate;
+    }
+    bool agree = short_rate > self->agreement * long_rate;
+    self->agreement *= agree ? 1.1 : 0.9;
+    return agree ? long_rate : least;
+}
+
+static void learn(RateSearch *self, double gain, double promise, double step_norm) {
+    double bend = point_bend(self->objective->size, &self->before, &self->point);
+    double long_rate = step_norm / bend * step_norm;
+    if (bend > 0)
+        self->flattest = fmin(1.05 * self->flattest, 1 / long_rate);
+    second_look_note(&self->look, &self->before, &self->point);
+    if (self->spectral) {
+        self->rate = spectral_rate(self, bend, long_rate);
+        self->slack = 0.85 * (self->slack + gain);
+        return;
+    }
+    bool timid = self->streak < 0 && bend < 0.1 * promise;
+    self->streak += self->streak >= 0;
+    self->rate *= timid ? 2 : fmin(2, 1 + 0.002 * fabs((double)self->streak));
 }
 
 /* Leaves the gain as NaN, and the point where it was, if no rate lowers J. */
