@@ -4,8 +4,24 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static void close_file(void *file) {
-    gzclose(file);
+static void close_stream(void *owner) {
+    ByteStream *stream = owner;
+    if (stream->ahead.running)
+        pthread_join(stream->ahead.thread, NULL);
+    gzclose(stream->file);
+}
+
+static void *inflate_ahead(void *owner) {
+    ByteStream *stream = owner;
+    stream->ahead.got = gzfread(stream->ahead.bytes, 1, stream->ahead.wanted, stream->file);
+    return NULL;
+}
+
+void byte_stream_read_ahead(ByteStream *stream, void *room, size_t size) {
+    stream->ahead.bytes = room;
+    stream->ahead.wanted = size;
+    stream->ahead.running = !gzdirect(stream->file) &&
+                            pthread_create(&stream->ahead.thread, NULL, inflate_ahead, stream) == 0;
 }
 
 bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *error) {
@@ -15,15 +31,22 @@ bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *e
                     S_ISDIR(status.st_mode) ? "a folder; name a file in it"
                                             : "a pipe or device, which cannot be read twice; "
                                               "save it to a file");
-    *stream = (ByteStream){path, gzopen(path, "rbe")};
+    *stream = (ByteStream){.path = path, .file = gzopen(path, "rbe")};
     if (!stream->file)
         return fail(error, "%s: %s; check the path", path, strerror(errno));
     gzbuffer(stream->file, 1 << 16);
-    return pool_defer(pool, close_file, stream->file) || pool_ok(pool, error);
+    return pool_defer(pool, close_stream, stream) || pool_ok(pool, error);
 }
 
 bool byte_stream_read(ByteStream *stream, void *bytes, size_t size, size_t *got, Error *error) {
-    *got = gzfread(bytes, 1, size, stream->file);
+    if (stream->ahead.running) {
+        pthread_join(stream->ahead.thread, NULL);
+        stream->ahead.running = false;
+        *got = stream->ahead.got;
+        memcpy(bytes, stream->ahead.bytes, *got);
+    } else {
+        *got = gzfread(bytes, 1, size, stream->file);
+    }
     int status;
     gzerror(stream->file, &status);
     if (status == Z_OK)

@@ -38,11 +38,11 @@ static bool looks_binary(Cursor sample) {
 }
 
 static Reader choose_reader(const char *path, const Settings *settings, Pool *pool, Error *error) {
-    ByteStream stream;
+    ByteStream *stream = pool_object(pool, sizeof *stream, error);
     char start[16] = {0};
     size_t got;
-    if (!byte_stream_open(&stream, path, pool, error) ||
-        !byte_stream_read(&stream, start, sizeof start - 1, &got, error))
+    if (!stream || !byte_stream_open(stream, path, pool, error) ||
+        !byte_stream_read(stream, start, sizeof start - 1, &got, error))
         return NULL;
     if (idx_recognize((const unsigned char *)start, got))
         return idx_convert;

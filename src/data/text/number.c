@@ -104,10 +104,12 @@ static double scale_slowly(const char *digit, const char *end, long exponent) {
 const char *number_scan(const char *text, char mark, double *value) {
     bool negative = *text == '-';
     const char *first = text + (negative | (*text == '+'));
-    uint64_t digits = 0;
-    const char *end = add_digits(first, &digits);
+    /* One digit before the mark is so common that this branch beats waiting for their count. */
+    bool one_digit = first[1] == mark && is_digit(first[0]);
+    uint64_t digits = one_digit ? (uint64_t)(first[0] - '0') : 0;
+    const char *end = one_digit ? first + 1 : add_digits(first, &digits);
     long count = end - first, exponent = 0;
-    if (*end == mark) {
+    if (*end == mark && mark) {
         const char *fraction = end + 1;
         end = add_digits(fraction, &digits);
         exponent = fraction - end;

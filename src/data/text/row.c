@@ -62,8 +62,7 @@ RowStatus row_scan(Cursor *cursor, Dialect dialect, Row *row) {
     if (cursor->at == cursor->end)
         return ROW_NEEDS_MORE;
     char separator = dialect.separator;
-    /* Until the mark is known only whole numbers are plain; '0' can never follow digits. */
-    char mark = dialect.decimal ? dialect.decimal : '0', bare_mark = mark == separator ? '0' : mark;
+    char mark = dialect.decimal, bare_mark = (char)(mark == separator ? 0 : mark);
     const char *at = skip_padding(cursor->at, separator);
     size_t count = 0, filled = 0, line = cursor->line;
     row->line = line;

@@ -2,6 +2,8 @@
 
 #include "core/sizes.h"
 
+enum { FEWEST_ROWS = 24, ENOUGH_BYTES = 1 << 16 };
+
 /* Of equals, the first wins. */
 static const struct {
     const char *name;
@@ -32,11 +34,16 @@ bool sample_fits(const Sample *sample, size_t index) {
     return !row->commented && row->filled <= sample->width && sample->width <= row->count;
 }
 
+static bool is_enough(size_t rows, ptrdiff_t bytes) {
+    return rows == SAMPLE_ROWS || (rows >= FEWEST_ROWS && bytes >= ENOUGH_BYTES);
+}
+
 static void split(Sample *sample, Cursor cursor, char separator) {
     Row *row = sample->scratch;
     sample->separator = separator;
     sample->count = 0;
-    for (Cursor start = cursor; sample->count < SAMPLE_ROWS &&
+    const char *first = cursor.at;
+    for (Cursor start = cursor; !is_enough(sample->count, cursor.at - first) &&
                                 row_scan(&cursor, (Dialect){separator, '.'}, row) == ROW_READ;
          start = cursor)
         if (row->filled)

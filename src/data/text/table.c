@@ -6,7 +6,7 @@
 #include "data/text/column_set.h"
 
 enum {
-    SURVEY_CELLS = 1 << 16,
+    SURVEY_CELLS = 1 << 15,
     BUFFERED_CELLS = 1 << 21,
     CATEGORY_BYTES = 1 << 25,
     /* Odd numbers of cache lines, so that the columns' buffers do not evict each other. */
