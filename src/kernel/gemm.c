@@ -1,38 +1,64 @@
+/* With AVX2 or AVX-512, products are cut into slabs here (gemm/blocked.c), since a BLAS spends too
+ * long on setting up the small ones and often runs old kernels on a new processor. Elsewhere they
+ * go to CBLAS whole. */
 #include "kernel/gemm.h"
+
+#include "kernel/gemm/blocked.h"
+#include "kernel/gemm/xsmm.h"
 
 #include <cblas.h>
 
-static enum CBLAS_TRANSPOSE orientation(Operand operand) {
-    return operand.transposed ? CblasTrans : CblasNoTrans;
+static bool is_tuned(void) {
+    return simd_level() != SIMD_GENERIC;
 }
 
-void gemm_product(const Product *p) {
-    if (p->real == ELEMENT_F32)
-        cblas_sgemm(CblasRowMajor, orientation(p->a), orientation(p->b), (int)p->m, (int)p->n,
-                    (int)p->k, 1, p->a.data, (int)p->a.stride, p->b.data, (int)p->b.stride,
-                    p->accumulate, p->c, (int)p->c_stride);
-    else
-        cblas_dgemm(CblasRowMajor, orientation(p->a), orientation(p->b), (int)p->m, (int)p->n,
-                    (int)p->k, 1, p->a.data, (int)p->a.stride, p->b.data, (int)p->b.stride,
-                    p->accumulate, p->c, (int)p->c_stride);
-    for (size_t i = 0; p->row_bias && i < p->m; i++)
+static enum CBLAS_TRANSPOSE orientation(bool transposed) {
+    return transposed ? CblasTrans : CblasNoTrans;
+}
+
+/* Sets C to the row bias, or adds that to it. */
+static void start_from_bias(const Product *p) {
+    for (size_t i = 0; i < p->m; i++) {
+        double bias = p->row_bias ? real_get(p->row_bias, p->real, i) : 0;
         for (size_t at = i * p->c_stride; at < i * p->c_stride + p->n; at++)
-            real_set(p->c, p->real, at,
-                     real_get(p->c, p->real, at) + real_get(p->row_bias, p->real, i));
+            real_set(p->c, p->real, at, p->accumulate ? real_get(p->c, p->real, at) + bias : bias);
+    }
 }
 
-bool gemm_has_bf16(void) {
-    return false;
+static void cblas_product(const Product *p) {
+    enum CBLAS_TRANSPOSE a = orientation(p->a.transposed), b = orientation(p->b.transposed);
+    bool adds = p->accumulate || p->row_bias;
+    if (p->row_bias)
+        start_from_bias(p);
+    if (p->real == ELEMENT_F32)
+        cblas_sgemm(CblasRowMajor, a, b, (int)p->m, (int)p->n, (int)p->k, 1, p->a.data,
+                    (int)p->a.stride, p->b.data, (int)p->b.stride, adds, p->c, (int)p->c_stride);
+    else
+        cblas_dgemm(CblasRowMajor, a, b, (int)p->m, (int)p->n, (int)p->k, 1, p->a.data,
+                    (int)p->a.stride, p->b.data, (int)p->b.stride, adds, p->c, (int)p->c_stride);
+}
+
+void gemm_product(const Product *product) {
+    if (!product->m || !product->n || !product->k)
+        start_from_bias(product);
+    else if (is_tuned())
+        blocked_product(product, false);
+    else
+        cblas_product(product);
 }
 
 void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stride) {
-    enum CBLAS_TRANSPOSE first = a.transposed ? CblasNoTrans : CblasTrans;
-    if (real == ELEMENT_F32)
-        cblas_ssyrk(CblasRowMajor, CblasUpper, first, (int)n, (int)k, 1, a.data, (int)a.stride, 1,
-                    c, (int)c_stride);
+    if (!n || !k)
+        return;
+    Operand first = operand_transposed(a);
+    if (is_tuned())
+        blocked_product(&(Product){real, n, n, k, first, a, c, c_stride, true, NULL, false}, true);
+    else if (real == ELEMENT_F32)
+        cblas_ssyrk(CblasRowMajor, CblasUpper, orientation(first.transposed), (int)n, (int)k, 1,
+                    a.data, (int)a.stride, 1, c, (int)c_stride);
     else
-        cblas_dsyrk(CblasRowMajor, CblasUpper, first, (int)n, (int)k, 1, a.data, (int)a.stride, 1,
-                    c, (int)c_stride);
+        cblas_dsyrk(CblasRowMajor, CblasUpper, orientation(first.transposed), (int)n, (int)k, 1,
+                    a.data, (int)a.stride, 1, c, (int)c_stride);
 }
 
 /* Weak, since any BLAS may stand behind LAPACK. */
@@ -43,6 +69,10 @@ void gemm_prepare(void) {
         openblas_set_num_threads(1);
 }
 
+bool gemm_has_bf16(void) {
+    return simd_has_bf16() && tiles_bf16()->multiply;
+}
+
 const char *gemm_backend(void) {
-    return "cblas";
+    return !is_tuned() ? "cblas" : xsmm_name() ? xsmm_name() : "vector tiles";
 }

@@ -12,6 +12,10 @@ typedef struct {
     bool transposed;
 } Operand;
 
+static inline Operand operand_transposed(Operand operand) {
+    return (Operand){operand.data, operand.stride, !operand.transposed};
+}
+
 /* C (m by n) = A (m by k) * B (k by n), added to C if `accumulate`. `real` is F32 or F64. */
 typedef struct {
     Element real;
@@ -21,7 +25,7 @@ typedef struct {
     size_t c_stride;
     bool accumulate;
     const void *row_bias; /* added to each row of C: m numbers, or NULL */
-    bool bf16;            /* F32 operands may be rounded to bfloat16, where that is faster */
+    bool bf16;            /* F32 operands may be rounded to bfloat16; only if gemm_has_bf16 */
 } Product;
 
 void gemm_product(const Product *product);
@@ -41,7 +45,6 @@ static inline void gram(Element real, size_t n, size_t k, const void *a, size_t 
 
 /* Keeps the BLAS from starting threads of its own. Call it before any work. */
 void gemm_prepare(void);
-/* Whether Product.bf16 has an effect on this processor. */
 bool gemm_has_bf16(void);
 /* The library behind the seam, as "libxsmm 1.17". */
 const char *gemm_backend(void);

@@ -5,6 +5,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 static const char *const level_names[] = {"generic", "avx2", "avx512"};
 
 static SimdLevel processor_level(void) {
@@ -34,4 +38,19 @@ SimdLevel simd_level(void) {
 
 const char *simd_level_name(void) {
     return level_names[simd_level()];
+}
+
+bool simd_is_held_back(void) {
+    return simd_level() != processor_level();
+}
+
+bool simd_has_bf16(void) {
+#ifdef __x86_64__
+    enum { EXTENDED_FEATURES = 7, AVX512_BF16 = 1 << 5 };
+    unsigned features = 0, unused;
+    __get_cpuid_count(EXTENDED_FEATURES, 1, &features, &unused, &unused, &unused);
+    return simd_level() == SIMD_AVX512 && features & AVX512_BF16;
+#else
+    return false;
+#endif
 }

@@ -7,11 +7,17 @@
 #ifndef SCREE_KERNEL_SIMD_H
 #define SCREE_KERNEL_SIMD_H
 
+#include <stdbool.h>
+
 typedef enum { SIMD_GENERIC, SIMD_AVX2, SIMD_AVX512 } SimdLevel;
 
 /* The best that the processor has, or less if SCREE_SIMD is generic or avx2. */
 SimdLevel simd_level(void);
 const char *simd_level_name(void);
+/* Whether SCREE_SIMD lowered it. */
+bool simd_is_held_back(void);
+/* Whether that level can multiply bfloat16. */
+bool simd_has_bf16(void);
 
 #ifdef __x86_64__
 #define SIMD_DECLARE(Table, name)                                                             \

@@ -125,7 +125,7 @@ static bool build(Problem *problem, Error *error) {
     bool bf16 = text_is(problem->settings.precision, "bf16");
     if (bf16 && !gemm_has_bf16())
         log_line(&context->log, "this processor has no bfloat16 products, so the run uses f32");
-    problem->model = create_network(&spec, bf16, context->pool, error);
+    problem->model = create_network(&spec, bf16 && gemm_has_bf16(), context->pool, error);
     if (problem->model)
         problem->start =
             pool_object(context->pool, problem->model->layout.size * sizeof(double), error);

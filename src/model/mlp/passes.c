@@ -1,11 +1,6 @@
 /* The forward pass and back-propagation. */
 #include "model/mlp/network.h"
 
-static Operand transposed(Operand operand) {
-    operand.transposed = !operand.transposed;
-    return operand;
-}
-
 static Operand weights(const Worker *worker, const Layer *layer, const void *params) {
     return (Operand){element_at(params, worker->network->base.precision, layer->weight),
                      layer->inputs, false};
@@ -48,7 +43,7 @@ void layer_pull_back(const Worker *worker, size_t layer, const void *params, con
     multiply(worker, (Product){.m = sizes->inputs,
                                .n = worker->rows,
                                .k = sizes->units,
-                               .a = transposed(weights(worker, sizes, params)),
+                               .a = operand_transposed(weights(worker, sizes, params)),
                                .b = {delta, worker->rows, false},
                                .c = earlier,
                                .accumulate = accumulate});
@@ -63,7 +58,7 @@ void layer_gradient(const Worker *worker, size_t layer, const void *delta, void 
                                .n = sizes->inputs,
                                .k = worker->rows,
                                .a = deltas,
-                               .b = transposed(layer_input(worker, layer)),
+                               .b = operand_transposed(layer_input(worker, layer)),
                                .c = element_at(gradient, real, sizes->weight),
                                .accumulate = accumulate});
     if (worker->network->shape.bias)

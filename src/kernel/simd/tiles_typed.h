@@ -1,0 +1,107 @@
+/* The Tiles of one real type. The includer defines Real, Vector, LANES, zip and TABLE. */
+#include "kernel/simd/zip.h"
+
+static inline Vector multiply_add(Vector sum, Real a, Vector b) {
+    return sum + a * b;
+}
+
+#include "kernel/simd/tile_typed.h"
+
+#define ALL_LANES _Pragma("GCC unroll 16")
+
+INLINE Vector load_first(const Real *from, size_t count) {
+    return count >= LANES ? *(const Vector *)from
+                          : (Vector)load_partial(from, count * sizeof(Real));
+}
+
+static void copy(const Move *given) {
+    const Move move = *given;
+    for (size_t i = 0; i < move.rows; i++) {
+        const Real *from = (const Real *)move.from + i * move.from_stride;
+        Real *to = (Real *)move.to + i * move.to_stride;
+        for (size_t j = 0; j < move.columns; j += LANES)
+            *(Vector *)(to + j) = load_first(from + j, move.columns - j);
+    }
+}
+
+/* Zipping the first half of the rows with the second, log2(LANES) times, transposes a square. */
+INLINE void transpose_square(const Move *move, size_t row, size_t column, size_t rows,
+                             size_t columns) {
+    const Real *from = (const Real *)move->from + row * move->from_stride + column;
+    Real *to = (Real *)move->to + column * move->to_stride + row;
+    Vector square[LANES], zipped[LANES];
+    ALL_LANES for (size_t i = 0; i < LANES; i++) square[i] =
+        i < rows ? load_first(from + i * move->from_stride, columns) : (Vector){0};
+    ALL_LANES for (size_t span = 1; span < LANES; span *= 2) {
+        ALL_LANES for (size_t i = 0; i < LANES / 2; i++)
+            zip(square[i], square[i + LANES / 2], zipped + 2 * i);
+        ALL_LANES for (size_t i = 0; i < LANES; i++) square[i] = zipped[i];
+    }
+    ALL_LANES for (size_t j = 0; j < LANES; j++) if (j < columns) *
+        (Vector *)(to + j * move->to_stride) = square[j];
+}
+
+static void transpose(const Move *given) {
+    const Move move = *given;
+    for (size_t i = 0; i < move.rows; i += LANES)
+        for (size_t j = 0; j < move.columns; j += LANES)
+            if (move.rows - i >= LANES && move.columns - j >= LANES)
+                transpose_square(&move, i, j, LANES, LANES);
+            else
+                transpose_square(&move, i, j, move.rows - i, move.columns - j);
+}
+
+/* Lane i of the result is the sum of the lanes of vectors[i]. */
+INLINE Vector lane_sums(Vector vectors[LANES]) {
+    ALL_LANES for (size_t count = LANES / 2; count > 0; count /= 2)
+        ALL_LANES for (size_t i = 0; i < count; i++) {
+        Vector halves[2];
+        zip(vectors[i], vectors[i + count], halves);
+        vectors[i] = halves[0] + halves[1];
+    }
+    return vectors[0];
+}
+
+/* The dot products of one column of B with up to LANES rows of A. */
+INLINE Vector dot_rows(const Slab *slab, const Real *a, size_t rows, const Real *b) {
+    Vector sums[LANES];
+    ALL_LANES for (size_t i = 0; i < LANES; i++) sums[i] = (Vector){0};
+    for (size_t l = 0; l < slab->k; l += LANES) {
+        size_t count = slab->k - l;
+        Vector column = load_first(b + l, count);
+        if (count >= LANES)
+            ALL_LANES for (size_t i = 0; i < LANES; i++) {
+                if (i < rows)
+                    sums[i] += column * *(const Vector *)(a + i * slab->a_row_step + l);
+            }
+        else
+            ALL_LANES for (size_t i = 0; i < LANES; i++) {
+                if (i < rows)
+                    sums[i] += column * load_first(a + i * slab->a_row_step + l, count);
+            }
+    }
+    return lane_sums(sums);
+}
+
+static void multiply_thin(const Slab *given) {
+    const Slab slab = *given;
+    for (size_t row = 0; row < slab.m; row += LANES) {
+        size_t rows = size_min(LANES, slab.m - row);
+        const Real *a = (const Real *)slab.a + row * slab.a_row_step;
+        for (size_t j = 0; j < slab.n; j++) {
+            const Real *b = (const Real *)slab.b + j * slab.b_step;
+            Real *c = (Real *)slab.c + row * slab.c_stride + j;
+            Vector dots =
+                rows == LANES ? dot_rows(&slab, a, LANES, b) : dot_rows(&slab, a, rows, b);
+            if (slab.row_bias)
+                dots += load_first((const Real *)slab.row_bias + row, rows);
+            if (slab.c_stride == 1 && rows == LANES)
+                *(Vector *)c = slab.accumulate ? *(Vector *)c + dots : dots + 0;
+            else
+                for (size_t i = 0; i < rows; i++, c += slab.c_stride)
+                    *c = slab.accumulate ? *c + dots[i] : dots[i];
+        }
+    }
+}
+
+const Tiles TABLE = {LANES, PANEL, multiply, multiply_thin, copy, transpose};
