@@ -1,0 +1,41 @@
+/* A row-major upper triangle is LAPACK's column-major lower one, so nothing is transposed. */
+#include "kernel/cholesky.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+
+double cholesky_factor(Element real, size_t size, void *matrix) {
+    lapack_int n = (lapack_int)size;
+    if (n && (real == ELEMENT_F32 ? LAPACKE_spotrf_work(LAPACK_COL_MAJOR, 'L', n, matrix, n)
+                                  : LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, matrix, n)))
+        return 0;
+    double least = INFINITY;
+    for (size_t i = 0; i < size; i++) {
+        double pivot = real_get(matrix, real, i * size + i);
+        least = isfinite(pivot) ? fmin(least, pivot) : 0; /* OpenBLAS lets NaN through */
+    }
+    return least;
+}
+
+void cholesky_solve(Element real, size_t size, const void *factor, void *vector) {
+    int n = (int)size;
+    for (int half = 0; half < 2; half++) {
+        enum CBLAS_TRANSPOSE side = half ? CblasNoTrans : CblasTrans;
+        if (real == ELEMENT_F32)
+            cblas_strsv(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor, n, vector, 1);
+        else
+            cblas_dtrsv(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor, n, vector, 1);
+    }
+}
+
+void cholesky_multiply(Element real, size_t size, const void *factor, void *vector) {
+    int n = (int)size;
+    for (int half = 0; half < 2; half++) {
+        enum CBLAS_TRANSPOSE side = half ? CblasTrans : CblasNoTrans;
+        if (real == ELEMENT_F32)
+            cblas_strmv(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor, n, vector, 1);
+        else
+            cblas_dtrmv(CblasRowMajor, CblasUpper, side, CblasNonUnit, n, factor, n, vector, 1);
+    }
+}

@@ -1,0 +1,67 @@
+/* The estimate M of a linear model's curvature has one block for each output, over that output's
+ * weights and bias. With c_i the loss's second derivative in row i, a block is
+ *
+ *     T^T C T,    C = mean_i c_i s_i s_i^T + the penalty,    s_i = ([x_i 1] - shift) * scale,
+ *
+ * where T turns weights on x into weights on s. The shift and scale come from moments that are
+ * weighted by c, so that C is near the identity. The cheapest estimate takes it to be just that;
+ * a better one sums C over rows that are drawn in proportion to c, and factors it. */
+#ifndef SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
+#define SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
+
+#include "model/linear.h"
+#include "objective/data_objective.h"
+
+/* The most numbers in all the matrices C, and the rows that are collected for one product. */
+enum { ESTIMATE_MOST_NUMBERS = 1 << 25, PANEL_ROWS = 256 };
+
+typedef struct {
+    size_t parts;       /* distinct blocks: 1, which all outputs share, or one for each */
+    size_t moment_rows; /* behind the shift and scale */
+    size_t rows;        /* summed into each C; 0 to take the identity */
+    size_t candidates;  /* that those are drawn from */
+    Element real;       /* of C */
+    double lasts_until; /* in passes */
+} EstimatePlan;
+
+/* One thread's scratch space. */
+typedef struct {
+    double *z, *bend; /* for a block */
+    void *panels;     /* standardised rows that wait to be summed, for each part */
+    size_t *waiting;  /* how many, for each part */
+} EstimateWorker;
+
+typedef struct {
+    DataObjective *data;
+    const LinearModel *model;
+    size_t order;      /* of a block: the features, and 1 for a bias */
+    size_t most_parts; /* for whose matrices there is room */
+    size_t panel_rows;
+    EstimatePlan plan;
+    const double *x;
+    double *shift, *scale; /* parts by order */
+    double *mean_bend;     /* of each part: the mean of w * c over the rows */
+    double mean_weight;
+    void *factors; /* of each part's C */
+    EstimateWorker *workers;
+    void *vector;       /* scratch for one block */
+    double *class_mean; /* likewise */
+    ObjectiveOps ops;
+} Estimate;
+
+/* Local. The best estimate that is cheap beside the passes made so far. It depends on the shape of
+ * the problem alone, never on the ranks or on a clock. */
+EstimatePlan estimate_plan(const Estimate *self, double passes_made);
+
+/* These follow self->plan at self->x, and are collective. */
+bool estimate_moments(Estimate *self, Error *error);
+bool estimate_matrices(Estimate *self, Error *error);
+
+/* Collective. Sums over a sample of the rows, with the workers set to self->x. */
+void *estimate_sum(Estimate *self, size_t rows, Summand summand, Error *error);
+/* Local. w * c for the block's rows: count by plan.parts. */
+const double *estimate_bends(const Estimate *self, int thread, const Block *block);
+/* Local. The l2 weight of entry j of a part. */
+double estimate_penalty(const Estimate *self, size_t part, size_t j);
+
+#endif

@@ -1,0 +1,146 @@
+/* Sums and factors the matrices C. A row joins a sum with a chance in proportion to its curvature,
+ * and counts as one over that chance. The draw is keyed by the row's place in the whole data. */
+#include "core/parallel.h"
+#include "core/random.h"
+#include "core/sizes.h"
+#include "kernel/cholesky.h"
+#include "kernel/gemm.h"
+#include "objective/linear/estimate.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+static size_t matrix_count(const Estimate *self) {
+    return self->order * self->order;
+}
+
+static void *panel_row(const Estimate *self, int thread, size_t part, size_t row) {
+    return element_at(self->workers[thread].panels, self->plan.real,
+                      (part * self->panel_rows + row) * self->order);
+}
+
+static void flush_panel(const Estimate *self, int thread, size_t part, void *sums) {
+    size_t *waiting = &self->workers[thread].waiting[part];
+    if (*waiting > 0)
+        gram(self->plan.real, self->order, *waiting, panel_row(self, thread, part, 0), self->order,
+             element_at(sums, self->plan.real, part * matrix_count(self)), self->order);
+    *waiting = 0;
+}
+
+static void flush_panels(void *context, int thread, void *sums) {
+    const Estimate *self = context;
+    for (size_t part = 0; part < self->plan.parts; part++)
+        flush_panel(self, thread, part, sums);
+}
+
+static void add_row(const Estimate *self, int thread, const RowMatrix *rows, size_t row,
+                    size_t part, double factor, void *sums) {
+    size_t *waiting = &self->workers[thread].waiting[part];
+    const double *scale = self->scale + part * self->order;
+    void *out = panel_row(self, thread, part, *waiting);
+    row_products()->standardise(rows, row, self->shift + part * self->order, scale, factor,
+                                self->plan.real, out);
+    if (self->model->bias)
+        real_set(out, self->plan.real, rows->features, factor * scale[rows->features]);
+    if (++*waiting == self->panel_rows)
+        flush_panel(self, thread, part, sums);
+}
+
+static void add_block(void *context, int thread, const Block *block, void *sums, bool first) {
+    const Estimate *self = context;
+    const EstimatePlan *plan = &self->plan;
+    const Dataset *dataset = self->data->dataset;
+    if (first)
+        memset(self->workers[thread].waiting, 0, plan->parts * sizeof(size_t));
+    const double *bend = estimate_bends(self, thread, block);
+    RowMatrix rows = linear_row_matrix(self->model, block);
+    /* With room for all candidates, only those that add next to nothing are thinned out. */
+    double share =
+        plan->rows < plan->candidates ? (double)plan->rows / (double)plan->candidates : 1e6;
+    double weight = self->mean_weight * (double)plan->candidates;
+    for (size_t i = 0; i < block->count; i++) {
+        double draw = random_uniform(plan->rows, dataset->first + rows_at(block->rows, i));
+        for (size_t part = 0; part < plan->parts; part++, bend++) {
+            double chance = *bend * share / self->mean_bend[part];
+            if (draw < chance)
+                add_row(self, thread, &rows, i, part, sqrt(*bend / fmin(chance, 1) / weight), sums);
+        }
+    }
+    flush_panels(context, thread, sums);
+}
+
+/* One rank's share of the factoring, which its threads divide again. */
+typedef struct {
+    const Estimate *self;
+    const void *sums;
+    size_t first, count, tasks;
+    double ridge; /* in proportion to the diagonal */
+    atomic_bool failed;
+} Factoring;
+
+static bool factor_part(const Factoring *job, size_t part) {
+    const Estimate *self = job->self;
+    Element real = self->plan.real;
+    size_t order = self->order, at = part * matrix_count(self);
+    void *matrix = element_at(self->factors, real, at);
+    memcpy(matrix, element_at(job->sums, real, at), matrix_count(self) * element_size(real));
+    /* A column that the sample missed keeps the size that the moments gave it. */
+    double missed = self->plan.rows < self->data->dataset->total ? 1e-2 : 1e-10;
+    for (size_t j = 0; j < order; j++) {
+        double scale = self->scale[part * order + j];
+        double entry =
+            real_get(matrix, real, j * order + j) + estimate_penalty(self, part, j) * scale * scale;
+        real_set(matrix, real, j * order + j, entry < missed ? 1 : entry * (1 + job->ridge));
+    }
+    /* A small pivot in single precision is mostly rounding. */
+    return cholesky_factor(real, order, matrix) > (real == ELEMENT_F32 ? 5e-3 : 0);
+}
+
+static void factor_share(void *context, size_t task) {
+    Factoring *job = context;
+    for (size_t i = task; i < job->count; i += job->tasks)
+        if (!factor_part(job, job->first + i))
+            job->failed = true;
+}
+
+/* Tells whether all parts could be factored. */
+static bool factor_all(const Estimate *self, const void *sums, double ridge) {
+    const Context *context = self->data->context;
+    Comm *comm = context->comm;
+    size_t parts = self->plan.parts, ranks = size_min((size_t)comm->size, parts);
+    size_t rank = size_min((size_t)comm->rank, ranks);
+    Factoring job = {self, sums, part_start(parts, ranks, rank), .ridge = ridge};
+    job.count = rank < ranks ? part_start(parts, ranks, rank + 1) - job.first : 0;
+    job.tasks = size_clamp(job.count, 1, (size_t)context->threads);
+    parallel_run(job.tasks, factor_share, &job);
+    double failed = job.failed;
+    comm_max(comm, &failed, 1, ELEMENT_F64);
+    size_t bytes = matrix_count(self) * element_size(self->plan.real);
+    for (size_t root = 0; root < ranks && failed == 0; root++) {
+        size_t first = part_start(parts, ranks, root), end = part_start(parts, ranks, root + 1);
+        comm_broadcast(comm, (char *)self->factors + first * bytes, (end - first) * bytes,
+                       (int)root);
+    }
+    return failed == 0;
+}
+
+static const void *sum_matrices(Estimate *self, Error *error) {
+    const EstimatePlan *plan = &self->plan;
+    Summand summand = {
+        .count = plan->parts * matrix_count(self), .type = plan->real, .add = add_block};
+    summand.flops_per_row = (double)summand.count * (double)plan->rows / (double)plan->candidates;
+    return estimate_sum(self, plan->candidates, summand, error);
+}
+
+bool estimate_matrices(Estimate *self, Error *error) {
+    if (self->plan.real == ELEMENT_F32) {
+        const void *sums = sum_matrices(self, error);
+        if (!sums || factor_all(self, sums, 0))
+            return sums;
+        self->plan.real = ELEMENT_F64;
+    }
+    const void *sums = sum_matrices(self, error);
+    if (sums && !factor_all(self, sums, 1e-11) && !factor_all(self, sums, 1e-6))
+        self->plan.rows = 0;
+    return sums;
+}

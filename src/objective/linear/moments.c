@@ -1,0 +1,105 @@
+/* The shift and scale of each column: its mean and deviation, weighted by the curvature. */
+#include "core/random.h"
+#include "objective/linear/estimate.h"
+#include "optim/vector.h"
+
+#include <math.h>
+
+static const double LEAST_BEND = 1e-100;
+
+static void set_params(void *context, int thread) {
+    const Estimate *self = context;
+    self->model->base.ops->set_params(self->data->workers[thread], self->x);
+}
+
+void *estimate_sum(Estimate *self, size_t rows, Summand summand, Error *error) {
+    DataObjective *data = self->data;
+    Rows sample;
+    row_sum_sample(data->sum, rows, random_key(0, "sample"), &sample, error);
+    summand.begin = set_params;
+    summand.context = self;
+    data->base.passes += fmin((double)rows / (double)data->dataset->total, 1);
+    return row_sum(data->sum, sample, &summand, error); /* which agrees on a failure */
+}
+
+const double *estimate_bends(const Estimate *self, int thread, const Block *block) {
+    const Model *model = &self->model->base;
+    size_t outputs = model->loss.outputs;
+    double *z = self->workers[thread].z, *bend = self->workers[thread].bend;
+    if (!self->data->base.quadratic)
+        model->ops->predict(self->data->workers[thread], block, z);
+    loss_rows(&model->loss, (LossRows){block->count, z, block->y, block->weight}, NULL, bend,
+              false);
+    for (size_t at = 0; model->loss.kind == LOSS_SOFTMAX && at < block->count * outputs; at++)
+        bend[at] *= (1 - bend[at]) * (block->weight ? block->weight[at / outputs] : 1);
+    for (size_t i = 0; self->plan.parts < outputs && i < block->count; i++)
+        bend[i] = loss_sum(outputs, bend + i * outputs) / (double)outputs;
+    return bend;
+}
+
+double estimate_penalty(const Estimate *self, size_t part, size_t j) {
+    size_t features = self->model->base.features;
+    return self->data->l2 && j < features ? self->data->l2[part * features + j] : 0;
+}
+
+/* The sums are those of c * x and c * x^2, parts by features, then of c, and last of w. */
+static void add_moments(void *context, int thread, const Block *block, void *sums, bool first) {
+    (void)first;
+    const Estimate *self = context;
+    size_t parts = self->plan.parts, count = parts * self->model->base.features;
+    const double *bend = estimate_bends(self, thread, block);
+    double *totals = (double *)sums + 2 * count;
+    RowMatrix rows = linear_row_matrix(self->model, block);
+    row_products()->backward(&rows, parts, bend, sums);
+    row_products()->backward_squares(&rows, parts, bend, (double *)sums + count);
+    for (size_t i = 0; i < block->count; i++)
+        for (size_t part = 0; part < parts; part++)
+            totals[part] += bend[i * parts + part];
+    totals[parts] += block->weight ? loss_sum(block->count, block->weight) : (double)block->count;
+}
+
+/* Tells whether some column looked constant, with too little penalty to set its scale. */
+static bool conclude_part(Estimate *self, size_t part, const double *sums, const double *squares,
+                          double total, double weight) {
+    double *shift = self->shift + part * self->order, *scale = self->scale + part * self->order;
+    double bend = total > 0 && isfinite(total) ? fmax(total / weight, LEAST_BEND) : 1;
+    double inverse = total > 0 ? 1 / total : 0;
+    bool unsure = false;
+    for (size_t j = 0; j < self->model->base.features; j++) {
+        double mean = self->model->bias ? sums[j] * inverse : 0, square = squares[j] * inverse;
+        double variance = square - mean * mean, penalty = estimate_penalty(self, part, j);
+        if (!(variance > 1e-13 * square && isfinite(variance))) {
+            bool penalised = penalty > 1e-4 * bend;
+            unsure |= !penalised;
+            variance = penalised ? 0 : square > 0 && isfinite(square) ? square : 1;
+        }
+        shift[j] = isfinite(mean) ? mean : 0;
+        scale[j] = 1 / sqrt(fmax(bend * variance + penalty, 1e-300));
+    }
+    if (self->model->bias)
+        scale[self->order - 1] = 1 / sqrt(bend);
+    self->mean_bend[part] = bend * self->mean_weight;
+    return unsure;
+}
+
+bool estimate_moments(Estimate *self, Error *error) {
+    size_t parts = self->plan.parts, features = self->model->base.features;
+    size_t total = self->data->dataset->total, rows = self->plan.moment_rows;
+    Summand summand = {.count = parts * (2 * features + 1) + 1,
+                       .add = add_moments,
+                       .flops_per_row = 2 * self->model->base.flops_per_row};
+    for (bool unsure = true; unsure; rows *= 32) {
+        const double *sums = estimate_sum(self, rows, summand, error);
+        if (!sums)
+            return false;
+        const double *squares = sums + parts * features, *totals = squares + parts * features;
+        self->mean_weight =
+            totals[parts] > 0 ? totals[parts] / fmin((double)rows, (double)total) : 1;
+        unsure = false;
+        for (size_t part = 0; part < parts; part++)
+            unsure |= conclude_part(self, part, sums + part * features, squares + part * features,
+                                    totals[part], totals[parts]);
+        unsure &= rows < total;
+    }
+    return true;
+}

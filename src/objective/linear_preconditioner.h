@@ -1,0 +1,10 @@
+/* Curvature from a sample of the rows, as a preconditioner for a linear model. */
+#ifndef SCREE_OBJECTIVE_LINEAR_PRECONDITIONER_H
+#define SCREE_OBJECTIVE_LINEAR_PRECONDITIONER_H
+
+#include "objective/data_objective.h"
+
+/* Local. Makes the objective, whose model is a LinearModel, offer OFFERS_PRECONDITIONER. */
+bool linear_preconditioner_attach(DataObjective *objective, Error *error);
+
+#endif

@@ -1,0 +1,54 @@
+/* The parts of the linear family. All are collective. */
+#ifndef SCREE_TRAIN_LINEAR_LINEAR_H
+#define SCREE_TRAIN_LINEAR_LINEAR_H
+
+#include "model/linear.h"
+#include "objective/column_stats.h"
+#include "train/problem.h"
+
+/* Problem.extension. */
+typedef struct {
+    LinearShape shape;
+    ColumnStats stats;    /* of the data as given */
+    bool centres_weights; /* across a softmax's classes, in the parameters that users see */
+    bool centres_biases;
+} LinearFit;
+
+/* Local. Whether the method takes its scale from the objective's estimate of the curvature. */
+bool linear_is_preconditioned(const Problem *problem);
+/* Local. Fills the settings that were not given, but for the rate. */
+void linear_plan(Problem *problem, LinearShape shape);
+/* Fills the rate of a mini-batch method, where none was given. */
+bool linear_find_rate(Problem *problem, Error *error);
+
+/* Sets the fit's statistics and input type, and the problem's scaling and units. */
+bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error);
+
+/* Local. Sets problem->start. */
+bool linear_first_guess(Problem *problem, Error *error);
+/* Moves x to the minimum over a sample of the rows, where they are many. */
+bool linear_warm_start(Problem *problem, double *x, Error *error);
+
+/* A short solve over a sample, apart from the run's own. */
+typedef struct {
+    const Method *method;
+    size_t rows;
+    double tol;
+    int most_steps;
+} Trial;
+bool linear_solve_sample(Problem *problem, Trial trial, double *x, Error *error);
+
+/* Looks for classes that a plane separates, which leave an unpenalised fit with no minimum. */
+bool linear_report_separation(Problem *problem, Conclusion *conclusion, bool *separated,
+                              Error *error);
+
+static inline bool is_classifier(const Loss *loss) {
+    return loss->kind == LOSS_LOGISTIC || loss->kind == LOSS_SOFTMAX;
+}
+
+/* Whether the outputs are in the targets' own units. */
+static inline bool is_direct(const Loss *loss) {
+    return !is_classifier(loss) && loss->kind != LOSS_POISSON;
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* The units that the solver works in. Columns are centred and scaled only where that helps the
+ * method, since a block that is changed has to be copied. Scales are powers of two, which change
+ * no digit of a value, a weight or a bound. */
+#include "core/sizes.h"
+#include "optim/vector.h"
+#include "train/linear/linear.h"
+
+enum { SAMPLE_ROWS = 2048 };
+
+/* What a method puts up with: a mean of so many deviations, and a deviation of so many times more
+ * or less than 1, which is the size of the bias's input. */
+typedef struct {
+    double offset, spread;
+} Tolerance;
+
+static Tolerance tolerance_of(const Problem *problem) {
+    const Settings *given = problem->context->settings;
+    if (given->standardize)
+        return (Tolerance){0, 1};
+    if (given->no_standardize || !isnan(given->lr))
+        return (Tolerance){INFINITY, INFINITY};
+    if (linear_is_preconditioned(problem))
+        return (Tolerance){30, 1e30};
+    /* These tests are on the solver's gradient and step, so those stay the user's if they can. */
+    if (!isnan(given->tol_grad) || !isnan(given->tol_step))
+        return (Tolerance){10, 30};
+    return problem->method->order == 2 ? (Tolerance){3, 10} : (Tolerance){0.25, 2};
+}
+
+/* Blocks are shifted only where a bias can take up the shift. */
+static bool may_centre(const LinearFit *fit) {
+    return fit->shape.bias && !fit->shape.sparse;
+}
+
+/* The size of a column, enlarged so that the penalty's curvature cannot swamp the loss's. */
+static double column_size(const Problem *problem, const LinearFit *fit, size_t j, bool centred) {
+    double size = hypot(fit->stats.x_deviation[j], centred ? 0 : fit->stats.x_mean[j]);
+    double bend = is_classifier(&fit->shape.loss) ? 0.25 : 2;
+    return size > 0 ? hypot(size, sqrt(real_or(problem->settings.l2, 0) / bend)) : 1;
+}
+
+static bool needs_centring(const LinearFit *fit, double offset) {
+    for (size_t j = 0; j < fit->shape.features; j++) {
+        double mean = fabs(fit->stats.x_mean[j]), deviation = fit->stats.x_deviation[j];
+        if (mean > offset * (deviation > 0 ? deviation : 1))
+            return true;
+    }
+    return false;
+}
+
+static bool needs_scaling(const Problem *problem, const LinearFit *fit, double spread) {
+    for (size_t j = 0; j < fit->shape.features; j++) {
+        double size = column_size(problem, fit, j, problem->scaling.x_shift);
+        if (size > spread || size < 1 / spread)
+            return true;
+    }
+    return false;
+}
+
+/* Targets so far from 0 that rounding would blur the residuals. */
+static bool needs_target_shift(const LinearFit *fit) {
+    const Loss *loss = &fit->shape.loss;
+    for (size_t k = 0; fit->shape.bias && is_direct(loss) && k < loss->outputs; k++)
+        if (fabs(fit->stats.y_mean[k]) > 1e3 * fit->stats.y_deviation[k])
+            return true;
+    return false;
+}
+
+static void subtract_mean(size_t count, size_t stride, double *values) {
+    double sum = 0;
+    for (size_t k = 0; k < count; k++)
+        sum += values[k * stride];
+    for (size_t k = 0; k < count; k++)
+        values[k * stride] -= sum / (double)count;
+}
+
+static void mix(const void *context, double *params, bool to_solver) {
+    const Problem *problem = context;
+    const LinearFit *fit = problem->extension;
+    const double *x_shift = problem->scaling.x_shift, *y_shift = problem->scaling.y_shift;
+    size_t features = fit->shape.features, outputs = fit->shape.loss.outputs;
+    double *bias = params + outputs * features;
+    for (size_t k = 0; (x_shift || y_shift) && k < outputs; k++) {
+        double change = (x_shift ? vector_dot(features, params + k * features, x_shift) : 0) -
+                        (y_shift ? y_shift[k] : 0);
+        bias[k] += to_solver ? change : -change;
+    }
+    for (size_t j = 0; !to_solver && fit->centres_weights && j < features; j++)
+        subtract_mean(outputs, features, params + j);
+    if (!to_solver && fit->centres_biases)
+        subtract_mean(outputs, 1, bias);
+}
+
+/* Adding one row to those of all classes changes no probability. With --lr, the parameters stay
+ * just as the update rule left them. */
+static void choose_centring(const Problem *problem, LinearFit *fit) {
+    const Settings *given = problem->context->settings;
+    bool free = fit->shape.loss.kind == LOSS_SOFTMAX && isnan(given->lr);
+    fit->centres_biases = free && fit->shape.bias;
+    fit->centres_weights = free && !(given->l2 > 0) && !(given->l1 > 0) && !given->bounds;
+}
+
+static bool scale_columns(Problem *problem, const LinearFit *fit, Error *error) {
+    size_t features = fit->shape.features, outputs = fit->shape.loss.outputs;
+    double *scale = POOL_NEW(problem->context->pool, double, (features + 1) * outputs);
+    if (!scale)
+        return pool_ok(problem->context->pool, error);
+    for (size_t j = 0; j < features; j++)
+        scale[j] = exp2(round(log2(column_size(problem, fit, j, problem->scaling.x_shift))));
+    for (size_t i = features; i < (features + 1) * outputs; i++)
+        scale[i] = i < features * outputs ? scale[i - features] : 1;
+    problem->scaling.x_scale = problem->units.scale = scale;
+    return true;
+}
+
+bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
+    Tolerance tolerance = tolerance_of(problem);
+    bool roughly = linear_is_preconditioned(problem) && !problem->settings.standardize;
+    if (!column_stats(problem->context, problem->dataset, problem->leaves,
+                      roughly ? SAMPLE_ROWS : 0, &fit->stats, error))
+        return false;
+    choose_centring(problem, fit);
+    problem->units = (Units){.mix = mix, .context = problem};
+    if (isinf(tolerance.spread))
+        return true;
+    bool scales = needs_scaling(problem, fit, tolerance.spread);
+    if (may_centre(fit) && (scales || needs_centring(fit, tolerance.offset))) {
+        problem->scaling.x_shift = fit->stats.x_mean;
+        fit->shape.input = ELEMENT_F64;
+        scales = true;
+    }
+    if (needs_target_shift(fit))
+        problem->scaling.y_shift = fit->stats.y_mean;
+    if (scales)
+        scale_columns(problem, fit, error);
+    return comm_agree(problem->context->comm, error);
+}

@@ -1,0 +1,120 @@
+/* Linear, logistic, softmax and Poisson regression. */
+#include "objective/linear_preconditioner.h"
+#include "train/coefficients.h"
+#include "train/linear/linear.h"
+
+static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
+    (void)error;
+    const char *loss = context->settings->loss;
+    if (name)
+        request->task =
+            text_is(name, "logistic") || text_is(name, "softmax") ? TASK_CLASSES : TASK_REGRESSION;
+    else if (loss)
+        request->task = text_is(loss, "cross-entropy") ? TASK_CLASSES : TASK_REGRESSION;
+    return true;
+}
+
+static bool find_shape(const ModelSpec *spec, LinearShape *shape, Error *error) {
+    *shape = (LinearShape){.features = spec->schema->features,
+                           .bias = !spec->settings->no_bias,
+                           .sparse = spec->sparse,
+                           .input = spec->native};
+    return problem_loss(spec, &shape->loss, error);
+}
+
+static bool problem_shape(const Problem *problem, LinearShape *shape, Error *error) {
+    ModelSpec spec = problem_model_spec(problem);
+    bool found = find_shape(&spec, shape, error);
+    shape->values_per_row = problem->dataset->values_per_row;
+    return found;
+}
+
+static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
+    LinearShape shape;
+    return find_shape(spec, &shape, error) ? (Model *)linear_model_create(shape, pool, error)
+                                           : NULL;
+}
+
+static bool plan(Problem *problem, Error *error) {
+    LinearShape shape;
+    if (!problem_shape(problem, &shape, error))
+        return false;
+    linear_plan(problem, shape);
+    return true;
+}
+
+static void count_negative(void *context, int thread, const Block *block, void *sums, bool first) {
+    (void)thread, (void)first;
+    size_t targets = ((const Loss *)context)->outputs;
+    for (size_t i = 0; i < block->count * targets; i++)
+        *(double *)sums += block->y[i] < 0 && (!block->weight || block->weight[i / targets] > 0);
+}
+
+static bool check_counts(const Problem *problem, Error *error) {
+    Loss loss = problem->model->loss;
+    if (loss.kind != LOSS_POISSON)
+        return true;
+    Summand summand = {.count = 1, .add = count_negative, .context = &loss};
+    const double *negative =
+        row_sum(problem->data->sum, all_rows(problem->dataset), &summand, error);
+    if (negative && *negative > 0)
+        return fail(error,
+                    "%s: a Poisson model needs counts, but the target is negative in %.0f %s; "
+                    "use --model linear, or another --y",
+                    problem->dataset->source, *negative, *negative > 1 ? "rows" : "row");
+    return negative;
+}
+
+static bool build(Problem *problem, Error *error) {
+    Context *context = problem->context;
+    LinearFit *fit = problem->extension = pool_object(context->pool, sizeof *fit, error);
+    if (!comm_agree(context->comm, error) || !problem_shape(problem, &fit->shape, error) ||
+        !linear_choose_units(problem, fit, error))
+        return false;
+    problem->model = (Model *)linear_model_create(fit->shape, context->pool, error);
+    if (!comm_agree(context->comm, error) || !problem_sum_over_rows(problem, error))
+        return false;
+    problem->objective->quadratic = fit->shape.loss.kind == LOSS_SQUARED;
+    if (linear_first_guess(problem, error) && linear_is_preconditioned(problem))
+        linear_preconditioner_attach(problem->data, error);
+    return comm_agree(context->comm, error) && check_counts(problem, error) &&
+           linear_find_rate(problem, error);
+}
+
+/* As "age" and "bias", after the target's name where there are several. */
+static TextList coefficient_names(const Problem *problem, Pool *pool) {
+    const LinearModel *model = (const LinearModel *)problem->model;
+    const Schema *schema = problem->dataset->schema;
+    size_t outputs = model->base.loss.outputs, features = schema->features;
+    TextList names = {0};
+    for (size_t i = 0; i < model->base.layout.size; i++) {
+        bool is_weight = i < model->weights;
+        size_t output = is_weight ? i / features : i - model->weights;
+        const char *name = is_weight ? schema_feature_name(schema, i % features, pool) : "bias";
+        if (outputs > 1 && schema->target_names.count == outputs)
+            name = pool_format(pool, "%s: %s", schema->target_names.items[output], name);
+        else if (outputs > 1)
+            name = pool_format(pool, "y[%zu]: %s", output, name);
+        text_list_add(pool, &names, name);
+    }
+    return names;
+}
+
+static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
+    const Model *model = problem->model;
+    bool separated = false;
+    if (!linear_report_separation(problem, conclusion, &separated, error))
+        return false;
+    if (separated || model->loss.kind == LOSS_SOFTMAX || model->layout.size > COEFFICIENTS_MOST)
+        return true;
+    TextList names = coefficient_names(problem, problem->context->pool);
+    pool_ok(problem->context->pool, error);
+    return comm_agree(problem->context->comm, error) &&
+           report_coefficients(problem, conclusion, names, error);
+}
+
+const Family linear_family = {.request_data = request_data,
+                              .plan = plan,
+                              .build = build,
+                              .conclude = conclude,
+                              .create_model = create_model};
