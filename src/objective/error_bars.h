@@ -6,7 +6,7 @@
 #include "objective/data_objective.h"
 
 typedef struct {
-    DataObjective *data; /* must offer CURVATURE_GAUSS_NEWTON; uses CURVATURE_FACTOR if offered */
+    DataObjective *data; /* over all rows; it must offer the Gauss-Newton matrix */
     const double *x;     /* in the solver's units */
     bool known_sigma;    /* the weights are 1 / sigma^2, so the scatter is not estimated */
     /* Optional, in place: the linear map from a change of x to that of the user's parameters. */
@@ -20,9 +20,9 @@ typedef enum { PARAMETER_KNOWN, PARAMETER_UNIDENTIFIED, PARAMETER_AT_BOUND } Par
 typedef struct {
     double *covariance; /* size by size */
     ParameterStanding *standing;
-    double degrees_of_freedom; /* rows of positive weight, less the parameters that they fix */
-    double scatter;            /* the weighted sum of squared residuals, over those degrees */
-    double quantile;           /* standard errors from the value to either end of a 95% interval */
+    double degrees_of_freedom; /* of one output: rows of positive weight, less its rank */
+    double scatter;  /* weighted squared residuals for each degree; NaN for a likelihood */
+    double quantile; /* standard errors from the value to either end of a 95% interval */
 } ErrorBars;
 
 /* Collective. The arrays belong to the pool. */

@@ -34,6 +34,7 @@ static void register_state(LeastSquares *fit) {
     fit->scale =
         state_add(state, state_name(solve, name, "scale"), ELEMENT_F64, fit->objective->size);
     state_integer(state, state_name(solve, name, "factored"), &fit->factored);
+    state_integer(state, state_name(solve, name, "extended"), &fit->extended);
     state_integer(state, state_name(solve, name, "steps"), &fit->steps);
     state_real(state, state_name(solve, name, "damping"), &fit->damping);
 }
@@ -64,7 +65,8 @@ void *least_squares_create(const Solve *solve, const StepRule *rule, Error *erro
 static bool evaluate(LeastSquares *fit, Point *point, double *matrix, Error *error) {
     Evaluation evaluation = {.gradient = point->gradient,
                              .curvature = matrix ? least_squares_form(fit) : CURVATURE_NONE,
-                             .matrix = matrix};
+                             .matrix = matrix,
+                             .extended = fit->extended};
     bool ok = fit->objective->ops->evaluate(fit->objective, point->x, &evaluation, error);
     point->value = evaluation.value;
     return ok;
@@ -171,7 +173,7 @@ static bool assess(LeastSquares *fit, Error *error) {
 
 bool least_squares_start(void *self, Error *error) {
     LeastSquares *fit = self;
-    fit->factored = fit->steps = 0;
+    fit->factored = fit->extended = fit->steps = 0;
     fit->damping = 0;
     fit->assessed = false;
     vector_zero(fit->objective->size, fit->scale);
@@ -198,7 +200,7 @@ static bool refine(LeastSquares *fit, bool *moved, Error *error) {
     int tries = fit->gap > DBL_EPSILON * sqrt(DBL_EPSILON) * fabs(fit->point.value) ? 3 : 1;
     for (int halvings = 0; halvings < tries && !*moved && !is_settled(fit); halvings++) {
         bounds_move(fit->objective, fit->point.x, ldexp(1, -halvings), fit->move, fit->trial.x);
-        if (!point_evaluate(fit->objective, &fit->trial, error))
+        if (!evaluate(fit, &fit->trial, NULL, error))
             return false;
         normal_solve(&fit->system, fit->trial.gradient, fit->spare);
         *moved = fit->trial.value <= fit->point.value + fit->noise &&
@@ -235,13 +237,24 @@ static bool take_step(LeastSquares *fit, bool *moved, Error *error) {
     return ok;
 }
 
+/* Where the gradient's own rounding is what ends the progress, a better one takes it further. */
+static bool extend_precision(LeastSquares *fit, bool *moved, Error *error) {
+    if (*moved || fit->extended || !(fit->objective->offers & OFFERS_EXTENDED) || is_settled(fit))
+        return true;
+    fit->extended = true;
+    fit->assessed = false;
+    return evaluate(fit, &fit->point, NULL, error) && assess(fit, error) &&
+           take_step(fit, moved, error);
+}
+
 bool least_squares_step(void *self, Step *step, Error *error) {
     LeastSquares *fit = self;
     size_t size = fit->objective->size;
     double before = fit->point.value;
     bool moved = false;
     vector_copy(size, fit->point.x, fit->origin);
-    if (!assess(fit, error) || !take_step(fit, &moved, error) || !assess(fit, error))
+    if (!assess(fit, error) || !take_step(fit, &moved, error) ||
+        !extend_precision(fit, &moved, error) || !assess(fit, error))
         return false;
     step->value = fit->point.value;
     step->gradient_norm = bounds_gradient_norm(fit->objective, fit->point.x, fit->point.gradient);

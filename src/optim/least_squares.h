@@ -29,6 +29,7 @@ struct LeastSquares {
     Point point;
     double *matrix;
     int64_t factored; /* the matrix is the factor */
+    int64_t extended; /* gradients are in extended precision */
     int64_t steps;    /* that the rule took since the start */
     double *scale;    /* D: each parameter's largest norm so far (More, 1978) */
     double damping;   /* of the last step */

@@ -40,7 +40,7 @@ bool normal_set_matrix(NormalSystem *self, Curvature form, const double *matrix)
 }
 
 /* The scaled matrix has a unit diagonal, whatever the damping. */
-static bool try_cholesky(NormalSystem *self, double extra_damping) {
+static double *gather_matrix(NormalSystem *self, double extra_damping) {
     size_t count = self->count;
     for (size_t i = 0; i < count; i++) {
         const double *row = self->matrix + self->free[i] * self->size;
@@ -48,7 +48,7 @@ static bool try_cholesky(NormalSystem *self, double extra_damping) {
         for (size_t j = i + 1; j < count; j++)
             self->basis[i * count + j] = row[self->free[j]] * self->scale[i] * self->scale[j];
     }
-    return dense_cholesky(count, self->basis);
+    return self->basis;
 }
 
 static double triangle_condition(NormalSystem *self) {
@@ -60,14 +60,14 @@ static double triangle_condition(NormalSystem *self) {
 }
 
 static void decompose_matrix(NormalSystem *self, bool damped) {
-    if (try_cholesky(self, 0)) {
+    if (dense_cholesky(self->count, gather_matrix(self, 0))) {
         self->condition = damped ? 1 : triangle_condition(self);
         if (self->condition * self->condition * DAMPING_FLOOR < 1)
             return;
     }
     self->condition = INFINITY;
     double extra = DAMPING_FLOOR;
-    while (!try_cholesky(self, extra) && isfinite(extra))
+    while (!dense_cholesky(self->count, gather_matrix(self, extra)) && isfinite(extra))
         extra *= 100;
 }
 
@@ -101,15 +101,19 @@ static void decompose_stacked(NormalSystem *self, double root, const double *dam
                         self->work, panel, self->work + PANEL * count);
 }
 
+static void find_rank(NormalSystem *self, double null_share) {
+    const double *values = self->singular_values;
+    while (self->rank > 1 && values[self->rank - 1] <= null_share * values[0])
+        self->rank--;
+    self->condition = values[0] / values[self->rank - 1];
+}
+
 static void decompose_singular(NormalSystem *self) {
     lapack_int rows = (lapack_int)self->size, n = (lapack_int)self->count;
-    const double *values = self->singular_values;
     LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'N', 'S', rows, n, self->columns, rows,
                         self->singular_values, NULL, 1, self->basis, n, self->work,
                         WORK_PER_PARAMETER * rows);
-    while (self->rank > 1 && values[self->rank - 1] <= NULL_SINGULAR_VALUE * values[0])
-        self->rank--;
-    self->condition = values[0] / values[self->rank - 1];
+    find_rank(self, NULL_SINGULAR_VALUE);
 }
 
 void normal_decompose(NormalSystem *self, double damping, const double *damping_scale) {
@@ -137,6 +141,39 @@ void normal_decompose(NormalSystem *self, double damping, const double *damping_
     transpose(self->count, self->basis);
 }
 
+/* The negated matrix has its eigenvalues in the order of singular values. */
+void normal_diagonalize(NormalSystem *self, Pool *pool) {
+    size_t count = self->count;
+    DenseEigen *work = dense_eigen_create(count, pool);
+    vector_scale(count * count, -1, gather_matrix(self, 0), self->basis);
+    if (pool->refused_bytes || !dense_eigen(work, count, self->basis, self->singular_values))
+        return;
+    for (size_t k = 0; k < count; k++)
+        self->singular_values[k] = sqrt(fmax(0, -self->singular_values[k]));
+    self->spectral = true;
+    find_rank(self, sqrt(NULL_SINGULAR_VALUE));
+}
+
+static void scatter_unscaled(const NormalSystem *self, const double *vector, double *out) {
+    vector_zero(self->size, out);
+    for (size_t i = 0; i < self->count; i++)
+        out[self->free[i]] = vector[i] * self->scale[i];
+}
+
+double normal_axis(NormalSystem *self, size_t k, double *axis) {
+    size_t count = self->count;
+    if (self->spectral) {
+        scatter_unscaled(self, self->basis + k * count, axis);
+        return k < self->rank ? 1 / self->singular_values[k] : 0;
+    }
+    vector_zero(count, self->vector);
+    self->vector[k] = 1;
+    LAPACKE_dtrtrs_work(LAPACK_COL_MAJOR, 'L', 'T', 'N', (lapack_int)k + 1, 1, self->basis,
+                        (lapack_int)count, self->vector, (lapack_int)count);
+    scatter_unscaled(self, self->vector, axis);
+    return 1;
+}
+
 static void solve_spectral(NormalSystem *self) {
     size_t count = self->count;
     double *shares = self->work;
@@ -155,9 +192,7 @@ void normal_solve(NormalSystem *self, const double *in, double *out) {
         solve_spectral(self);
     else
         dense_cholesky_solve(self->count, self->basis, self->vector);
-    vector_zero(self->size, out);
-    for (size_t i = 0; i < self->count; i++)
-        out[self->free[i]] = self->vector[i] * self->scale[i];
+    scatter_unscaled(self, self->vector, out);
 }
 
 double normal_energy(const NormalSystem *self, const double *v) {

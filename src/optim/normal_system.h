@@ -33,6 +33,12 @@ bool normal_set_matrix(NormalSystem *self, Curvature form, const double *matrix)
 void normal_decompose(NormalSystem *self, double damping, const double *damping_scale);
 /* By parameter, with 0 outside the subset. Of many solutions it gives the shortest. */
 void normal_solve(NormalSystem *self, const double *in, double *out);
+/* For H itself, after an undamped decomposition found it singular: finds its null space too. It
+ * allocates, and failures show in pool_ok. */
+void normal_diagonalize(NormalSystem *self, Pool *pool);
+/* Axis k of the last decomposition, by parameter. Times the lengths that this gives, the first
+ * `rank` axes have outer products that sum to the inverse; the others span the null space. */
+double normal_axis(NormalSystem *self, size_t k, double *axis);
 /* v^T H v, over all the parameters. */
 double normal_energy(const NormalSystem *self, const double *v);
 

@@ -5,7 +5,7 @@
 #include "train/problem.h"
 
 /* The most parameters that get error bars. */
-enum { COEFFICIENTS_MOST = 2000 };
+enum { COEFFICIENTS_MOST = 1000 };
 
 /* Collective. Adds "coefficients", "residual_sd" or "reduced_chi_square", /covariance, notes that
  * name the parameters without an error bar, and "std_errors" if the layout is of named scalars.

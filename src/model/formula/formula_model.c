@@ -193,7 +193,8 @@ void formula_add_extended(void *self, const Block *block, long double *sums) {
         long double residual = right[outputs[worker->size]] - left[model->left.outputs[0]];
         for (size_t i = 0; i < worker->size; i++)
             sums[i] += 2 * weight * residual * right[outputs[i]];
-        sums[worker->size] += weight * residual * residual;
+        sums[worker->size + FORMULA_SUM_LOSS] += weight * residual * residual;
+        sums[worker->size + FORMULA_SUM_WEIGHT] += weight;
     }
 }
 

@@ -1,0 +1,89 @@
+#include "objective/formula_rows.h"
+
+#include "core/sizes.h"
+
+#include <math.h>
+
+enum { SAMPLE_ROWS = 16384, COLUMNS_SHOWN = 8 };
+
+/* The first row at fault, as a sum; all zeros for none. */
+typedef struct {
+    double found, on_left;
+    double columns[COLUMNS_SHOWN];
+} Fault;
+
+typedef struct {
+    const DataObjective *data;
+    const Formula *formula;
+    const double *params;
+    double *values; /* a block's, for each thread */
+} Search;
+
+static void begin(void *context, int thread) {
+    const Search *self = context;
+    if (self->params)
+        self->data->model->ops->set_params(self->data->workers[thread], self->params);
+}
+
+static void look(const Block *block, const double *values, const double *columns, size_t width,
+                 bool on_left, Fault *fault) {
+    for (size_t row = 0; row < block->count && fault->found == 0; row++)
+        if (!isfinite(values[row]) && (!block->weight || block->weight[row] > 0)) {
+            *fault = (Fault){.found = 1, .on_left = on_left};
+            for (size_t i = 0; i < size_min(width, COLUMNS_SHOWN); i++)
+                fault->columns[i] = columns[row * width + i];
+        }
+}
+
+static void add(void *context, int thread, const Block *block, void *fault, bool first) {
+    (void)first;
+    const Search *self = context;
+    const Model *model = self->data->model;
+    double *values = self->values + (size_t)thread * model->block_rows;
+    model->ops->targets(self->data->workers[thread], block, values);
+    look(block, values, block->y, self->formula->targets.count, true, fault);
+    if (!self->params)
+        return;
+    model->ops->predict(self->data->workers[thread], block, values);
+    look(block, values, block->x, model->features, false, fault);
+}
+
+static void merge(void *context, void *into, void *from) {
+    (void)context;
+    if (((Fault *)into)->found == 0)
+        *(Fault *)into = *(Fault *)from;
+}
+
+static bool report(const Search *self, const Fault *fault, Error *error) {
+    bool on_left = fault->on_left != 0;
+    TextList names = on_left ? self->formula->targets : self->formula->features;
+    error_set(error, SCREE_FAILED, "%s: the %s side of --formula is not finite",
+              self->data->dataset->source, on_left ? "left" : "right");
+    for (size_t i = 0; i < size_min(names.count, COLUMNS_SHOWN); i++)
+        error_append(error, "%s %s = %g", i ? "," : " in a row with", names.items[i],
+                     fault->columns[i]);
+    error_append(error, on_left ? "; remove such rows, or give them --weights of 0"
+                                : "; choose another start with --init, or remove such rows");
+    return false;
+}
+
+bool formula_check_rows(DataObjective *data, const Formula *formula, const double *params,
+                        Error *error) {
+    Context *context = data->context;
+    Search search = {
+        data, formula, params,
+        POOL_NEW(context->pool, double, (size_t)context->threads * data->model->block_rows)};
+    Rows rows = all_rows(data->dataset);
+    if (pool_ok(context->pool, error) && formula_has_plain_target(formula))
+        row_sum_sample(data->sum, SAMPLE_ROWS, 0, &rows, error);
+    if (!comm_agree(context->comm, error))
+        return false;
+    Summand summand = {.count = sizeof(Fault) / sizeof(double),
+                       .type = ELEMENT_F64,
+                       .begin = begin,
+                       .add = add,
+                       .merge = merge,
+                       .context = &search};
+    const Fault *fault = row_sum(data->sum, rows, &summand, error);
+    return fault && (fault->found == 0 || report(&search, fault, error));
+}

@@ -1,0 +1,241 @@
+#include "model/formula/expression.h"
+#include "core/random.h"
+#include "core/sizes.h"
+#include "model/formula/parser.h"
+
+#include "unit/check.h"
+
+enum { SIZE = 3 };
+
+static Expression *parse(const char *text, Pool *pool, Error *error) {
+    return expression_parse("--objective", text, text_split(pool, "a,b,c", ','), pool, error);
+}
+
+static void values_follow_the_usual_rules(void **unused) {
+    (void)unused;
+    const double x[SIZE] = {2, 3, 0.5};
+    const struct {
+        const char *text;
+        double value;
+    } cases[] = {{"-a^2", -4},
+                 {"a^b^a", 512},
+                 {"a**-1", 0.5},
+                 {"a - b - c", -1.5},
+                 {"b / a / c", 3},
+                 {"a * -b + +c", -5.5},
+                 {" 1.5e1+.5 + 2.E-1", 15.7},
+                 {"(-a)^3 + (-a)^40", 0x1p40 - 8},
+                 {"min(a, b, c) + max(a, b)", 3.5},
+                 {"pow(a, c) - sqrt(a)", 0},
+                 {"atan2(a, -a) / pi", 0.75},
+                 {"asin(c) * 6", M_PI},
+                 {"log10(1000) + log2(a) + ln(exp(b))", 7},
+                 {"erf(c)", 0.5204998778130465},
+                 {"abs(c - a) * sign(-b)", -1.5}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Pool pool = {0};
+        Error error = {0};
+        Expression *expression = parse(cases[i].text, &pool, &error);
+        assert_ok(expression, &error);
+        assert_near(expression_value(expression, x), cases[i].value, 1e-15);
+        pool_release(&pool);
+    }
+}
+
+static void check_derivatives(const char *text, uint64_t key) {
+    Pool pool = {0};
+    Error error = {0};
+    Expression *expression = parse(text, &pool, &error);
+    assert_ok(expression, &error);
+    double x[SIZE], direction[SIZE], gradient[SIZE], hessian[SIZE * SIZE] = {0};
+    double product[SIZE] = {0}, step = 1e-6;
+    for (size_t i = 0; i < SIZE; i++) {
+        x[i] = 0.2 + 0.6 * random_uniform(key, i);
+        direction[i] = random_normal(key, SIZE + i);
+    }
+    expression_gradient(expression, x, gradient);
+    expression_add_hessian(expression, x, 1, hessian);
+    expression_add_product(expression, x, direction, 2, product);
+    for (size_t i = 0; i < SIZE; i++) {
+        double above[SIZE], below[SIZE], centre = x[i], expected = 0;
+        x[i] = centre + step;
+        double rise = expression_gradient(expression, x, above);
+        x[i] = centre - step;
+        rise -= expression_gradient(expression, x, below);
+        x[i] = centre;
+        assert_near(gradient[i], rise / (2 * step), 1e-6);
+        for (size_t j = 0; j < SIZE; j++) {
+            assert_near(hessian[i * SIZE + j], (above[j] - below[j]) / (2 * step), 1e-6);
+            expected += 2 * hessian[i * SIZE + j] * direction[j];
+        }
+        assert_near(product[i], expected, 1e-12);
+    }
+    pool_release(&pool);
+}
+
+static void every_function_agrees_with_finite_differences(void **unused) {
+    (void)unused;
+    Pool pool = {0};
+    TextList names = operation_names(&pool);
+    for (size_t i = 0; i < names.count; i++) {
+        Operation operation;
+        assert_true(operation_find(names.items[i], &operation));
+        const char *arguments = operation_arity(operation) == 2 ? "a*b, c/a"
+                                : operation == OP_ACOSH         ? "1 + a/b"
+                                                                : "a*b";
+        for (uint64_t key = 0; key < 4; key++)
+            check_derivatives(pool_format(&pool, "c * %s(%s)", names.items[i], arguments), key);
+    }
+    pool_release(&pool);
+}
+
+static const char *random_text(uint64_t key, int depth, Pool *pool) {
+    static const char *const leaves[] = {"a", "b", "c", "1", "0", "0.5"};
+    if (depth == 0)
+        return leaves[random_bits(key, 0) % COUNT_OF(leaves)];
+    const char *one = random_text(random_bits(key, 1), depth - 1, pool);
+    const char *other = random_text(random_bits(key, 2), depth - 1, pool);
+    switch (random_bits(key, 0) % 6) {
+    case 0:
+        return pool_format(pool, "(%s + %s)", one, other);
+    case 1:
+        return pool_format(pool, "(%s - %s)", one, other);
+    case 2:
+        return pool_format(pool, "(%s * %s)", one, other);
+    case 3:
+        return pool_format(pool, "(%s / (1 + %s^2))", one, other);
+    case 4:
+        return pool_format(pool, "((2 + sin(%s))^cos(%s))", one, other);
+    default:
+        return pool_format(pool, "(%s * tanh(%s) - %s^3 / 9)", one, other, one);
+    }
+}
+
+static void random_expressions_agree_with_finite_differences(void **unused) {
+    (void)unused;
+    for (uint64_t key = 0; key < 200; key++) {
+        Pool pool = {0};
+        check_derivatives(random_text(key, 1 + (int)(key % 4), &pool), key);
+        pool_release(&pool);
+    }
+}
+
+static void a_long_sum_has_its_banded_hessian(void **unused) {
+    (void)unused;
+    enum { N = 150 };
+    Pool pool = {0};
+    Error error = {0};
+    TextList names = {0}, terms = {0};
+    double x[N], *hessian = POOL_NEW(&pool, double, N *N);
+    for (int i = 0; i < N; i++) {
+        x[i] = 1;
+        text_list_add(&pool, &names, pool_format(&pool, "x%d", i));
+        if (i > 0)
+            text_list_add(&pool, &terms,
+                          pool_format(&pool, "100*(x%d-x%d^2)^2+(1-x%d)^2", i, i - 1, i - 1));
+    }
+    Expression *expression =
+        expression_parse("--objective", text_join(&pool, terms, "+", N), names, &pool, &error);
+    assert_ok(expression, &error);
+    expression_add_hessian(expression, x, 1, hessian);
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j < N; j++) {
+            double diagonal = (i > 0 ? 200 : 0) + (i < N - 1 ? 802 : 0);
+            assert_near(hessian[i * N + j], i == j ? diagonal : abs(i - j) == 1 ? -400 : 0, 0);
+        }
+    pool_release(&pool);
+}
+
+static void relations_become_an_excess(void **unused) {
+    (void)unused;
+    const char *const texts[] = {"a + 1 <= 2*b", "2*b >= a + 1", "a + 1 == 2*b"};
+    Pool pool = {0};
+    Error error = {0};
+    TextList names = text_split(&pool, "a,b,c", ',');
+    bool equality;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        Expression *excess =
+            expression_parse_relation("--constraint", texts[i], names, &equality, &pool, &error);
+        assert_ok(excess, &error);
+        assert_int_equal(equality, i == 2);
+        assert_near(expression_value(excess, (double[]){2, 3, 0}), -3, 0);
+        assert_true(expression_is_linear(excess) && !expression_uses(excess, 2));
+    }
+    assert_null(
+        expression_parse_relation("--constraint", "a < 1", names, &equality, &pool, &error));
+    assert_says(&error, "<=, >= and ==");
+    pool_release(&pool);
+}
+
+static void check_refusal(const char *text, const char *message) {
+    Pool pool = {0};
+    Error error = {0};
+    assert_null(parse(text, &pool, &error));
+    assert_int_equal(error.status, SCREE_USAGE);
+    assert_says(&error, message);
+    pool_release(&pool);
+}
+
+static void faults_are_pointed_at(void **unused) {
+    (void)unused;
+    check_refusal("a + * b", "at character 5: expected a number, a name or (\n    a + * b\n"
+                             "        ^");
+    check_refusal("", "at character 1");
+    check_refusal("exp(a", "character 4: this ( is never closed");
+    check_refusal("a)", "character 2: this ) closes nothing");
+    check_refusal("2a", "character 2: an operator is missing");
+    check_refusal("a + d", "the parameters are a, b, c");
+    check_refusal("sqrtt(a)", "did you mean sqrt?");
+    check_refusal("atan2(a)", "takes 2 arguments, not 1");
+    check_refusal("sin(a, b)", "takes 1 argument, not 2");
+    check_refusal("\"a", "never closed");
+    check_refusal("a[-1]", "x[3]");
+    check_refusal("1e999", "out of range");
+}
+
+static void limits_are_kept(void **unused) {
+    (void)unused;
+    Pool pool = {0};
+    Error error = {0};
+    char *text = POOL_NEW(&pool, char, FORMULA_MOST_BYTES + 2);
+    memset(text, '(', FORMULA_MOST_DEPTH);
+    text[FORMULA_MOST_DEPTH] = 'a';
+    memset(text + FORMULA_MOST_DEPTH + 1, ')', FORMULA_MOST_DEPTH);
+    assert_ok(parse(text, &pool, &error), &error);
+    for (const char *filler = "(-"; *filler; filler++) {
+        memset(text, *filler, FORMULA_MOST_BYTES);
+        check_refusal(text, "limit of 500 levels");
+    }
+    text[FORMULA_MOST_BYTES] = 'a';
+    check_refusal(text, "the limit is 200000");
+    pool_release(&pool);
+}
+
+static void any_text_is_read_or_refused(void **unused) {
+    (void)unused;
+    static const char *const pieces[] = {"a", "b", "1", ".", "e", "+",    "-",   "*",    "^", "(",
+                                         ")", ",", "[", "]", " ", "min(", "exp", "\xce", "`", "="};
+    for (uint64_t key = 0; key < 2000; key++) {
+        Pool pool = {0};
+        Error error = {0};
+        const char *text = "";
+        for (uint64_t i = 0; i <= key % 8; i++)
+            text = pool_format(&pool, "%s%s", text, pieces[random_bits(key, i) % COUNT_OF(pieces)]);
+        if (!parse(text, &pool, &error))
+            assert_says(&error, "--objective: at character ");
+        pool_release(&pool);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(values_follow_the_usual_rules),
+        cmocka_unit_test(every_function_agrees_with_finite_differences),
+        cmocka_unit_test(random_expressions_agree_with_finite_differences),
+        cmocka_unit_test(a_long_sum_has_its_banded_hessian),
+        cmocka_unit_test(relations_become_an_excess),
+        cmocka_unit_test(faults_are_pointed_at),
+        cmocka_unit_test(limits_are_kept),
+        cmocka_unit_test(any_text_is_read_or_refused)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
