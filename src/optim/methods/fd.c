@@ -1,0 +1,257 @@
+/* Central differences along each axis. Left to itself it is implicit filtering (Kelley, 2011): a
+ * quasi-Newton descent whose differences start wide, above the noise, and narrow whenever they
+ * bring no progress. With --lr or mini-batches it is gradient descent. */
+#include "core/sizes.h"
+#include "optim/bounds.h"
+#include "optim/secants.h"
+#include "optim/vector.h"
+#include "optim/zeroth/stencil.h"
+
+#include <float.h>
+
+static const double FIRST_LEVEL = 1e-2, LEAST_LEVEL = 1e-5, NARROWING = 0.03; /* of the widths */
+static const double LENGTH_RATIO = 2.5; /* between the trials along a line */
+
+enum { MOST_TRIALS = 8, MOST_RUNGS = 24 };
+
+typedef struct {
+    const Solve *solve;
+    size_t size, trials;
+    bool searches;
+    Stencil stencil;
+    Secants secants;
+    Point point, before;
+    int64_t has_before; /* `before` has a gradient from differences of the same level */
+    double level, noise;
+    double curvature; /* the sum of second differences over a width, for a rate */
+    double least_gap; /* that a level predicted when it brought no progress */
+    double *direction;
+    double lengths[MOST_TRIALS];
+} Differences;
+
+static void *create(const Solve *solve, Error *error) {
+    Differences *self = pool_object(solve->pool, sizeof *self, error);
+    if (!self)
+        return NULL;
+    State *state = solve->state;
+    size_t size = solve->objective->size;
+    *self = (Differences){solve, size, size_min(probe_count(solve, 4, 1), MOST_TRIALS),
+                          .searches = isnan(solve->settings->lr) && !solve->objective->batched,
+                          .direction = POOL_NEW(solve->pool, double, size)};
+    stencil_register(&self->stencil, solve, "fd");
+    self->point = (Point){solve->x, self->stencil.slope, NAN};
+    state_real(state, "fd/value", &self->point.value);
+    state_real(state, "fd/level", &self->level);
+    state_real(state, "fd/noise", &self->noise);
+    state_real(state, "fd/curvature", &self->curvature);
+    state_real(state, "fd/least_gap", &self->least_gap);
+    state_integer(state, "fd/has_before", &self->has_before);
+    if (self->searches) {
+        self->before.x = state_add(state, "fd/x_before", ELEMENT_F64, size);
+        self->before.gradient = state_add(state, "fd/gradient_before", ELEMENT_F64, size);
+        secants_register(&self->secants, solve, "fd", &self->point, NULL);
+    }
+    return pool_ok(solve->pool, error) ? self : NULL;
+}
+
+static bool start(void *context, Error *error) {
+    Differences *self = context;
+    if (!stencil_calibrate(&self->stencil, self->point.x, &self->point.value, error))
+        return false;
+    self->noise = self->stencil.noise;
+    self->curvature = stencil_total_effect(&self->stencil);
+    double clear_of_noise = sqrt(30 * self->noise * (double)self->size / self->curvature);
+    if (!isfinite(clear_of_noise))
+        clear_of_noise = FIRST_LEVEL;
+    self->level = fmin(fmax(clear_of_noise, self->searches ? FIRST_LEVEL : 10 * LEAST_LEVEL), 1);
+    self->least_gap = INFINITY;
+    self->has_before = false;
+    if (self->searches)
+        secants_clear(&self->secants);
+    return true;
+}
+
+/* With --lr the centre is not evaluated: the mean of the points around it stands for it. */
+static bool step_at_rate(Differences *self, Step *step, Error *error) {
+    Objective *objective = self->solve->objective;
+    const Stencil *stencil = &self->stencil;
+    double *x = self->point.x, lr = self->solve->settings->lr, centre = NAN;
+    if ((isnan(lr) && !objective_value(objective, x, &centre, error)) ||
+        !stencil_measure(&self->stencil, self->level, centre, error))
+        return false;
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < 2 * self->size; i++)
+        if (isfinite(stencil->values[i])) {
+            sum += stencil->values[i];
+            count++;
+        }
+    step->value = isnan(lr) ? centre : sum / count;
+    step->gradient_norm = bounds_gradient_norm(objective, x, stencil->slope);
+    if (isnan(lr))
+        self->curvature = 0.8 * self->curvature + 0.2 * stencil_total_effect(stencil);
+    step->rate = step->schedule * real_or(lr, self->curvature > 0 ? 1 / self->curvature : 0);
+    vector_copy(self->size, x, self->direction);
+    for (size_t i = 0; i < self->size; i++)
+        x[i] -= step->rate * stencil->slope[i] * (isnan(lr) ? pow(stencil->width[i], 2) : 1);
+    bounds_project(objective, x);
+    step->step_norm = vector_distance(self->size, self->direction, x);
+    if (!objective->batched &&
+        step->step_norm <= 1e-11 * lr / (1 + lr) * vector_norm(self->size, stencil->width)) {
+        step->verdict = VERDICT_CONVERGED;
+        step->reason = "the differences vanished";
+    }
+    return true;
+}
+
+/* The longest move of any parameter, in widths. */
+static double span_of(const Differences *self, const double *move) {
+    double span = 0;
+    for (size_t i = 0; i < self->size; i++)
+        span = fmax(span, fabs(move[i]) / self->stencil.width[i]);
+    return span;
+}
+
+/* Gives the fall in J that it predicts. Without secants, each axis takes its own Newton step. */
+static double find_direction(Differences *self) {
+    const Stencil *stencil = &self->stencil;
+    if (self->has_before)
+        secants_add(&self->secants, &self->before, &self->point);
+    double gap = self->secants.count ? secants_direction(&self->secants, self->direction) : NAN;
+    if (!isnan(gap))
+        return gap;
+    for (size_t i = 0; i < self->size; i++) {
+        double slope = stencil->slope[i], width = stencil->width[i];
+        double bend = fmax(fabs(stencil->bend[i]), fabs(slope) / (10 * width));
+        self->direction[i] = slope == 0 ? 0 : -slope / bend;
+        self->secants.scaling[i] = bend > 0 ? 1 / bend : width * width;
+    }
+    bounds_keep_free(self->solve->objective, self->point.x, stencil->slope, self->direction);
+    return -vector_dot(self->size, stencil->slope, self->direction) / 2;
+}
+
+static void place_on_line(const void *context, size_t index, double *point) {
+    const Differences *self = context;
+    vector_add(self->size, point, self->lengths[index], self->direction, point);
+}
+
+typedef struct {
+    int rung; /* the length is LENGTH_RATIO to this power */
+    double value;
+} Trial;
+
+/* Tries the next rungs from `first`, up or down, and keeps the best. */
+static bool try_rungs(Differences *self, int first, int way, Trial *best, Error *error) {
+    double values[MOST_TRIALS];
+    for (size_t i = 0; i < self->trials; i++)
+        self->lengths[i] = pow(LENGTH_RATIO, first + way * (int)i);
+    if (!probe_values(&self->stencil.probe, self->point.x, self->trials, place_on_line, self,
+                      values, error))
+        return false;
+    for (size_t i = 0; i < self->trials; i++)
+        if (values[i] < best->value)
+            *best = (Trial){first + way * (int)i, values[i]};
+    return true;
+}
+
+/* Shorter until J falls, or longer while it falls almost as its slope does. */
+static bool search_line(Differences *self, double gap, Trial *best, Error *error) {
+    int trials = (int)self->trials, top = trials > 2;
+    double value = self->point.value, span = span_of(self, self->direction);
+    *best = (Trial){0, value};
+    for (int rung = top; best->value == value && rung > -MOST_RUNGS; rung -= trials) {
+        if (rung < top && span * pow(LENGTH_RATIO, rung) < 0.01 * self->level)
+            break;
+        if (!try_rungs(self, rung, -1, best, error))
+            return false;
+    }
+    for (; best->rung == top && top < MOST_RUNGS &&
+           value - best->value > 1.3 * gap * pow(LENGTH_RATIO, top);
+         top += trials)
+        if (!try_rungs(self, top + 1, 1, best, error))
+            return false;
+    return true;
+}
+
+/* On a saddle or a kink the slopes mislead, but a point of the stencil may still be lower. */
+static void take_lowest_neighbour(Differences *self) {
+    const Stencil *stencil = &self->stencil;
+    size_t lowest = 0;
+    for (size_t i = 1; i < 2 * self->size; i++)
+        lowest = stencil->values[i] < stencil->values[lowest] ? i : lowest;
+    if (stencil->values[lowest] < self->point.value - 1e-14 * fabs(self->point.value)) {
+        self->point.x[lowest / 2] += stencil->offsets[lowest];
+        bounds_project(self->solve->objective, self->point.x);
+        self->point.value = stencil->values[lowest];
+    }
+}
+
+/* This level has no more to give. */
+static void narrow(Differences *self, double gap, Step *step) {
+    double size = fabs(self->point.value);
+    bool near = span_of(self, self->direction) <= 100 * LEAST_LEVEL;
+    self->least_gap = fmin(self->least_gap, near ? 0 : gap);
+    self->has_before = false;
+    if (self->level > LEAST_LEVEL) {
+        self->level = fmax(self->level * NARROWING, LEAST_LEVEL);
+    } else if (self->least_gap <= fmax(self->solve->tol, 1e-9) * size + 10 * self->noise) {
+        step->verdict = VERDICT_CONVERGED;
+        step->reason = "the differences show no way further down";
+    } else if (self->secants.count) {
+        secants_clear(&self->secants);
+    } else {
+        step->verdict = VERDICT_STALLED;
+        step->reason =
+            "no step lowers the objective; if it is noisy or has kinks, try spsa or nelder-mead";
+    }
+}
+
+static bool step_with_search(Differences *self, Step *step, Error *error) {
+    Objective *objective = self->solve->objective;
+    Point *point = &self->point;
+    if (!stencil_measure(&self->stencil, self->level, point->value, error))
+        return false;
+    double gap = find_direction(self);
+    double enough = fmax(self->solve->tol / 10, 4 * DBL_EPSILON) * fabs(point->value);
+    Trial best = {0, point->value};
+    step->gradient_norm = bounds_gradient_norm(objective, point->x, point->gradient);
+    if (gap > enough && !search_line(self, gap, &best, error))
+        return false;
+    point_copy(self->size, point, &self->before);
+    self->has_before = true;
+    step->rate = pow(LENGTH_RATIO, best.rung);
+    if (best.value < point->value) {
+        bounds_move(objective, point->x, step->rate, self->direction, point->x);
+        point->value = best.value;
+    } else {
+        take_lowest_neighbour(self);
+    }
+    step->value = point->value;
+    step->step_norm = vector_distance(self->size, self->before.x, point->x);
+    /* Differences much wider than the step are too biased to steer it. */
+    double least_span = self->level * (self->level > LEAST_LEVEL ? 0.03 : 1e-4);
+    bool crawls =
+        best.value == point->value && step->rate * span_of(self, self->direction) < least_span;
+    if (step->step_norm == 0 || crawls)
+        narrow(self, gap, step);
+    else
+        self->least_gap = point->value < self->before.value - 10 * self->noise - enough
+                              ? INFINITY
+                              : self->least_gap;
+    step->unmoved = step->step_norm == 0 && step->verdict != VERDICT_CONTINUE;
+    probe_is_bottomless(point->value, step);
+    return true;
+}
+
+static bool take_step(void *context, Step *step, Error *error) {
+    Differences *self = context;
+    return (self->searches ? step_with_search : step_at_rate)(self, step, error);
+}
+
+const Method fd_method = {.name = "fd",
+                          .summary =
+                              "finite differences with quasi-Newton steps; for smooth values",
+                          .order = 0,
+                          .traits = METHOD_BATCHES,
+                          .create = create,
+                          .start = start,
+                          .step = take_step};
