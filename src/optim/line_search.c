@@ -155,7 +155,8 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
             sample.value <= bracket.low.value + rounding_noise(origin.value)) {
             keep_trial(search, &bracket, sample);
             /* Past a bound the path has kinks, at which the slope may jump over zero. */
-            if ((cut ? -sample.slope : fabs(sample.slope)) <= -line->flatness * origin.slope)
+            double steepness = cut ? -sample.slope : fabs(sample.slope);
+            if (line->flatness >= 1 || steepness <= -line->flatness * origin.slope)
                 break;
         } else {
             bracket.high = sample;

@@ -10,7 +10,7 @@ typedef struct LineSearch LineSearch;
 typedef struct {
     const double *direction;
     double length;   /* in: the first to try. out: the one taken, or 0 if none lowered J */
-    double flatness; /* the slope must shrink to this share: 0.9 is loose, 0.1 near the minimum */
+    double flatness; /* the slope must shrink to this share; at 1, any fall in J will do */
     /* Optional: a matrix to evaluate along with the first trial. It belongs to the new point if
      * `trials` is 1 and a step was taken. */
     Curvature curvature;

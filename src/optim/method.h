@@ -17,6 +17,8 @@ enum {
     METHOD_DENSE = 1 << 4        /* keeps a few matrices of size by size */
 };
 
+typedef struct Method Method;
+
 typedef struct {
     Objective *objective;
     const Settings *settings; /* with the defaults that were planned for this run filled in */
@@ -26,6 +28,7 @@ typedef struct {
     /* Wanted relative distance of J from its minimum. 0, the default, asks for all the digits that
      * rounding allows. Read it in each step: a wrapper may tighten it. */
     double tol;
+    const Method *method; /* the one whose create is called */
 } Solve;
 
 typedef enum {
@@ -47,7 +50,7 @@ typedef struct {
     const char *reason; /* of a verdict: a lasting phrase, as "the gradient vanished" */
 } Step;
 
-typedef struct {
+struct Method {
     const char *name;    /* as --optimizer spells it */
     const char *summary; /* a phrase for the help */
     int order;           /* 0, 1 or 2 */
@@ -62,7 +65,7 @@ typedef struct {
     bool (*step)(void *self, Step *step, Error *error);
     /* Optional, local: adds its findings to the run's summary. */
     void (*describe)(void *self, json_t *summary);
-} Method;
+};
 
 /* All methods, ending with NULL. */
 extern const Method *const method_list[];

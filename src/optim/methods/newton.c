@@ -98,7 +98,7 @@ static bool leave_saddle(Newton *self, Step *step, Error *error) {
     newton_system_way_down(&self->system, value != 0 ? 0.1 * fabs(value) : 1, self->direction);
     self->aimed = false;
     for (int way = 0; way < 2; way++) {
-        Line line = {.direction = self->direction, .length = 1};
+        Line line = {.direction = self->direction, .length = 1, .flatness = 1};
         point_copy(size, &self->point, &self->spare);
         if (!line_search(self->search, &self->spare, &line, error))
             return false;

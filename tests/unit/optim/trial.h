@@ -145,8 +145,8 @@ static inline void trial_define(Trial *trial, const char *method, Task task) {
                                    .batched = task.noise > 0};
     trial->settings.lr = task.lr > 0 ? task.lr : NAN;
     trial->state.pool = pool;
-    trial->solve =
-        (Solve){&trial->objective, &trial->settings, &trial->state, pool, trial->x, task.tol};
+    trial->solve = (Solve){&trial->objective, &trial->settings, &trial->state, pool,
+                           trial->x,          task.tol,         trial->method};
 }
 
 static inline void trial_create(Trial *trial) {
