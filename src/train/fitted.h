@@ -20,6 +20,8 @@ typedef struct {
     BlockFormat scaling;  /* from /scaling, where the run has it */
 } Fitted;
 
+/* Collective. Hands rank 0's record, or its error, to all ranks. */
+bool record_share(Comm *comm, Record *record, Error *error);
 /* Collective. Rank 0 reads a run file, and all ranks get it but for its /state. */
 bool fitted_fetch(Context *context, const char *path, Fitted *fitted, Error *error);
 /* Local. From a record that is at hand; it uses the record's pool. */
@@ -43,5 +45,7 @@ bool predictor_init(Predictor *predictor, const Fitted *fitted, Pool *pool, Erro
 BlockFormat fitted_block_format(const Fitted *fitted);
 /* Fills z and, unless NULL, `response` (count by loss_response_width). */
 void predictor_run(Predictor *predictor, const Block *block, double *response);
+/* Makes the response NaN for each row that has a missing value. */
+void predictor_blank_missing(const Predictor *predictor, const Block *block, double *response);
 
 #endif

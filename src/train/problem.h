@@ -27,6 +27,7 @@ typedef struct {
     size_t leaves;     /* for row sums */
     const struct scree_function *callback; /* the caller's function, or NULL */
     const Method *method;                  /* known once planned */
+    const Record *origin; /* the run that this one resumes or starts from, or NULL */
 
     /* Set by the family's build. */
     Model *model;        /* NULL for a plain function */
@@ -80,6 +81,10 @@ struct Family {
 };
 
 extern const Family linear_family, mlp_family, formula_family, plugin_family, function_family;
+
+/* By a model's name, or by what the settings choose; `name` stays NULL if the task must pick. */
+const Family *family_named(const char *name);
+const Family *family_chosen(const Settings *settings, const char **name, Error *error);
 
 /* The loss that --loss, the model's name and the task call for. */
 bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error);

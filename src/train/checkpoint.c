@@ -1,0 +1,94 @@
+#include "train/run.h"
+
+#include "core/clock.h"
+#include "core/version.h"
+#include "train/stored_model.h"
+#include "train/stored_settings.h"
+
+#include <inttypes.h>
+
+void run_point(const Run *run, bool best, double *x) {
+    bool kept = best && run->best && run->progress.best_update > 0;
+    for (size_t i = 0; i < run->problem.objective->size; i++)
+        x[i] = kept ? run->best[i] : real_get(run->solve.x, run->precision, i);
+}
+
+static const char *state_path(const StateArray *array, Pool *pool) {
+    return pool_format(pool, "/state/%s", array->name);
+}
+
+void run_record(const Run *run, const double *params, const TraceRow *closing, Record *record) {
+    const Dataset *dataset = run->problem.dataset;
+    record_put_text(record, "@version", SCREE_VERSION);
+    store_settings(record, PLANNED_SETTINGS, &run->problem.settings);
+    store_settings(record, GIVEN_SETTINGS, &run->given);
+    store_model(record, &run->problem, params);
+    if (dataset)
+        record_put_text(record, "/data/fingerprint", pool_format(record->pool, "%016" PRIx64, dataset->fingerprint));
+    if (run->request->paths.count)
+        record_put_texts(record, "/data/files", run->request->paths);
+    trace_store(&run->trace, closing, record);
+    for (const StateArray *array = run->state.arrays; array; array = array->next)
+        record_put_array(record, state_path(array, record->pool), array->type, array->count != 1,
+                         &array->count, array->data);
+}
+
+bool run_write(Run *run, Record *record, json_t *summary, Error *error) {
+    Comm *comm = run->context->comm;
+    double began = clock_now(), comm_before = comm->seconds;
+    if (run->problem.dataset)
+        dataset_settle(run->problem.dataset);
+    if (run->file && !error_is_set(error)) {
+        bool ended = run->status != RUN_RUNNING && run->status != RUN_INTERRUPTED;
+        record_put_text(record, "@status", run_status_name(run->status));
+        record_put_text(record, "@summary", json_print(record->pool, summary));
+        if (pool_ok(record->pool, error))
+            run_file_write(run->file, record, ended, error);
+    }
+    bool written = comm_agree(comm, error);
+    double seconds = clock_now() - began;
+    run->timing.checkpoint += seconds;
+    run->timing.comm_began += comm->seconds - comm_before;
+    alarm_saved(&run->alarm, seconds);
+    comm->raised &= ~(unsigned)FLAG_SAVE;
+    return written;
+}
+
+bool run_checkpoint(Run *run, Error *error) {
+    const Problem *problem = &run->problem;
+    Pool pool = {0};
+    Record record = {.pool = &pool};
+    double *params = run->file ? pool_object(&pool, problem->objective->size * sizeof *params, error) : NULL;
+    if (params) {
+        run_point(run, true, params);
+        units_to_user(&problem->units, problem->objective->size, params, params);
+        run_record(run, params, NULL, &record);
+        snapshot_take(&run->snapshot);
+    }
+    bool known = !run->batches && !run_value_lags(run) && !run->best && run->method == problem->method;
+    json_t *summary = run_summary(run, params, known ? run->progress.value : NAN, &pool);
+    run_add_usage(run, summary);
+    bool written = run_write(run, &record, summary, error);
+    pool_release(&pool);
+    return written;
+}
+
+bool run_restore(Run *run, Error *error) {
+    const Record *record = &run->previous;
+    for (const StateArray *array = run->state.arrays; array; array = array->next) {
+        const char *path = state_path(array, record->pool);
+        const Entry *entry = record_find(record, path);
+        if (!entry && array->data == run->best) /* --patience is new */
+            continue;
+        if (!entry || !entry->data || entry->type != array->type || entry->count != array->count)
+            return fail(error, "%s: cannot resume, since %s is missing or of another size; start a "
+                               "new run with --init-from", run->given.output, path);
+        memcpy(array->data, entry->data, array->count * element_size(array->type));
+    }
+    if (!record_find(record, "/state/run/best_x") || !run->best) {
+        run->progress.best_loss = INFINITY;
+        run->progress.best_update = run->progress.stale_epochs = 0;
+    }
+    return (run->progress.updates >= 0 && trace_restore(&run->trace, record)) ||
+           fail(error, "%s: its trace is damaged; start a new run with --init-from", run->given.output);
+}

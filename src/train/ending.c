@@ -1,0 +1,153 @@
+#include "train/run.h"
+
+#include "core/clock.h"
+#include "train/scoring.h"
+
+#include <inttypes.h>
+
+/* A run that ends this many times above its first loss has diverged, though it is still finite. */
+static const double diverged_at_end = 100;
+/* A run that was told to stop may have under a second left. */
+static const double hurried_pass_seconds = 0.1;
+
+typedef struct {
+    double *x, *params; /* in the solver's units and the user's */
+    double objective;
+} Final;
+
+static bool can_afford_a_pass(Run *run, bool hurried) {
+    const Objective *objective = run->problem.objective;
+    double pass = run_seconds(run, clock_now()) / objective->passes;
+    comm_max(run->context->comm, &pass, 1, ELEMENT_F64);
+    return !hurried || pass < hurried_pass_seconds;
+}
+
+/* Scoring is not part of the run's progress, so that a resumed run counts as an unbroken one. */
+static bool score(Run *run, Final *final, bool hurried, Error *error) {
+    Problem *problem = &run->problem;
+    Objective *objective = problem->objective;
+    run_point(run, true, final->x);
+    units_to_user(&problem->units, objective->size, final->x, final->params);
+    final->objective = NAN;
+    if (!can_afford_a_pass(run, hurried))
+        return true;
+    if (problem->data) {
+        problem->data->rows = all_rows(problem->dataset);
+        problem->data->global_rows = problem->dataset->total;
+    }
+    objective->batched = false;
+    double passes = objective->passes, evaluations = objective->evaluations;
+    if (!objective_value(objective, final->x, &final->objective, error))
+        return false;
+    final->objective += objective_l1_term(objective, final->x, ELEMENT_F64);
+    objective->passes = passes;
+    objective->evaluations = evaluations;
+    return true;
+}
+
+static void retreat(Run *run) {
+    const Progress diverged = run->progress;
+    double rate = run->problem.settings.lr;
+    Pool *pool = run->context->pool;
+    snapshot_restore(&run->snapshot, run->context->comm);
+    const char *remedy = diverged.value == -INFINITY || !(run->method->traits & METHOD_BATCHES)
+                             ? "check that the objective has a minimum, or add --bounds"
+                         : isnan(rate) ? "give a small --lr, or add --clip"
+                                       : pool_format(pool, "lower --lr from %g, or add --clip", rate);
+    run->status = RUN_DIVERGED;
+    run->reason = pool_format(pool, "diverged at step %" PRId64 ", where the loss was %g; %s",
+                              diverged.updates, isnan(diverged.value) ? NAN : diverged.value, remedy);
+}
+
+static bool conclude(Run *run, const Final *final, json_t *summary, Record *record, Error *error) {
+    Problem *problem = &run->problem;
+    if (run->status == RUN_INTERRUPTED || run->status == RUN_DIVERGED)
+        return true;
+    if (run->method->describe)
+        run->method->describe(run->solver, summary);
+    Conclusion conclusion = {final->x, final->objective,
+                             run->status == RUN_CONVERGED ? VERDICT_CONVERGED : VERDICT_CONTINUE,
+                             run->reason, summary, record};
+    double passes = problem->objective->passes, evaluations = problem->objective->evaluations;
+    if (problem->family->conclude && !problem->family->conclude(problem, &conclusion, error))
+        return false;
+    problem->objective->passes = passes;
+    problem->objective->evaluations = evaluations;
+    if (conclusion.verdict == VERDICT_STALLED) {
+        run->status = RUN_NOT_CONVERGED;
+        run->reason = conclusion.reason;
+        json_object_set_new(summary, "status", json_string(run_status_name(run->status)));
+        json_object_set_new(summary, "stop_reason", json_text(run->reason));
+    }
+    return true;
+}
+
+/* By the same path as `scree eval`, so that the figures are in the user's units. */
+static bool score_held_out(Run *run, Record record, json_t *summary, Error *error) {
+    if (!run->held_out || run->status == RUN_INTERRUPTED || run->status == RUN_DIVERGED)
+        return true;
+    Fitted fitted = {.path = text_or(run->given.output, "the run"),
+                     .record = record,
+                     .name = run->problem.name,
+                     .settings = run->problem.settings,
+                     .family = run->problem.family,
+                     .schema = run->problem.dataset->schema};
+    Scorer scorer;
+    dataset_settle(run->problem.dataset);
+    json_t *metrics = scorer_init(&scorer, run->context, &fitted, run->held_out, error)
+                          ? scorer_metrics(&scorer, error)
+                          : NULL;
+    dataset_settle(run->held_out);
+    json_object_set(summary, "validation", metrics);
+    return metrics;
+}
+
+/* The last point, where the trace does not hold it yet. */
+static const TraceRow *closing_row(const Run *run, const Final *final, double trained, TraceRow *row) {
+    if (run->progress.updates > 0 && (run->batches || !run_value_lags(run) || run->best))
+        return NULL;
+    *row = run_trace_row(run, trained);
+    row->of[TRACE_LOSS] = final->objective;
+    row->of[TRACE_VALIDATION_LOSS] = run->progress.validation_loss;
+    return row;
+}
+
+bool run_finish(Run *run, TrainResult *result, Error *error) {
+    Context *context = run->context;
+    Comm *comm = context->comm;
+    double trained = clock_now();
+    run->timing.train = trained - run->timing.train_began;
+    run->timing.communication = comm->seconds - run->timing.comm_began;
+    bool hurried = run->status == RUN_INTERRUPTED && comm->raised & FLAG_STOP;
+    alarm_silence(comm);
+
+    size_t size = run->problem.objective->size;
+    Final final = {POOL_NEW(context->pool, double, size), POOL_NEW(context->pool, double, size), NAN};
+    pool_ok(context->pool, error);
+    if (!comm_agree(comm, error) || (run->status != RUN_DIVERGED && !score(run, &final, hurried, error)))
+        return false;
+    if (run->status != RUN_DIVERGED && !hurried && run->progress.updates > 0 &&
+        run_has_blown_up(run, final.objective, diverged_at_end)) {
+        run->progress.value = final.objective;
+        run->status = RUN_DIVERGED;
+    }
+    if (run->status == RUN_DIVERGED) {
+        retreat(run);
+        if (!score(run, &final, false, error))
+            return false;
+    }
+
+    Record record = {.pool = context->pool};
+    TraceRow row;
+    json_t *summary = run_summary(run, final.params, final.objective, context->pool);
+    if (!conclude(run, &final, summary, &record, error))
+        return false;
+    if (run->file || run->held_out)
+        run_record(run, final.params, closing_row(run, &final, trained, &row), &record);
+    if (!score_held_out(run, record, summary, error))
+        return false;
+    run->timing.evaluate += clock_now() - trained;
+    run_add_usage(run, summary);
+    *result = (TrainResult){summary, final.params, size};
+    return run_write(run, &record, summary, error);
+}

@@ -1,0 +1,162 @@
+/* The one loop that drives every method. */
+#include "train/run.h"
+
+#include "core/clock.h"
+#include "kernel/combine.h"
+
+#include <inttypes.h>
+#include <scree/scree.h>
+
+/* Times the first loss: from where a run has diverged, and up to where it is worth going back to. */
+static const double diverged_factor = 1e12, sound_factor = 10;
+
+static size_t select_rows(Run *run, Error *error) {
+    if (!run->batches)
+        return run->problem.objective->rows;
+    DataObjective *data = run->problem.data;
+    size_t step = (size_t)(run->progress.updates % run->epoch_updates);
+    /* A failure to read rides on the step's reduction. */
+    data->rows = batches_rows(run->batches, (size_t)(run->progress.updates / run->epoch_updates), step, error);
+    data->global_rows = batches_size(run->batches, step);
+    return data->global_rows;
+}
+
+static bool validate(Run *run, Error *error) {
+    Pool pool = {0};
+    double began = clock_now(), *x = pool_object(&pool, run->problem.objective->size * sizeof *x, error);
+    if (x)
+        run_point(run, false, x);
+    dataset_settle(run->problem.dataset);
+    bool scored = comm_agree(run->context->comm, error) &&
+                  objective_value(&run->validation->base, x, &run->progress.validation_loss, error);
+    dataset_settle(run->held_out);
+    pool_release(&pool);
+    run->timing.evaluate += clock_now() - began;
+    return scored;
+}
+
+static bool take_step(Run *run, Error *error) {
+    Progress *progress = &run->progress;
+    bool lags = !run->batches && run_value_lags(run);
+    TraceRow row = lags ? run_trace_row(run, clock_now()) : trace_blank_row();
+    size_t rows = select_rows(run, error);
+    Step step = {.update = progress->updates + 1,
+                 .schedule = schedule_factor(&run->schedule, progress->updates + 1),
+                 .measure = !run->batches || run_wants_norms(run) ||
+                            (trace_is_due(&run->trace) && run->trace.count % 4 == 0),
+                 .value = NAN,
+                 .gradient_norm = NAN,
+                 .step_norm = NAN,
+                 .rate = NAN};
+    if (!run->method->step(run->solver, &step, error))
+        return false;
+    if (!step.unmoved && run_has_blown_up(run, step.value, diverged_factor)) {
+        progress->value = step.value;
+        progress->updates++;
+        run_end(run, RUN_DIVERGED, NULL);
+        return true;
+    }
+    if (step.verdict != VERDICT_CONTINUE)
+        run_end(run, step.verdict == VERDICT_CONVERGED ? RUN_CONVERGED : RUN_NOT_CONVERGED, step.reason);
+    if (step.unmoved)
+        return true;
+
+    run_note_update(run, &step, rows);
+    bool ends_epoch = progress->updates % run->epoch_updates == 0;
+    if (!lags)
+        row = run_trace_row(run, clock_now());
+    if (ends_epoch && run->validation) {
+        double before = progress->validation_loss;
+        if (!validate(run, error))
+            return false;
+        row.of[TRACE_VALIDATION_LOSS] = lags ? before : progress->validation_loss;
+    }
+    row.of[TRACE_LOSS] = step.value;
+    row.of[TRACE_GRADIENT_NORM] = step.gradient_norm;
+    row.of[TRACE_RATE] = step.rate;
+    trace_add(&run->trace, &row);
+    if (ends_epoch)
+        run_judge_epoch(run);
+    return true;
+}
+
+static void tell_watcher(Run *run, double now) {
+    const TrainRequest *request = run->request;
+    const Objective *objective = run->problem.objective;
+    scree_progress progress = {.updates = run->progress.updates,
+                               .planned_updates = run->has_budget ? run->most_updates : 0,
+                               .rows = (int64_t)objective->rows,
+                               .passes = objective->passes,
+                               .seconds = run_seconds(run, now),
+                               .loss = run->progress.value,
+                               .validation_loss = run->progress.validation_loss};
+    if (request->watch && request->watch(request->watcher, &progress))
+        *request->stop = true;
+}
+
+static bool is_sound(const Run *run) {
+    size_t size = run->problem.objective->size;
+    return !run_has_blown_up(run, run->progress.value, sound_factor) &&
+           isfinite(combine(run->precision)->squared_norm(size, run->solve.x));
+}
+
+/* What happens between two steps: watching, saving and stopping on request. */
+static bool attend(Run *run, int64_t launch_updates, Error *error) {
+    Comm *comm = run->context->comm;
+    double now = clock_now(), flags[FLAG_SLOTS];
+    tell_watcher(run, now);
+    /* A plain function's steps need no reduction for the flags to ride on. */
+    if ((!run->problem.data || comm->size == 1) && !comm_sum_flagged(comm, flags, 0, ELEMENT_F64, error))
+        return false;
+    if (run->status != RUN_RUNNING || run->progress.updates >= run->most_updates)
+        return true;
+    if (comm->raised & FLAG_STOP)
+        run_end(run, RUN_INTERRUPTED, alarm_reason(&run->alarm, comm));
+    else if (launch_updates == run->given.stop_after)
+        return true;
+    int64_t every = run->alarm.save_updates;
+    bool saves = run->status == RUN_RUNNING && run->given.output &&
+                 (comm->raised & FLAG_SAVE || (every && run->progress.updates % every == 0));
+    if (saves && is_sound(run))
+        return run_checkpoint(run, error);
+    if (snapshot_is_due(&run->snapshot, now) && is_sound(run))
+        snapshot_take(&run->snapshot);
+    return true;
+}
+
+static bool start_method(Run *run, Error *error) {
+    select_rows(run, error);
+    if (!run->method->start(run->solver, error))
+        return false;
+    comm_barrier(run->context->comm); /* ranks may share what it has just written */
+    run->progress.started = 1;
+    return true;
+}
+
+static bool step_until_end(Run *run, Error *error) {
+    int64_t first_update = run->progress.updates;
+    while (run->status == RUN_RUNNING) {
+        if (run->progress.updates >= run->most_updates)
+            run_end_at_limit(run);
+        else if (run->progress.updates - first_update == run->given.stop_after)
+            run_end(run, RUN_INTERRUPTED, "it made the updates that --stop-after allows");
+        else if ((!run->progress.started && !start_method(run, error)) || !take_step(run, error) ||
+                 (run->status != RUN_DIVERGED && !attend(run, run->progress.updates - first_update, error)))
+            return false;
+    }
+    return true;
+}
+
+bool run_loop(Run *run, Error *error) {
+    Comm *comm = run->context->comm;
+    snapshot_take(&run->snapshot);
+    if (step_until_end(run, error))
+        return true;
+    if (error->status != SCREE_INTERRUPTED)
+        return false;
+    error_clear(error);
+    snapshot_restore(&run->snapshot, comm);
+    run->status = RUN_RUNNING;
+    run_end(run, RUN_INTERRUPTED, alarm_reason(&run->alarm, comm));
+    return true;
+}

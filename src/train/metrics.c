@@ -1,0 +1,114 @@
+#include "train/scoring.h"
+
+#include "core/sizes.h"
+#include "objective/moments.h"
+
+bool scorer_init(Scorer *scorer, Context *context, Fitted *fitted, Dataset *dataset, Error *error) {
+    *scorer = (Scorer){context, fitted, dataset, NULL,
+                       POOL_NEW(context->pool, Predictor, (size_t)context->threads)};
+    bool ready = pool_ok(context->pool, error) &&
+                 fitted_build(fitted, dataset, context->settings->plugin, error);
+    for (int thread = 0; ready && thread < context->threads; thread++)
+        ready = predictor_init(&scorer->predictors[thread], fitted, context->pool, error);
+    if (ready)
+        scorer->sum = row_sum_create(context, dataset, fitted_block_format(fitted), 0, error);
+    return comm_agree(context->comm, error);
+}
+
+/* The sums: these, then each target's squared error, then the targets' moments. */
+enum { SUM_LOSS, SUM_WEIGHT, SUM_CORRECT, SUM_ERRORS };
+
+typedef struct {
+    Scorer *scorer;
+    size_t targets; /* 0 for classes */
+    double *scratch;
+    size_t block_count, scratch_count; /* of a block's targets, and of one thread's scratch */
+} Tally;
+
+static size_t likeliest_class(const double *z, size_t outputs) {
+    size_t best = 0;
+    for (size_t k = 1; k < outputs; k++)
+        best = z[k] > z[best] ? k : best;
+    return outputs == 1 ? z[0] > 0 : best;
+}
+
+static void add_block(void *context, int thread, const Block *block, void *result, bool first) {
+    (void)first;
+    const Tally *tally = context;
+    Predictor *predictor = &tally->scorer->predictors[thread];
+    const Model *model = predictor->fitted->model;
+    size_t targets = tally->targets, outputs = model->loss.outputs;
+    double *sums = result, *response = tally->scratch + (size_t)thread * tally->scratch_count;
+    double *own_y = response + tally->block_count;
+    predictor_run(predictor, block, targets ? response : NULL);
+    if (model->ops->targets)
+        model->ops->targets(predictor->worker, block, own_y);
+    const double *y = model->ops->targets ? own_y : block->y;
+    LossRows rows = {block->count, predictor->z, y, block->weight};
+    sums[SUM_LOSS] += loss_rows(&model->loss, rows, NULL, NULL, false);
+    for (size_t i = 0; i < block->count; i++) {
+        double weight = block->weight ? block->weight[i] : 1;
+        sums[SUM_WEIGHT] += weight;
+        if (!targets && likeliest_class(predictor->z + i * outputs, outputs) == (size_t)y[i])
+            sums[SUM_CORRECT] += weight;
+        for (size_t k = 0; k < targets && weight != 0; k++) {
+            double residual = y[i * targets + k] - response[i * targets + k];
+            sums[SUM_ERRORS + k] += weight * residual * residual;
+        }
+    }
+    moments_add(sums + SUM_ERRORS + targets, targets, block->count, y, ELEMENT_F64, block->weight,
+                own_y + tally->block_count);
+}
+
+static void merge(void *context, void *into, void *from) {
+    size_t targets = ((const Tally *)context)->targets, plain = SUM_ERRORS + targets;
+    for (size_t i = 0; i < plain; i++)
+        ((double *)into)[i] += ((double *)from)[i];
+    moments_merge((double *)into + plain, (double *)from + plain, targets);
+}
+
+static void report_regression(const double *sums, size_t targets, json_t *metrics) {
+    const double *errors = sums + SUM_ERRORS, *spreads = errors + targets + 1 + targets;
+    double squared = 0, r2 = 0;
+    for (size_t k = 0; k < targets; k++) {
+        squared += errors[k] / sums[SUM_WEIGHT] / (double)targets;
+        r2 += (1 - errors[k] / spreads[k]) / (double)targets;
+    }
+    json_object_set_new(metrics, "rmse", json_finite(sqrt(squared)));
+    json_object_set_new(metrics, "r2", json_finite(r2));
+}
+
+json_t *scorer_metrics(Scorer *scorer, Error *error) {
+    Context *context = scorer->context;
+    const Model *model = scorer->fitted->model;
+    const Schema *schema = scorer->fitted->schema;
+    Tally tally = {.scorer = scorer, .targets = schema->task == TASK_CLASSES ? 0 : model->loss.outputs};
+    tally.block_count = model->block_rows * tally.targets;
+    tally.scratch_count = round_up(2 * tally.block_count + moments_count(tally.targets), 8);
+    tally.scratch = POOL_NEW(context->pool, double, (size_t)context->threads * tally.scratch_count);
+    pool_ok(context->pool, error); /* the sum agrees on a failure */
+    Summand summand = {.count = SUM_ERRORS + tally.targets + moments_count(tally.targets),
+                       .add = add_block,
+                       .merge = merge,
+                       .context = &tally,
+                       .flops_per_row = model->flops_per_row};
+    const double *sums = row_sum(scorer->sum, all_rows(scorer->dataset), &summand, error);
+    if (!sums)
+        return NULL;
+    json_t *metrics = json_pooled(
+        context->pool, json_pack("{sI,sI,so}", "rows", (json_int_t)scorer->dataset->total,
+                                 "rows_dropped", (json_int_t)scorer->dataset->dropped, "loss",
+                                 json_finite(sums[SUM_LOSS] / sums[SUM_WEIGHT])));
+    if (tally.targets) {
+        report_regression(sums, tally.targets, metrics);
+        return metrics;
+    }
+    json_object_set_new(metrics, "accuracy", json_finite(sums[SUM_CORRECT] / sums[SUM_WEIGHT]));
+    double auc;
+    if (schema->class_names.count != 2)
+        return metrics;
+    if (!scorer_auc(scorer, &auc, error))
+        return NULL;
+    json_object_set_new(metrics, "auc", json_finite(auc));
+    return metrics;
+}

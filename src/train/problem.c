@@ -1,0 +1,90 @@
+#include "train/problem.h"
+
+#include "core/sizes.h"
+#include "train/stored_model.h"
+
+const Family *family_named(const char *name) {
+    static const struct {
+        const char *name;
+        const Family *family;
+    } families[] = {{"linear", &linear_family},   {"logistic", &linear_family},
+                    {"softmax", &linear_family},  {"poisson", &linear_family},
+                    {"mlp", &mlp_family},         {"formula", &formula_family},
+                    {"plugin", &plugin_family}};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (text_is(name, families[i].name))
+            return families[i].family;
+    return NULL;
+}
+
+const Family *family_chosen(const Settings *settings, const char **name, Error *error) {
+    if (!!settings->model + !!settings->formula + !!settings->plugin > 1) {
+        error_set(error, SCREE_USAGE, "give only one of --model, --formula and --plugin");
+        return NULL;
+    }
+    *name = settings->formula  ? "formula"
+            : settings->plugin ? "plugin"
+                               : text_or(settings->model, settings->hidden ? "mlp" : NULL);
+    if ((settings->hidden || settings->activation) && !text_is(*name, "mlp")) {
+        error_set(error, SCREE_USAGE, "--hidden and --activation go with --model mlp");
+        return NULL;
+    }
+    return *name ? family_named(*name) : &linear_family;
+}
+
+bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error) {
+    const char *given = spec->settings->loss;
+    const Schema *schema = spec->schema;
+    *loss = (Loss){LOSS_SQUARED, schema->targets, real_or(spec->settings->loss_scale, 1)};
+    bool classes = schema->task == TASK_CLASSES, counts = text_is(spec->name, "poisson");
+    if (given && (classes != text_is(given, "cross-entropy") || (counts && !text_is(given, "poisson"))))
+        return fail_usage(error, "--loss %s does not suit the %s model; leave out one of them", given,
+                          spec->name);
+    if (classes) {
+        bool binary = schema->class_names.count == 2 && !text_is(spec->name, "softmax") &&
+                      !text_is(spec->name, "mlp");
+        loss->kind = binary ? LOSS_LOGISTIC : LOSS_SOFTMAX;
+        loss->outputs = binary ? 1 : schema->class_names.count;
+    } else if (counts || text_is(given, "poisson")) {
+        loss->kind = LOSS_POISSON;
+    } else if (given && !text_is(given, "squared")) {
+        loss->kind = text_is(given, "huber") ? LOSS_HUBER : LOSS_CAUCHY;
+    }
+    return true;
+}
+
+ModelSpec problem_model_spec(const Problem *problem) {
+    const Dataset *dataset = problem->dataset;
+    return (ModelSpec){problem->name, &problem->settings, dataset->schema, dataset->sparse,
+                       dataset->native};
+}
+
+bool problem_sum_over_rows(Problem *problem, Error *error) {
+    /* Parameters mean something only with the scaling that they were trained in. */
+    if (problem->origin && problem->family == &mlp_family) {
+        problem->scaling = stored_scaling(problem->origin, problem->dataset->schema);
+        problem->saves_scaling = problem->scaling.x_scale || problem->scaling.y_scale;
+    }
+    if (!error_is_set(error))
+        problem->data = data_objective_create(problem->context, problem->dataset, problem->model,
+                                              problem->scaling, problem->leaves, error);
+    if (!comm_agree(problem->context->comm, error))
+        return false;
+    problem->objective = &problem->data->base;
+    return true;
+}
+
+void units_to_user(const Units *units, size_t size, const double *from, double *to) {
+    for (size_t i = 0; i < size; i++)
+        to[i] = units->scale ? from[i] / units->scale[i] : from[i];
+    if (units->mix)
+        units->mix(units->context, to, false);
+}
+
+void units_to_solver(const Units *units, size_t size, const double *from, double *to) {
+    memmove(to, from, size * sizeof *to);
+    if (units->mix)
+        units->mix(units->context, to, true);
+    for (size_t i = 0; units->scale && i < size; i++)
+        to[i] *= units->scale[i];
+}

@@ -1,0 +1,121 @@
+/* One run, as the files of the driver share it. Functions are collective unless they say not. */
+#ifndef SCREE_TRAIN_RUN_H
+#define SCREE_TRAIN_RUN_H
+
+#include "objective/batches.h"
+#include "store/run_file.h"
+#include "train/alarm.h"
+#include "train/problem.h"
+#include "train/schedule.h"
+#include "train/snapshot.h"
+#include "train/trace.h"
+#include "train/train.h"
+
+typedef enum {
+    RUN_RUNNING,
+    RUN_CONVERGED,
+    RUN_FINISHED,
+    RUN_NOT_CONVERGED,
+    RUN_INTERRUPTED,
+    RUN_DIVERGED
+} RunStatus;
+
+/* All of it is saved. With all rows in each update, an epoch is one update. */
+typedef struct {
+    int64_t started, updates;
+    double value;                      /* of the last update */
+    double first_value, first_rows;    /* the mean over the first few rows: what divergence dwarfs */
+    double epoch_value, previous_epoch_value; /* means, as are the norms */
+    double epoch_gradient_norm, epoch_step_norm;
+    double validation_loss;
+    double best_loss; /* for --patience, as is the rest */
+    int64_t best_update, stale_epochs;
+} Progress;
+
+/* Seconds on this rank. */
+typedef struct {
+    double read, train, evaluate, checkpoint;
+    double communication; /* within `train`, apart from saving */
+    double train_began, comm_began;
+    const json_t *earlier; /* the summary of the launches before this one, or NULL */
+    double earlier_train;
+} Timing;
+
+typedef struct {
+    Context *context;
+    const TrainRequest *request;
+    Settings given;
+    Problem problem;
+    Dataset *held_out;
+    DataObjective *validation;
+
+    const Method *method;
+    Solve solve;
+    void *solver;
+    Element precision; /* of solve.x */
+    Batches *batches;  /* NULL when each update sees all rows */
+    int64_t epoch_updates, most_updates;
+    bool has_budget; /* most_updates was asked for or planned, and is not just a backstop */
+    Schedule schedule;
+
+    State state, unsaved;
+    Progress progress;
+    double *best; /* x at the best loss, for --patience */
+    Trace trace;
+    Snapshot snapshot;
+    Alarm alarm;
+    Timing timing;
+
+    RunFile *file; /* on rank 0, where there is an output */
+    Pool previous_pool;
+    Record previous; /* the checkpoint to continue; empty for a fresh run */
+
+    RunStatus status;
+    const char *reason;
+} Run;
+
+/* assemble.c: reads the data, plans, and builds the problem. */
+bool run_assemble(Run *run, Error *error);
+/* solver.c: creates the method and all state, at the start or where the checkpoint left off. */
+bool run_create_solver(Run *run, Error *error);
+/* loop.c: steps until the status is no longer RUN_RUNNING. */
+bool run_loop(Run *run, Error *error);
+/* ending.c: scores and saves a run whose loop has ended. */
+bool run_finish(Run *run, TrainResult *result, Error *error);
+
+/* stopping.c: all local. */
+void run_end(Run *run, RunStatus status, const char *reason);
+void run_end_at_limit(Run *run);
+/* Takes in an update; at an epoch's end, run_judge_epoch follows. */
+void run_note_update(Run *run, const Step *step, size_t rows);
+void run_judge_epoch(Run *run);
+/* Whether a value is over `factor` times the first. */
+bool run_has_blown_up(const Run *run, double value, double factor);
+bool run_wants_norms(const Run *run);
+
+/* checkpoint.c */
+/* Local: x as doubles in the solver's units; the best so far if `best` and --patience kept one. */
+void run_point(const Run *run, bool best, double *x);
+/* Local: adds the model, settings, trace and state to a record that may hold findings already. */
+void run_record(const Run *run, const double *params, const TraceRow *closing, Record *record);
+bool run_write(Run *run, Record *record, json_t *summary, Error *error);
+bool run_checkpoint(Run *run, Error *error);
+/* Local. */
+bool run_restore(Run *run, Error *error);
+
+/* summary.c */
+const char *run_status_name(RunStatus status);
+/* `params` are in the user's units; `objective` is J there, or NaN. */
+json_t *run_summary(Run *run, const double *params, double objective, Pool *pool);
+/* usage.c: adds "seconds" and "usage" to the summary. */
+void run_add_usage(Run *run, json_t *summary);
+/* Local. */
+double run_seconds(const Run *run, double now);
+TraceRow run_trace_row(const Run *run, double now);
+
+/* An update rule at a set rate reports the loss from before its update. */
+static inline bool run_value_lags(const Run *run) {
+    return run->method->traits & METHOD_DESCENDS && !isnan(run->problem.settings.lr);
+}
+
+#endif

@@ -1,0 +1,155 @@
+#include "train/run.h"
+
+#include "objective/descent.h"
+#include "train/constraints.h"
+#include "train/starts.h"
+
+/* Where no limit was given, a solver that never reaches its tolerance still ends. */
+enum { BACKSTOP_SECOND_ORDER = 10000, BACKSTOP = 100000, DEFAULT_EPOCHS = 10 };
+/* An update rule keeps x and at most this many arrays in all. */
+enum { MOST_RULE_ARRAYS = 4 };
+
+static void add_weights(void *context, int thread, const Block *block, void *sums, bool first) {
+    (void)context, (void)thread, (void)first;
+    for (size_t i = 0; i < block->count; i++)
+        *(double *)sums += block->weight[i];
+}
+
+static bool set_up_batches(Run *run, Error *error) {
+    Problem *problem = &run->problem;
+    Dataset *dataset = problem->dataset;
+    size_t batch = (size_t)count_or(problem->settings.batch, ALL_ROWS);
+    run->epoch_updates = 1;
+    if (!dataset || batch >= dataset->total)
+        return true;
+    if (dataset->weighted) {
+        Summand weights = {.count = 1, .add = add_weights};
+        const double *sum = row_sum(problem->data->sum, all_rows(dataset), &weights, error);
+        if (!sum)
+            return false;
+        problem->data->mean_weight = *sum / (double)dataset->total;
+    }
+    problem->objective->batched = true;
+    run->batches = batches_create(dataset, batch, count_or(problem->settings.seed, 0),
+                                  problem->leaves > 0, run->context->pool, error);
+    if (run->batches)
+        run->epoch_updates = (int64_t)batches_per_epoch(run->batches);
+    return comm_agree(run->context->comm, error);
+}
+
+static void set_limits(Run *run) {
+    Settings *settings = &run->problem.settings;
+    if (run->batches && settings->epochs < 0 && settings->steps < 0)
+        settings->epochs = DEFAULT_EPOCHS;
+    run->has_budget = settings->epochs >= 0 || settings->steps >= 0;
+    int64_t backstop = (run->method->order == 2 ? BACKSTOP_SECOND_ORDER : BACKSTOP);
+    int64_t by_epochs;
+    if (settings->epochs < 0 || __builtin_mul_overflow(settings->epochs, run->epoch_updates, &by_epochs))
+        by_epochs = INT64_MAX;
+    int64_t by_steps = count_or(settings->steps, INT64_MAX);
+    run->most_updates = !run->has_budget      ? backstop * count_or(settings->starts, 1)
+                        : by_epochs < by_steps ? by_epochs
+                                               : by_steps;
+    run->schedule = schedule_create(settings, run->most_updates);
+}
+
+static bool choose_method(Run *run, Error *error) {
+    Problem *problem = &run->problem;
+    run->method = problem->method;
+    return method_suits(run->method, problem->objective, error) &&
+           method_fits(run->method, problem->objective->size,
+                       (size_t)run->context->comm->node_size, error) &&
+           (!problem->settings.constraints.count || constraints_wrap(problem, &run->method, error)) &&
+           (problem->settings.starts < 2 || starts_wrap(problem, &run->method, error));
+}
+
+static void *allocate_shared(void *context, size_t bytes) {
+    return comm_share(((Context *)context)->comm, bytes, ((Context *)context)->pool);
+}
+
+static void register_progress(Run *run) {
+    Progress *progress = &run->progress;
+    State *state = &run->state;
+    progress->value = progress->previous_epoch_value = progress->validation_loss = NAN;
+    progress->best_loss = INFINITY;
+#define SAVE(kind, field) state_##kind(state, "run/" #field, &progress->field)
+    SAVE(integer, started);
+    SAVE(integer, updates);
+    SAVE(real, value);
+    SAVE(real, first_value);
+    SAVE(real, first_rows);
+    SAVE(real, epoch_value);
+    SAVE(real, previous_epoch_value);
+    SAVE(real, epoch_gradient_norm);
+    SAVE(real, epoch_step_norm);
+    SAVE(real, validation_loss);
+    SAVE(real, best_loss);
+    SAVE(integer, best_update);
+    SAVE(integer, stale_epochs);
+#undef SAVE
+    Objective *objective = run->problem.objective;
+    state_real(state, "run/passes", &objective->passes);
+    state_real(state, "run/evaluations", &objective->evaluations);
+    if (run->given.patience > 0)
+        run->best = state_add(state, "run/best_x", ELEMENT_F64, objective->size);
+    trace_init(&run->trace, objective->size, run->batches, state, &run->unsaved);
+}
+
+static void place_start(Run *run) {
+    const Objective *objective = run->problem.objective;
+    double *start = run->problem.start;
+    units_to_solver(&run->problem.units, objective->size, start, start);
+    for (size_t i = 0; i < objective->size; i++) {
+        if (objective->lower)
+            start[i] = fmin(fmax(start[i], objective->lower[i]), objective->upper[i]);
+        real_set(run->solve.x, run->precision, i, start[i]);
+    }
+    units_to_user(&run->problem.units, objective->size, start, start);
+}
+
+static void create_method(Run *run, Error *error) {
+    Context *context = run->context;
+    Problem *problem = &run->problem;
+    Objective *objective = problem->objective;
+    /* A rule that must find its own rate on all rows works in doubles. */
+    bool follows_rate = run->batches || !isnan(problem->settings.lr);
+    run->precision = run->method->traits & METHOD_DESCENDS && follows_rate ? objective->precision : ELEMENT_F64;
+    size_t bytes = objective->size * element_size(run->precision);
+    if (run->batches && !problem->leaves && run->method->traits & METHOD_ELEMENTWISE &&
+        data_objective_share_steps(problem->data, MOST_RULE_ARRAYS * bytes)) {
+        run->state.allocate = allocate_shared;
+        run->state.allocator = context;
+    }
+    run->solve = (Solve){.objective = objective,
+                         .method = run->method,
+                         .settings = &problem->settings,
+                         .state = &run->state,
+                         .pool = context->pool,
+                         .x = state_add(&run->state, "run/x", run->precision, objective->size),
+                         .tol = real_or(problem->settings.tol, 0)};
+    pool_ok(context->pool, error);
+    if (comm_agree(context->comm, error))
+        run->solver = run->method->create(&run->solve, error);
+}
+
+bool run_create_solver(Run *run, Error *error) {
+    Context *context = run->context;
+    run->state.pool = run->unsaved.pool = context->pool;
+    if (!set_up_batches(run, error))
+        return false;
+    choose_method(run, error);
+    if (!comm_agree(context->comm, error))
+        return false;
+    set_limits(run);
+    register_progress(run);
+    create_method(run, error);
+    snapshot_init(&run->snapshot, &run->state, &run->unsaved, context->comm);
+    pool_ok(context->pool, error);
+    if (!comm_agree(context->comm, error))
+        return false;
+    if (run->previous.first)
+        run_restore(run, error);
+    else
+        place_start(run);
+    return comm_agree(context->comm, error);
+}

@@ -1,0 +1,21 @@
+/* Where a run file keeps the model: /params, /scaling and /data. All functions are local. */
+#ifndef SCREE_TRAIN_STORED_MODEL_H
+#define SCREE_TRAIN_STORED_MODEL_H
+
+#include "train/problem.h"
+
+/* `params` are in the user's units, and are stored in the objective's precision. */
+void store_model(Record *record, const Problem *problem, const double *params);
+
+/* Fills `params` from the record of the file `path`, which must hold each tensor in its shape. */
+bool stored_params(const Record *record, const char *path, const Layout *layout, double *params,
+                   Error *error);
+/* The named parameters as --init spells them; NULL if it has none. */
+const char *stored_init(const Record *record);
+/* Only the shifts and scales are set, and are NULL where the record has none. */
+BlockFormat stored_scaling(const Record *record, const Schema *schema);
+const Schema *stored_schema(const Record *record, const char *path, Error *error);
+/* A JSON text of the record; NULL, with a message, if it is absent or broken. */
+json_t *stored_json(const Record *record, const char *path, const char *entry, Error *error);
+
+#endif
