@@ -28,6 +28,27 @@ scree_layer(model scree_kernel ${CMAKE_DL_LIBS})
 scree_layer(optim scree_model)
 scree_layer(objective scree_optim scree_data)
 scree_layer(train scree_objective scree_store)
+scree_layer(report scree_train)
+
+# libscree. Its users see only include/scree, and so does the program.
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+add_library(scree_api OBJECT ${api_sources})
+scree_strict(scree_api)
+target_link_libraries(scree_api PUBLIC scree_report)
+
+add_library(scree SHARED $<TARGET_OBJECTS:scree_api>)
+add_library(scree::scree ALIAS scree)
+set_target_properties(scree PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(scree PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                        $<INSTALL_INTERFACE:include>)
+target_link_libraries(scree PUBLIC MPI::MPI_C PRIVATE scree_report)
+target_link_options(scree PRIVATE LINKER:--exclude-libs,ALL)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(scree_program ${cli_sources})
+set_target_properties(scree_program PROPERTIES OUTPUT_NAME scree)
+scree_strict(scree_program)
+target_link_libraries(scree_program PRIVATE scree)
 
 # Every file in src/optim/methods is a method, so adding one takes no other change.
 file(GLOB methods CONFIGURE_DEPENDS src/optim/methods/*.c)

@@ -35,6 +35,11 @@ SCREE_API int scree_job_speaks(const scree_job *job);
 SCREE_API scree_status scree_job_set(scree_job *job, const char *name, const char *value);
 /* Local. Appends one of the command's arguments, such as a data file. */
 SCREE_API scree_status scree_job_add_argument(scree_job *job, const char *argument);
+/* Local. Sets options and arguments from the words that follow `command` on a command line. */
+SCREE_API scree_status scree_job_parse(scree_job *job, const char *command, int count,
+                                       const char *const *words);
+/* Local. Whether the option has been set. */
+SCREE_API int scree_job_has(scree_job *job, const char *name);
 /* Local. Rows for train or eval, in place of a file. The arrays must outlive the runs. */
 SCREE_API void scree_job_use_rows(scree_job *job, const scree_rows *rows);
 /* Local. The function for minimize. What it points to must outlive the runs. */

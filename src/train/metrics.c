@@ -23,7 +23,7 @@ typedef struct {
     size_t targets; /* 0 for classes */
     double *scratch;
     size_t block_count, scratch_count; /* of a block's targets, and of one thread's scratch */
-} Tally;
+} Scoring;
 
 static size_t likeliest_class(const double *z, size_t outputs) {
     size_t best = 0;
@@ -34,12 +34,12 @@ static size_t likeliest_class(const double *z, size_t outputs) {
 
 static void add_block(void *context, int thread, const Block *block, void *result, bool first) {
     (void)first;
-    const Tally *tally = context;
-    Predictor *predictor = &tally->scorer->predictors[thread];
+    const Scoring *scoring = context;
+    Predictor *predictor = &scoring->scorer->predictors[thread];
     const Model *model = predictor->fitted->model;
-    size_t targets = tally->targets, outputs = model->loss.outputs;
-    double *sums = result, *response = tally->scratch + (size_t)thread * tally->scratch_count;
-    double *own_y = response + tally->block_count;
+    size_t targets = scoring->targets, outputs = model->loss.outputs;
+    double *sums = result, *response = scoring->scratch + (size_t)thread * scoring->scratch_count;
+    double *own_y = response + scoring->block_count;
     predictor_run(predictor, block, targets ? response : NULL);
     if (model->ops->targets)
         model->ops->targets(predictor->worker, block, own_y);
@@ -57,11 +57,11 @@ static void add_block(void *context, int thread, const Block *block, void *resul
         }
     }
     moments_add(sums + SUM_ERRORS + targets, targets, block->count, y, ELEMENT_F64, block->weight,
-                own_y + tally->block_count);
+                own_y + scoring->block_count);
 }
 
 static void merge(void *context, void *into, void *from) {
-    size_t targets = ((const Tally *)context)->targets, plain = SUM_ERRORS + targets;
+    size_t targets = ((const Scoring *)context)->targets, plain = SUM_ERRORS + targets;
     for (size_t i = 0; i < plain; i++)
         ((double *)into)[i] += ((double *)from)[i];
     moments_merge((double *)into + plain, (double *)from + plain, targets);
@@ -82,15 +82,15 @@ json_t *scorer_metrics(Scorer *scorer, Error *error) {
     Context *context = scorer->context;
     const Model *model = scorer->fitted->model;
     const Schema *schema = scorer->fitted->schema;
-    Tally tally = {.scorer = scorer, .targets = schema->task == TASK_CLASSES ? 0 : model->loss.outputs};
-    tally.block_count = model->block_rows * tally.targets;
-    tally.scratch_count = round_up(2 * tally.block_count + moments_count(tally.targets), 8);
-    tally.scratch = POOL_NEW(context->pool, double, (size_t)context->threads * tally.scratch_count);
+    Scoring scoring = {.scorer = scorer, .targets = schema->task == TASK_CLASSES ? 0 : model->loss.outputs};
+    scoring.block_count = model->block_rows * scoring.targets;
+    scoring.scratch_count = round_up(2 * scoring.block_count + moments_count(scoring.targets), 8);
+    scoring.scratch = POOL_NEW(context->pool, double, (size_t)context->threads * scoring.scratch_count);
     pool_ok(context->pool, error); /* the sum agrees on a failure */
-    Summand summand = {.count = SUM_ERRORS + tally.targets + moments_count(tally.targets),
+    Summand summand = {.count = SUM_ERRORS + scoring.targets + moments_count(scoring.targets),
                        .add = add_block,
                        .merge = merge,
-                       .context = &tally,
+                       .context = &scoring,
                        .flops_per_row = model->flops_per_row};
     const double *sums = row_sum(scorer->sum, all_rows(scorer->dataset), &summand, error);
     if (!sums)
@@ -99,8 +99,8 @@ json_t *scorer_metrics(Scorer *scorer, Error *error) {
         context->pool, json_pack("{sI,sI,so}", "rows", (json_int_t)scorer->dataset->total,
                                  "rows_dropped", (json_int_t)scorer->dataset->dropped, "loss",
                                  json_finite(sums[SUM_LOSS] / sums[SUM_WEIGHT])));
-    if (tally.targets) {
-        report_regression(sums, tally.targets, metrics);
+    if (scoring.targets) {
+        report_regression(sums, scoring.targets, metrics);
         return metrics;
     }
     json_object_set_new(metrics, "accuracy", json_finite(sums[SUM_CORRECT] / sums[SUM_WEIGHT]));

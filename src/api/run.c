@@ -1,0 +1,78 @@
+/* Runs one command: checks its line, gives it a context, and keeps its result. */
+#include "api/job.h"
+
+#include "comm/launch.h"
+#include "core/clock.h"
+#include "core/option.h"
+#include "kernel/gemm.h"
+
+#include <locale.h>
+
+static bool check_arguments(const scree_job *job, const Command *command, Error *error) {
+    size_t count = job->arguments.count + (job->training.rows && command->mask & FOR_DATA);
+    if (count < command->least_arguments)
+        return fail_usage(error, "an argument is missing: scree %s %s", command->info.name,
+                          command->info.usage);
+    return job->arguments.count <= command->most_arguments ||
+           fail_usage(error, "'%s' is one argument too many: scree %s %s",
+                      job->arguments.items[command->most_arguments], command->info.name,
+                      command->info.usage);
+}
+
+static json_t *run_on_rank_0(scree_job *job, const Command *command, Context context, Error *error) {
+    Comm *all = context.comm;
+    json_t *result = NULL;
+    context.comm = comm_create(NULL, context.pool, error);
+    if (all->rank == 0 && context.comm)
+        result = command->run(job, &context, error);
+    comm_agree(all, error);
+    return result;
+}
+
+static void keep_result(scree_job *job, json_t *result) {
+    Pool *pool = &job->result_pool;
+    job->result = json_pooled(pool, json_incref(result));
+    job->text = pool_format(pool, "%s", text_or(json_get_text(result, "text"), ""));
+    json_object_del(result, "text");
+    job->json = result ? json_print(pool, result) : "";
+}
+
+static void run_command(scree_job *job, const char *name, Pool *pool, Error *error) {
+    Comm *comm = comm_create(job->communicator == MPI_COMM_NULL ? NULL : &job->communicator, pool, error);
+    if (!comm)
+        return;
+    const Command *command = error_is_set(error) ? NULL : command_require(name, pool, error);
+    if (command)
+        check_arguments(job, command, error);
+    if (!comm_agree(comm, error) || !command)
+        return;
+    gemm_prepare();
+    Context context = {comm, pool, &job->settings, job->settings.quiet ? (Log){0} : job->log, 1};
+    context.threads = launch_threads(comm, job->settings.threads, &context.log);
+    keep_result(job, command->collective ? command->run(job, &context, error)
+                                         : run_on_rank_0(job, command, context, error));
+}
+
+scree_status scree_job_run(scree_job *job, const char *command) {
+    pool_release(&job->result_pool);
+    job->result = NULL;
+    job->params = NULL;
+    job->param_count = 0;
+    job->text = job->json = "";
+    job->error = job->refusal;
+    error_clear(&job->refusal);
+    if (job->training.began == 0)
+        job->training.began = clock_now();
+
+    /* The caller's locale must not change how numbers are read or written. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
+    Pool pool = {0};
+    run_command(job, command, &pool, &job->error);
+    pool_release(&pool);
+    uselocale(callers);
+    freelocale(plain);
+
+    job->training.began = 0;
+    job->stop = false;
+    return job->error.status;
+}

@@ -1,0 +1,93 @@
+/* The program: flags in, text out. */
+#include "cli/help.h"
+#include "cli/progress.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+
+static scree_job *_Atomic signalled_job;
+static atomic_bool signalled;
+
+static void ask_to_stop(int number) {
+    (void)number;
+    signalled = true;
+    scree_job *job = signalled_job;
+    if (job)
+        scree_job_stop(job);
+}
+
+static void catch_stop_signals(void) {
+    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
+    sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+}
+
+static bool is(const char *word, const char *text) {
+    return strcmp(word, text) == 0;
+}
+
+static bool asks_for_help(int count, char **words) {
+    for (int i = 1; i < count && !is(words[i], "--"); i++)
+        if (is(words[i], "--help") || is(words[i], "-h") || (i == 1 && is(words[i], "help")))
+            return true;
+    return false;
+}
+
+static void print_result(scree_job *job, scree_status status) {
+    bool json = scree_job_has(job, "json");
+    const char *result = json ? scree_job_json(job) : scree_job_text(job);
+    if (*result && (json || status != SCREE_FAILED))
+        printf("%s%s", result, result[strlen(result) - 1] == '\n' ? "" : "\n");
+    fflush(stdout);
+    bool failed = status == SCREE_FAILED || status == SCREE_USAGE;
+    if (status != SCREE_OK)
+        fprintf(stderr, "scree: %s%s\n", failed ? "error: " : "", scree_job_error(job));
+}
+
+static int run(scree_job *job, int count, char **words) {
+    ProgressView view = {0};
+    scree_job_parse(job, words[1], count - 2, (const char *const *)words + 2);
+    if (scree_job_speaks(job) && !scree_job_has(job, "quiet"))
+        progress_attach(&view, job);
+    signalled_job = job;
+    if (signalled)
+        scree_job_stop(job);
+    scree_status status = scree_job_run(job, words[1]);
+    signalled_job = NULL;
+    progress_clear(&view);
+    if (scree_job_speaks(job))
+        print_result(job, status);
+    if (status != SCREE_OK || !ferror(stdout))
+        return (int)status;
+    fputs("scree: error: the result could not be written to standard output\n", stderr);
+    return SCREE_FAILED;
+}
+
+int main(int count, char **words) {
+    scree_command_info command;
+    /* Before MPI starts, since Slurm may signal at once. */
+    if (count > 1 && find_command(words[1], &command) && command.stoppable)
+        catch_stop_signals();
+    signal(SIGXFSZ, SIG_IGN); /* so that a file size limit gives a message */
+    scree_job *job = scree_job_launch();
+    if (!job) {
+        fputs("scree: error: out of memory\n", stderr);
+        return SCREE_FAILED;
+    }
+    int status = count > 1 ? SCREE_OK : SCREE_USAGE;
+    if (count < 2 || asks_for_help(count, words)) {
+        const char *topic = count > 2 && is(words[1], "help") ? words[2] : words[count > 1];
+        if (scree_job_speaks(job))
+            print_help(count > 1 ? stdout : stderr, topic);
+    } else if (is(words[1], "--version")) {
+        if (scree_job_speaks(job))
+            fputs(scree_job_version(job), stdout);
+    } else {
+        status = run(job, count, words);
+    }
+    fflush(stdout);
+    scree_job_free(job);
+    return status;
+}

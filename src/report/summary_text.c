@@ -1,0 +1,151 @@
+#include "report/summary_text.h"
+
+#include "core/settings.h"
+#include "core/sizes.h"
+
+enum { MOST_TABLE_ROWS = 60, MOST_LISTED_PARAMS = 8 };
+
+typedef struct {
+    Pool *pool;
+    TextList lines;
+} Page;
+
+#define LINE(page, ...) text_list_add((page)->pool, &(page)->lines, pool_format((page)->pool, __VA_ARGS__))
+
+static const char *text_of(const json_t *object, const char *key) {
+    return text_or(json_get_text(object, key), "");
+}
+
+static const char *number(Page *page, const json_t *object, const char *key, int digits) {
+    double value = json_get_real(object, key);
+    return isnan(value) ? "unknown" : pool_format(page->pool, "%.*g", digits, value);
+}
+
+/* As "a 1, b 2". */
+static const char *pairs(Page *page, json_t *object, const char *link, size_t most) {
+    TextList items = {0};
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        if (json_is_real(value) || json_is_null(value) || json_number_value(value) != 0)
+            text_list_add(page->pool, &items, pool_format(page->pool, "%s%s%s", key, link,
+                          number(page, object, key, json_is_integer(value) ? 17 : 6)));
+    }
+    return text_join(page->pool, items, ", ", most);
+}
+
+static void add_coefficients(Page *page, const json_t *table) {
+    size_t count = json_array_size(table), shown = size_min(count, MOST_TABLE_ROWS);
+    int width = (int)strlen("parameter");
+    for (size_t i = 0; i < shown; i++)
+        width = (int)size_max((size_t)width, strlen(text_of(json_array_get(table, i), "name")));
+    LINE(page, "\n%-*s  %17s  %11s  %s", width, "parameter", "value", "std. error", "95% interval");
+    for (size_t i = 0; i < shown; i++) {
+        const json_t *row = json_array_get(table, i);
+        const char *interval = isnan(json_get_real(row, "low")) ? "unknown"
+            : pool_format(page->pool, "%s to %s", number(page, row, "low", 7), number(page, row, "high", 7));
+        LINE(page, "%-*s  %17s  %11s  %s", width, text_of(row, "name"), number(page, row, "value", 11),
+             number(page, row, "std_error", 5), interval);
+    }
+    if (count > shown)
+        LINE(page, "and %zu more, which --json shows", count - shown);
+}
+
+static void add_params(Page *page, json_t *params) {
+    const char *name;
+    json_t *value;
+    size_t shown = 0;
+    LINE(page, "%s", "");
+    json_object_foreach(params, name, value) {
+        if (shown++ < MOST_TABLE_ROWS)
+            LINE(page, "%s = %s", name, number(page, params, name, 11));
+    }
+    if (shown > MOST_TABLE_ROWS)
+        LINE(page, "and %zu more, which --json shows", shown - MOST_TABLE_ROWS);
+}
+
+static void add_constraints(Page *page, const json_t *constraints) {
+    const json_t *items = json_object_get(constraints, "items");
+    LINE(page, "\nworst violation of a constraint: %s", number(page, constraints, "violation", 3));
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *item = json_array_get(items, i);
+        if (json_is_true(json_object_get(item, "active")))
+            LINE(page, "  active    %s  (multiplier %s)", text_of(item, "constraint"), number(page, item, "multiplier", 7));
+        else
+            LINE(page, "  inactive  %s", text_of(item, "constraint"));
+    }
+}
+
+static void add_minima(Page *page, const json_t *minima) {
+    LINE(page, "\n%5s  %17s  %s", "found", "minimum", "at");
+    for (size_t i = 0; i < size_min(json_array_size(minima), MOST_TABLE_ROWS); i++) {
+        const json_t *minimum = json_array_get(minima, i);
+        LINE(page, "%5s  %17s  %s", number(page, minimum, "count", 17), number(page, minimum, "objective", 11),
+             pairs(page, json_object_get(minimum, "params"), "=", MOST_LISTED_PARAMS));
+    }
+}
+
+static void add_findings(Page *page, json_t *summary) {
+    if (json_array_size(json_object_get(summary, "coefficients")))
+        add_coefficients(page, json_object_get(summary, "coefficients"));
+    else if (json_object_get(summary, "params"))
+        add_params(page, json_object_get(summary, "params"));
+    if (json_object_get(summary, "residual_sd"))
+        LINE(page, "residual standard deviation %s", number(page, summary, "residual_sd", 7));
+    if (json_object_get(summary, "reduced_chi_square"))
+        LINE(page, "reduced chi-square %s", number(page, summary, "reduced_chi_square", 7));
+    if (json_object_get(summary, "constraints"))
+        add_constraints(page, json_object_get(summary, "constraints"));
+    if (json_object_get(summary, "minima"))
+        add_minima(page, json_object_get(summary, "minima"));
+    const json_t *notes = json_object_get(summary, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        LINE(page, "%snote: %s", i ? "" : "\n", text_or(json_string_value(json_array_get(notes, i)), ""));
+}
+
+static void add_time(Page *page, const json_t *summary) {
+    const json_t *seconds = json_object_get(summary, "seconds"), *usage = json_object_get(summary, "usage");
+    LINE(page, "seconds     %.3f: read %.3f, train %.3f, evaluate %.3f, checkpoint %.3f",
+         json_get_real(seconds, "total"), json_get_real(seconds, "read"), json_get_real(seconds, "train"),
+         json_get_real(seconds, "evaluate"), json_get_real(seconds, "checkpoint"));
+    if (json_get_real(summary, "ranks") > 1)
+        LINE(page, "each rank   compute %.3f, communication %.3f, waiting %.3f (mean seconds of %s ranks)",
+             json_get_real(json_object_get(usage, "compute"), "mean"),
+             json_get_real(json_object_get(usage, "communication"), "mean"),
+             json_get_real(json_object_get(usage, "waiting"), "mean"), number(page, summary, "ranks", 17));
+}
+
+const char *run_summary_text(json_t *summary, Pool *pool) {
+    Page page = {.pool = pool};
+    const char *reason = text_of(summary, "stop_reason");
+    LINE(&page, "%s%s%s", text_of(summary, "status"), *reason ? ": " : "", reason);
+    LINE(&page, "model       %s, by %s", text_of(summary, "model"), text_of(summary, "optimizer"));
+    bool has_rows = json_get_real(summary, "rows") > 0;
+    if (has_rows)
+        LINE(&page, "rows        %s%s", number(&page, summary, "rows", 17),
+             json_get_real(summary, "rows_dropped") > 0
+                 ? pool_format(pool, ", and %s left out for missing values", number(&page, summary, "rows_dropped", 17))
+                 : "");
+    LINE(&page, "updates     %s, in %s %s", number(&page, summary, "updates", 17),
+         number(&page, summary, has_rows ? "passes" : "evaluations", has_rows ? 4 : 17),
+         has_rows ? "passes" : "evaluations");
+    LINE(&page, "objective   %s", number(&page, summary, "objective", 11));
+    if (json_object_get(summary, "best_update"))
+        LINE(&page, "kept        the best model, from update %s", number(&page, summary, "best_update", 17));
+    if (json_object_get(summary, "validation"))
+        LINE(&page, "validation  %s", pairs(&page, json_object_get(summary, "validation"), " ", SIZE_MAX));
+    add_time(&page, summary);
+    add_findings(&page, summary);
+    return text_join(pool, page.lines, "\n", page.lines.count);
+}
+
+const char *metrics_text(json_t *metrics, Pool *pool) {
+    Page page = {.pool = pool};
+    const char *key;
+    json_t *value;
+    json_object_foreach(metrics, key, value) {
+        if (!json_is_integer(value) || json_integer_value(value))
+            LINE(&page, "%-9s %s", key, number(&page, metrics, key, json_is_integer(value) ? 17 : 6));
+    }
+    return text_join(pool, page.lines, "\n", page.lines.count);
+}
