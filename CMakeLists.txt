@@ -22,6 +22,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Kernel.cmake)
 include(cmake/Formats.cmake)
+include(cmake/Text.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -19,16 +19,9 @@ if [[ -d $images ]]; then
     "$SCREE_SOURCE/datasets/fashion-mnist.sh" "$folder"
 else
     echo "Fashion-MNIST is not to be had here, so this run uses synthetic data." >&2
-    "$SCREE" synth softmax --rows 60000 --features 100 --classes 10 --overwrite -o "$folder/train.h5"
+    "$SCREE_SOURCE/datasets/synthetic.sh" "$folder"
 fi
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-train=(train "$folder/train.h5" --model mlp --hidden "256,128" --epochs 10 --overwrite -o "$folder/run.h5")
-if [[ -d $images ]]; then
-    mpirun "$SCREE" "${train[@]}"
-    accuracy=$("$SCREE" eval "$folder/run.h5" "$folder/test.h5" | sed -n 's/^accuracy *//p')
-else
-    mpirun "$SCREE" "${train[@]}" --validation 0.15
-    accuracy=$("$SCREE" info "$folder/run.h5" | sed -n 's/^validation.*accuracy \([0-9.]*\).*/\1/p')
-fi
-echo "test accuracy $accuracy"
+mpirun "$SCREE" train "$folder/train.h5" --model mlp --hidden 256,128 --epochs 10 --overwrite -o "$folder/run.h5"
+"$SCREE" eval "$folder/run.h5" "$folder/test.h5" | sed -n 's/^accuracy */test accuracy /p'

@@ -65,8 +65,7 @@ bool run_checkpoint(Run *run, Error *error) {
         run_record(run, params, NULL, &record);
         snapshot_take(&run->snapshot);
     }
-    bool known = !run->batches && !run_value_lags(run) && !run->best && run->method == problem->method;
-    json_t *summary = run_summary(run, params, known ? run->progress.value : NAN, &pool);
+    json_t *summary = run_summary(run, params, run_knows_objective(run) ? run->progress.value : NAN, &pool);
     run_add_usage(run, summary);
     bool written = run_write(run, &record, summary, error);
     pool_release(&pool);

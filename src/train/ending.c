@@ -22,27 +22,18 @@ static bool can_afford_a_pass(Run *run, bool hurried) {
     return !hurried || pass < hurried_pass_seconds;
 }
 
-/* Scoring is not part of the run's progress, so that a resumed run counts as an unbroken one. */
 static bool score(Run *run, Final *final, bool hurried, Error *error) {
     Problem *problem = &run->problem;
     Objective *objective = problem->objective;
     run_point(run, true, final->x);
     units_to_user(&problem->units, objective->size, final->x, final->params);
     final->objective = NAN;
-    if (!can_afford_a_pass(run, hurried))
+    /* One more evaluation of a black box may be a whole simulation. */
+    if (!problem->data && problem->method->order == 0 && run_knows_objective(run)) {
+        final->objective = run->progress.value;
         return true;
-    if (problem->data) {
-        problem->data->rows = all_rows(problem->dataset);
-        problem->data->global_rows = problem->dataset->total;
     }
-    objective->batched = false;
-    double passes = objective->passes, evaluations = objective->evaluations;
-    if (!objective_value(objective, final->x, &final->objective, error))
-        return false;
-    final->objective += objective_l1_term(objective, final->x, ELEMENT_F64);
-    objective->passes = passes;
-    objective->evaluations = evaluations;
-    return true;
+    return !can_afford_a_pass(run, hurried) || problem_value(problem, final->x, &final->objective, error);
 }
 
 static void retreat(Run *run) {
@@ -68,6 +59,17 @@ static bool conclude(Run *run, const Final *final, json_t *summary, Record *reco
     Conclusion conclusion = {final->x, final->objective,
                              run->status == RUN_CONVERGED ? VERDICT_CONVERGED : VERDICT_CONTINUE,
                              run->reason, summary, record};
+    if (!run->batches && json_is_false(json_object_get(json_object_get(summary, "constraints"), "met")) &&
+        run->status == RUN_FINISHED) {
+        conclusion.verdict = VERDICT_STALLED;
+        conclusion.reason = "the constraints are not met yet; raise --steps and add --resume";
+    }
+    if (problem->data) {
+        problem->data->rows = all_rows(problem->dataset);
+        problem->data->global_rows = problem->dataset->total;
+    }
+    problem->objective->batched = false;
+    /* The conclusion is no progress, so that a resumed run counts as an unbroken one. */
     double passes = problem->objective->passes, evaluations = problem->objective->evaluations;
     if (problem->family->conclude && !problem->family->conclude(problem, &conclusion, error))
         return false;

@@ -41,7 +41,7 @@ static bool take_step(Run *run, Error *error) {
     TraceRow row = lags ? run_trace_row(run, clock_now()) : trace_blank_row();
     size_t rows = select_rows(run, error);
     Step step = {.update = progress->updates + 1,
-                 .schedule = schedule_factor(&run->schedule, progress->updates + 1),
+                 .schedule = schedule_factor(&run->problem.schedule, progress->updates + 1),
                  .measure = !run->batches || run_wants_norms(run) ||
                             (trace_is_due(&run->trace) && run->trace.count % 4 == 0),
                  .value = NAN,
@@ -56,8 +56,9 @@ static bool take_step(Run *run, Error *error) {
         run_end(run, RUN_DIVERGED, NULL);
         return true;
     }
-    if (step.verdict != VERDICT_CONTINUE)
-        run_end(run, step.verdict == VERDICT_CONVERGED ? RUN_CONVERGED : RUN_NOT_CONVERGED, step.reason);
+    static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING, [VERDICT_CONVERGED] = RUN_CONVERGED,
+        [VERDICT_STALLED] = RUN_NOT_CONVERGED, [VERDICT_FINISHED] = RUN_FINISHED};
+    run_end(run, statuses[step.verdict], step.reason);
     if (step.unmoved)
         return true;
 
@@ -75,7 +76,7 @@ static bool take_step(Run *run, Error *error) {
     row.of[TRACE_GRADIENT_NORM] = step.gradient_norm;
     row.of[TRACE_RATE] = step.rate;
     trace_add(&run->trace, &row);
-    if (ends_epoch)
+    if (ends_epoch && !run_is_wrapped(run))
         run_judge_epoch(run);
     return true;
 }
@@ -84,7 +85,7 @@ static void tell_watcher(Run *run, double now) {
     const TrainRequest *request = run->request;
     const Objective *objective = run->problem.objective;
     scree_progress progress = {.updates = run->progress.updates,
-                               .planned_updates = run->has_budget ? run->most_updates : 0,
+                               .planned_updates = run->problem.has_budget && run->most_updates < INT64_MAX ? run->most_updates : 0,
                                .rows = (int64_t)objective->rows,
                                .passes = objective->passes,
                                .seconds = run_seconds(run, now),

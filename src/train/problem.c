@@ -74,6 +74,27 @@ bool problem_sum_over_rows(Problem *problem, Error *error) {
     return true;
 }
 
+bool problem_value(Problem *problem, const double *x, double *value, Error *error) {
+    Objective *objective = problem->objective;
+    DataObjective *data = problem->data;
+    const Objective before = *objective;
+    const DataObjective batch = data ? *data : (DataObjective){0};
+    if (data) {
+        data->rows = all_rows(problem->dataset);
+        data->global_rows = problem->dataset->total;
+    }
+    objective->batched = false;
+    bool evaluated = objective_value(objective, x, value, error);
+    if (evaluated)
+        *value += objective_l1_term(objective, x, ELEMENT_F64);
+    *objective = before;
+    if (data) {
+        data->rows = batch.rows;
+        data->global_rows = batch.global_rows;
+    }
+    return evaluated;
+}
+
 void units_to_user(const Units *units, size_t size, const double *from, double *to) {
     for (size_t i = 0; i < size; i++)
         to[i] = units->scale ? from[i] / units->scale[i] : from[i];

@@ -5,6 +5,7 @@
 #include "objective/data_objective.h"
 #include "optim/method.h"
 #include "store/record.h"
+#include "train/schedule.h"
 
 typedef struct Family Family;
 
@@ -40,6 +41,11 @@ typedef struct {
     Objective *objective;
     double *start; /* in the user's units; the driver applies --init zeros and --init-from */
     void *extension;
+
+    /* Set by the driver after the build; with --starts they are each start's. */
+    int64_t update_limit;
+    bool has_budget; /* the limit was asked for or planned, and is not just a backstop */
+    Schedule schedule;
 } Problem;
 
 /* How a run ended, for the family to complete. */
@@ -91,6 +97,9 @@ bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error);
 ModelSpec problem_model_spec(const Problem *problem);
 /* Collective. Sets `data` and `objective` from `model` and `scaling`. */
 bool problem_sum_over_rows(Problem *problem, Error *error);
+
+/* Collective. J over all rows, l1 included, without counting as the run's progress. */
+bool problem_value(Problem *problem, const double *x, double *value, Error *error);
 
 /* Local; `from` may be `to`. */
 void units_to_user(const Units *units, size_t size, const double *from, double *to);

@@ -6,7 +6,6 @@
 #include "store/run_file.h"
 #include "train/alarm.h"
 #include "train/problem.h"
-#include "train/schedule.h"
 #include "train/snapshot.h"
 #include "train/trace.h"
 #include "train/train.h"
@@ -55,8 +54,6 @@ typedef struct {
     Element precision; /* of solve.x */
     Batches *batches;  /* NULL when each update sees all rows */
     int64_t epoch_updates, most_updates;
-    bool has_budget; /* most_updates was asked for or planned, and is not just a backstop */
-    Schedule schedule;
 
     State state, unsaved;
     Progress progress;
@@ -116,6 +113,17 @@ TraceRow run_trace_row(const Run *run, double now);
 /* An update rule at a set rate reports the loss from before its update. */
 static inline bool run_value_lags(const Run *run) {
     return run->method->traits & METHOD_DESCENDS && !isnan(run->problem.settings.lr);
+}
+
+/* Constraints and several starts: their outer method judges the inner solves itself. */
+static inline bool run_is_wrapped(const Run *run) {
+    return run->method != run->problem.method;
+}
+
+/* Whether the last update's value is J at the parameters that would be saved. */
+static inline bool run_knows_objective(const Run *run) {
+    return run->progress.updates > 0 && !run->batches && !run_value_lags(run) && !run->best &&
+           !run_is_wrapped(run);
 }
 
 #endif

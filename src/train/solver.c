@@ -41,16 +41,17 @@ static void set_limits(Run *run) {
     Settings *settings = &run->problem.settings;
     if (run->batches && settings->epochs < 0 && settings->steps < 0)
         settings->epochs = DEFAULT_EPOCHS;
-    run->has_budget = settings->epochs >= 0 || settings->steps >= 0;
-    int64_t backstop = (run->method->order == 2 ? BACKSTOP_SECOND_ORDER : BACKSTOP);
+    run->problem.has_budget = settings->epochs >= 0 || settings->steps >= 0;
+    int64_t backstop = run->problem.method->order == 2 ? BACKSTOP_SECOND_ORDER : BACKSTOP;
     int64_t by_epochs;
     if (settings->epochs < 0 || __builtin_mul_overflow(settings->epochs, run->epoch_updates, &by_epochs))
         by_epochs = INT64_MAX;
     int64_t by_steps = count_or(settings->steps, INT64_MAX);
-    run->most_updates = !run->has_budget      ? backstop * count_or(settings->starts, 1)
+    run->problem.update_limit = !run->problem.has_budget      ? backstop
                         : by_epochs < by_steps ? by_epochs
                                                : by_steps;
-    run->schedule = schedule_create(settings, run->most_updates);
+    run->problem.schedule = schedule_create(settings, run->problem.update_limit);
+    run->most_updates = settings->starts > 1 ? INT64_MAX : run->problem.update_limit;
 }
 
 static bool choose_method(Run *run, Error *error) {
@@ -137,10 +138,10 @@ bool run_create_solver(Run *run, Error *error) {
     run->state.pool = run->unsaved.pool = context->pool;
     if (!set_up_batches(run, error))
         return false;
+    set_limits(run);
     choose_method(run, error);
     if (!comm_agree(context->comm, error))
         return false;
-    set_limits(run);
     register_progress(run);
     create_method(run, error);
     snapshot_init(&run->snapshot, &run->state, &run->unsaved, context->comm);

@@ -28,13 +28,13 @@ void run_end_at_limit(Run *run) {
     const char *work = pool_format(pool, "%" PRId64 " %s%s", count, by_epochs ? "epoch" : "update",
                                    count == 1 ? "" : "s");
     bool solves = !run->batches && run->method->order == 2 && !(run->method->traits & METHOD_BATCHES);
-    bool stuck = !run->batches && run->method->order == 1 && progress->updates > 1 &&
+    bool stuck = !run->batches && !run_is_wrapped(run) && run->method->order == 1 && progress->updates > 1 &&
                  progress->value >= progress->first_value;
     if (stuck)
         run_end(run, RUN_NOT_CONVERGED,
                 pool_format(pool, "it has not converged: after %s the loss is no lower than at the "
                                   "start, so it oscillates; lower --lr", work));
-    else if (count > 0 && (solves || !run->has_budget || has_tolerance(&run->given)))
+    else if (count > 0 && (solves || !run->problem.has_budget || has_tolerance(&run->given)))
         run_end(run, RUN_NOT_CONVERGED,
                 pool_format(pool, "it has not converged after %s; raise --%s and add --resume", work,
                             settings->epochs >= 0 ? "epochs" : "steps"));
@@ -46,7 +46,7 @@ bool run_has_blown_up(const Run *run, double value, double factor) {
     const Progress *progress = &run->progress;
     bool has_reference = progress->first_rows >= FIRST_ROWS;
     /* Only a method that never checks its steps can climb. */
-    bool may_climb = run->method->traits & METHOD_BATCHES;
+    bool may_climb = run->method->traits & METHOD_BATCHES && !run_is_wrapped(run);
     return !isfinite(value) || (may_climb && has_reference &&
                                 value - progress->first_value > factor * (fabs(progress->first_value) + 1e-6));
 }

@@ -39,6 +39,8 @@ static bool check_settings(Settings *given, Pool *pool, Error *error) {
         return fail_usage(error, "give only one of --resume and --overwrite");
     if (given->resume && !given->output)
         return fail_usage(error, "--resume needs the run file; add -o RUN.h5");
+    if (given->patience > 0 && (given->starts > 1 || given->constraints.count))
+        return fail_usage(error, "--patience does not go with --starts or --constraint");
     if (given->momentum >= 1)
         return fail_usage(error, "--momentum is %g but must be below 1", given->momentum);
     return check_optimizer(given, pool, error);
