@@ -76,6 +76,12 @@ static void add_share(void *context, size_t thread) {
              window->parts[thread], thread >= window->filled);
 }
 
+static void end_share(void *context, size_t thread) {
+    const Window *window = context;
+    const Summand *summand = window->pass->summand;
+    summand->end(summand->context, (int)thread, window->parts[thread]);
+}
+
 size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
     Dataset *dataset = pass->sum->dataset;
     /* Whole blocks in each window, so that streaming cuts the same blocks as memory does. */
@@ -94,5 +100,7 @@ size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
         parallel_run(window.threads, add_share, &window);
         window.filled = size_max(window.filled, window.threads);
     }
+    if (pass->summand->end && window.filled)
+        parallel_run(window.filled, end_share, &window);
     return window.filled;
 }

@@ -141,8 +141,12 @@ typedef struct {
 
 static void add_leaf(void *context, size_t thread) {
     Wave *wave = context;
-    if (wave->sums[thread])
-        pass_add(wave->pass, thread, wave->rows[thread], wave->sums[thread], true);
+    const Summand *summand = wave->pass->summand;
+    if (!wave->sums[thread])
+        return;
+    pass_add(wave->pass, thread, wave->rows[thread], wave->sums[thread], true);
+    if (summand->end)
+        summand->end(summand->context, (int)thread, wave->sums[thread]);
 }
 
 static void *sum_by_leaves(Pass *pass, Rows rows) {

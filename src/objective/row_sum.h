@@ -12,6 +12,8 @@ typedef struct {
     void (*begin)(void *context, int thread);
     /* Adds one block to `sums`, which are zero when `first`, unless `overwrites`. */
     void (*add)(void *context, int thread, const Block *block, void *sums, bool first);
+    /* Optional: called after the last block that a thread adds to one partial sum. */
+    void (*end)(void *context, int thread, void *sums);
     /* Optional: joins two partial results where adding would not, as for QR factors or maxima. It
      * may overwrite `from`. All zeros must be a valid empty result. */
     void (*merge)(void *context, void *into, void *from);
