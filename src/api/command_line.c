@@ -15,7 +15,8 @@ static bool refuse_option(const Command *command, const char *word, const char *
     const char *nearest = text_nearest(names, name);
     if (nearest)
         return fail_usage(error, "there is no option %s; did you mean --%s?", word, nearest);
-    return fail_usage(error, "there is no option %s; see scree %s --help", word, command->info.name);
+    return fail_usage(error, "there is no option %s; see scree %s --help", word,
+                      command->info.name);
 }
 
 /* Gives how many words it used, or 0 on failure. */
@@ -26,12 +27,16 @@ static int parse_option(scree_job *job, const Command *command, const char *word
     const char *spelled = pool_format(pool, "%.*s", (int)strcspn(word, "="), word);
     const char *name = text_is(spelled, "-o") ? "output" : spelled + strspn(spelled, "-");
     const Option *option = option_find(name);
-    if (!option || !(option->commands & command->mask) || (word[1] != '-' && !text_is(spelled, "-o")))
+    if (!option || !(option->commands & command->mask) ||
+        (word[1] != '-' && !text_is(spelled, "-o")))
         return refuse_option(command, spelled, name, pool, error);
     /* A value may start with dashes, as '--x^2' does, but another option is no value. */
-    bool next_is_option = next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
+    bool next_is_option =
+        next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
     bool takes_next = !value && option->kind != OPTION_FLAG && next && !next_is_option;
-    return settings_set(&job->settings, pool, name, takes_next ? next : value, error) ? 1 + takes_next : 0;
+    return settings_set(&job->settings, pool, name, takes_next ? next : value, error)
+               ? 1 + takes_next
+               : 0;
 }
 
 static bool parse(scree_job *job, const Command *command, int count, const char *const *words,
@@ -43,11 +48,13 @@ static bool parse(scree_job *job, const Command *command, int count, const char 
             text_list_add(&job->pool, &job->arguments, words[i]);
         else if (text_is(words[i], "--"))
             options_ended = true;
-        else if (!(used = parse_option(job, command, words[i], i + 1 < count ? words[i + 1] : NULL, error)))
+        else if (!(used = parse_option(job, command, words[i], i + 1 < count ? words[i + 1] : NULL,
+                                       error)))
             return false;
     }
     if (command->mask & FOR_WRITERS && !job->settings.output)
-        return fail_usage(error, "-o is missing: scree %s %s", command->info.name, command->info.usage);
+        return fail_usage(error, "-o is missing: scree %s %s", command->info.name,
+                          command->info.usage);
     return pool_ok(&job->pool, error);
 }
 

@@ -17,9 +17,12 @@ static json_t *solve(scree_job *job, Context *context, bool minimizes, Error *er
     job->training.paths = job->arguments;
     train(context, &job->training, &result, error);
     if (result.params)
-        job->params = pool_copy(&job->result_pool, result.params, result.param_count, sizeof(double));
+        job->params =
+            pool_copy(&job->result_pool, result.params, result.param_count, sizeof(double));
     job->param_count = job->params ? result.param_count : 0;
-    return result.summary ? with_text(result.summary, run_summary_text(result.summary, context->pool)) : NULL;
+    return result.summary
+               ? with_text(result.summary, run_summary_text(result.summary, context->pool))
+               : NULL;
 }
 
 static json_t *run_train(scree_job *job, Context *context, Error *error) {
@@ -67,14 +70,16 @@ static json_t *run_eval(scree_job *job, Context *context, Error *error) {
 }
 
 static Output *begin_output(const scree_job *job, Context *context, Error *error) {
-    return output_begin(job->settings.output, job->arguments, job->settings.overwrite, context->pool, error);
+    return output_begin(job->settings.output, job->arguments, job->settings.overwrite,
+                        context->pool, error);
 }
 
 static json_t *run_predict(scree_job *job, Context *context, Error *error) {
     Fitted fitted;
     Scorer scorer;
     Output *output = context->comm->rank == 0 ? begin_output(job, context, error) : NULL;
-    if (!comm_agree(context->comm, error) || !fitted_fetch(context, job->arguments.items[0], &fitted, error))
+    if (!comm_agree(context->comm, error) ||
+        !fitted_fetch(context, job->arguments.items[0], &fitted, error))
         return NULL;
     DataRequest request = data_after_run(job);
     request.for_prediction = true;
@@ -84,10 +89,13 @@ static json_t *run_predict(scree_job *job, Context *context, Error *error) {
         !scorer_write_predictions(&scorer, output, &blank, error))
         return NULL;
     if (blank)
-        log_line(&context->log, "%lld rows have a missing value, and so no prediction", (long long)blank);
-    json_t *result = json_pooled(context->pool, json_pack("{sI,sI}", "rows", (json_int_t)dataset->total,
-                                                          "rows_without_prediction", (json_int_t)blank));
-    return with_text(result, pool_format(context->pool, "%s: %zu predictions", job->settings.output, dataset->total));
+        log_line(&context->log, "%lld rows have a missing value, and so no prediction",
+                 (long long)blank);
+    json_t *result =
+        json_pooled(context->pool, json_pack("{sI,sI}", "rows", (json_int_t)dataset->total,
+                                             "rows_without_prediction", (json_int_t)blank));
+    return with_text(result, pool_format(context->pool, "%s: %zu predictions", job->settings.output,
+                                         dataset->total));
 }
 
 static json_t *run_info(scree_job *job, Context *context, Error *error) {
@@ -102,13 +110,16 @@ static json_t *run_info(scree_job *job, Context *context, Error *error) {
 
 static json_t *run_convert(scree_job *job, Context *context, Error *error) {
     Output *output = begin_output(job, context, error);
-    json_t *result = output ? convert_files(context, job->arguments, output->temporary, error) : NULL;
+    json_t *result =
+        output ? convert_files(context, job->arguments, output->temporary, error) : NULL;
     return result && output_commit(output, error) ? result : NULL;
 }
 
 static json_t *run_synth(scree_job *job, Context *context, Error *error) {
-    Output *output = output_begin(job->settings.output, (TextList){0}, job->settings.overwrite, context->pool, error);
-    json_t *result = output ? synthesize(context, job->arguments.items[0], output->temporary, error) : NULL;
+    Output *output = output_begin(job->settings.output, (TextList){0}, job->settings.overwrite,
+                                  context->pool, error);
+    json_t *result =
+        output ? synthesize(context, job->arguments.items[0], output->temporary, error) : NULL;
     return result && output_commit(output, error) ? result : NULL;
 }
 
@@ -117,27 +128,59 @@ const Command command_table[] = {
       "scree train data.h5 -o run.h5\n"
       "scree train wine.csv --y quality --model linear --l1 0.01 -o run.h5\n"
       "scree train decay.csv --formula 'y = a*exp(-b*x)' --init a=1,b=0.1 -o run.h5\n"
-      "mpirun -n 4 scree train data.h5 --model mlp --hidden 256,128 --epochs 10 --resume -o run.h5\n",
+      "mpirun -n 4 scree train data.h5 --model mlp --hidden 256,128 --epochs 10 --resume -o "
+      "run.h5\n",
       true},
-     FOR_TRAIN, 1, SIZE_MAX, run_train, true},
+     FOR_TRAIN,
+     1,
+     SIZE_MAX,
+     run_train,
+     true},
     {{"minimize", "-o RUN.h5", "minimise a plain function",
       "scree minimize --objective '(1-x)^2 + 100*(y-x^2)^2' --init x=-1.2,y=1 -o run.h5\n"
-      "mpirun -n 8 scree minimize --command './simulate --fast' --init a=1,b=2 --bounds 0: -o run.h5\n",
+      "mpirun -n 8 scree minimize --command './simulate --fast' --init a=1,b=2 --bounds 0: -o "
+      "run.h5\n",
       true},
-     FOR_MINIMIZE, 0, 0, run_minimize, true},
-    {{"eval", "RUN.h5 DATA...", "score a model on data", "scree eval run.h5 test.h5 --json\n", false},
-     FOR_EVAL, 2, SIZE_MAX, run_eval, true},
+     FOR_MINIMIZE,
+     0,
+     0,
+     run_minimize,
+     true},
+    {{"eval", "RUN.h5 DATA...", "score a model on data", "scree eval run.h5 test.h5 --json\n",
+      false},
+     FOR_EVAL,
+     2,
+     SIZE_MAX,
+     run_eval,
+     true},
     {{"predict", "RUN.h5 DATA... -o OUT.h5|OUT.csv", "write a prediction for each row",
       "scree predict run.h5 new.csv -o predictions.csv\n", false},
-     FOR_PREDICT, 2, SIZE_MAX, run_predict, true},
+     FOR_PREDICT,
+     2,
+     SIZE_MAX,
+     run_predict,
+     true},
     {{"info", "FILE", "summarise a run, or show what a data file holds",
       "scree info data.h5\nscree info run.h5 --json\n", false},
-     FOR_INFO, 1, 1, run_info, false},
+     FOR_INFO,
+     1,
+     1,
+     run_info,
+     false},
     {{"convert", "IN... -o DATA.h5", "turn CSV, TSV, LIBSVM or IDX files into HDF5",
       "scree convert table.csv.gz -o table.h5\n"
-      "scree convert train-images-idx3-ubyte.gz train-labels-idx1-ubyte.gz -o train.h5\n", false},
-     FOR_CONVERT, 1, SIZE_MAX, run_convert, false},
+      "scree convert train-images-idx3-ubyte.gz train-labels-idx1-ubyte.gz -o train.h5\n",
+      false},
+     FOR_CONVERT,
+     1,
+     SIZE_MAX,
+     run_convert,
+     false},
     {{"synth", "KIND --rows N --features D -o DATA.h5", "make seeded test data of any size",
       "scree synth logistic --rows 1e6 --features 100 -o data.h5\n", false},
-     FOR_SYNTH, 1, 1, run_synth, false},
+     FOR_SYNTH,
+     1,
+     1,
+     run_synth,
+     false},
     {{0}, 0, 0, 0, NULL, false}};

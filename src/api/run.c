@@ -19,7 +19,8 @@ static bool check_arguments(const scree_job *job, const Command *command, Error 
                       command->info.usage);
 }
 
-static json_t *run_on_rank_0(scree_job *job, const Command *command, Context context, Error *error) {
+static json_t *run_on_rank_0(scree_job *job, const Command *command, Context context,
+                             Error *error) {
     Comm *all = context.comm;
     json_t *result = NULL;
     context.comm = comm_create(NULL, context.pool, error);
@@ -38,7 +39,8 @@ static void keep_result(scree_job *job, json_t *result) {
 }
 
 static void run_command(scree_job *job, const char *name, Pool *pool, Error *error) {
-    Comm *comm = comm_create(job->communicator == MPI_COMM_NULL ? NULL : &job->communicator, pool, error);
+    Comm *comm =
+        comm_create(job->communicator == MPI_COMM_NULL ? NULL : &job->communicator, pool, error);
     if (!comm)
         return;
     const Command *command = error_is_set(error) ? NULL : command_require(name, pool, error);

@@ -18,7 +18,8 @@ static void print_commands(FILE *stream) {
     scree_command_info command;
     for (size_t i = 0; scree_command_at(i, &command); i++)
         fprintf(stream, "  %-10s %s\n", command.name, command.summary);
-    fputs("\n`scree COMMAND --help` shows its options and examples, and `scree --version` this build.\n"
+    fputs("\n`scree COMMAND --help` shows its options and examples, and `scree --version` this "
+          "build.\n"
           "\nexamples:\n"
           "  scree synth logistic --rows 100000 --features 20 -o data.h5\n"
           "  scree train data.h5 -o run.h5\n"
@@ -46,7 +47,8 @@ static void print_options(FILE *stream, const char *name) {
             fprintf(stream, "\n%s:\n", group = option.group);
         int width = fprintf(stream, "  --%s %s", option.name, option.value);
         bool wraps = width >= HELP_COLUMN;
-        fprintf(stream, "%s%*s%s\n", wraps ? "\n" : "", HELP_COLUMN - (wraps ? 0 : width), "", option.help);
+        fprintf(stream, "%s%*s%s\n", wraps ? "\n" : "", HELP_COLUMN - (wraps ? 0 : width), "",
+                option.help);
         optimizes |= strcmp(option.name, "optimizer") == 0;
     }
     if (optimizes)
@@ -59,7 +61,8 @@ void print_help(FILE *stream, const char *name) {
         print_commands(stream);
         return;
     }
-    fprintf(stream, "usage: scree %s %s [OPTIONS]\n%s\n\nexamples:\n", name, command.usage, command.summary);
+    fprintf(stream, "usage: scree %s %s [OPTIONS]\n%s\n\nexamples:\n", name, command.usage,
+            command.summary);
     for (const char *line = command.examples; *line; line = strchr(line, '\n') + 1)
         fprintf(stream, "  %.*s\n", (int)strcspn(line, "\n"), line);
     print_options(stream, name);

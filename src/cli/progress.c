@@ -28,7 +28,8 @@ static void describe_position(FILE *line, const ProgressView *view, const scree_
     }
     double done = (double)now->updates / (double)now->planned_updates;
     for (int cell = 0; view->terminal && cell < BAR_WIDTH; cell++)
-        fprintf(line, "%s%c%s", cell ? "" : "[", cell < done * BAR_WIDTH ? '#' : '.', cell + 1 < BAR_WIDTH ? "" : "] ");
+        fprintf(line, "%s%c%s", cell ? "" : "[", cell < done * BAR_WIDTH ? '#' : '.',
+                cell + 1 < BAR_WIDTH ? "" : "] ");
     fprintf(line, "%3.0f%%", floor(100 * done));
 }
 
@@ -43,7 +44,8 @@ static void describe(FILE *line, const ProgressView *view, const scree_progress 
         fprintf(line, "  validation %.4g", now->validation_loss);
     double rate = (now->passes - view->first.passes) * (double)now->rows / seconds;
     if (now->rows)
-        fprintf(line, rate >= 1e6 ? "  %.1fM rows/s" : "  %.1fk rows/s", rate / (rate >= 1e6 ? 1e6 : 1e3));
+        fprintf(line, rate >= 1e6 ? "  %.1fM rows/s" : "  %.1fk rows/s",
+                rate / (rate >= 1e6 ? 1e6 : 1e3));
     double left = (double)(now->planned_updates - now->updates) * seconds / updates;
     long shown = lround(fmin(now->planned_updates ? left : now->seconds, 1e9));
     fprintf(line, "  %ld:%02ld:%02ld %s", shown / 3600, shown / 60 % 60, shown % 60,
@@ -88,7 +90,8 @@ static int watch(void *user, const scree_progress *now) {
 void progress_attach(ProgressView *view, scree_job *job) {
     const char *kind = getenv("TERM");
     bool terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
-    *view = (ProgressView){.terminal = terminal, .period = terminal ? redraw_period : first_log_period};
+    *view =
+        (ProgressView){.terminal = terminal, .period = terminal ? redraw_period : first_log_period};
     scree_job_log(job, print_line, view);
     scree_job_watch(job, watch, view);
 }

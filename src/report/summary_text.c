@@ -10,7 +10,8 @@ typedef struct {
     TextList lines;
 } Page;
 
-#define LINE(page, ...) text_list_add((page)->pool, &(page)->lines, pool_format((page)->pool, __VA_ARGS__))
+#define LINE(page, ...) \
+    text_list_add((page)->pool, &(page)->lines, pool_format((page)->pool, __VA_ARGS__))
 
 static const char *text_of(const json_t *object, const char *key) {
     return text_or(json_get_text(object, key), "");
@@ -28,8 +29,9 @@ static const char *pairs(Page *page, json_t *object, const char *link, size_t mo
     json_t *value;
     json_object_foreach(object, key, value) {
         if (json_is_real(value) || json_is_null(value) || json_number_value(value) != 0)
-            text_list_add(page->pool, &items, pool_format(page->pool, "%s%s%s", key, link,
-                          number(page, object, key, json_is_integer(value) ? 17 : 6)));
+            text_list_add(page->pool, &items,
+                          pool_format(page->pool, "%s%s%s", key, link,
+                                      number(page, object, key, json_is_integer(value) ? 17 : 6)));
     }
     return text_join(page->pool, items, ", ", most);
 }
@@ -42,10 +44,13 @@ static void add_coefficients(Page *page, const json_t *table) {
     LINE(page, "\n%-*s  %17s  %11s  %s", width, "parameter", "value", "std. error", "95% interval");
     for (size_t i = 0; i < shown; i++) {
         const json_t *row = json_array_get(table, i);
-        const char *interval = isnan(json_get_real(row, "low")) ? "unknown"
-            : pool_format(page->pool, "%s to %s", number(page, row, "low", 7), number(page, row, "high", 7));
-        LINE(page, "%-*s  %17s  %11s  %s", width, text_of(row, "name"), number(page, row, "value", 11),
-             number(page, row, "std_error", 5), interval);
+        const char *interval =
+            isnan(json_get_real(row, "low"))
+                ? "unknown"
+                : pool_format(page->pool, "%s to %s", number(page, row, "low", 7),
+                              number(page, row, "high", 7));
+        LINE(page, "%-*s  %17s  %11s  %s", width, text_of(row, "name"),
+             number(page, row, "value", 11), number(page, row, "std_error", 5), interval);
     }
     if (count > shown)
         LINE(page, "and %zu more, which --json shows", count - shown);
@@ -70,7 +75,8 @@ static void add_constraints(Page *page, const json_t *constraints) {
     for (size_t i = 0; i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
         if (json_is_true(json_object_get(item, "active")))
-            LINE(page, "  active    %s  (multiplier %s)", text_of(item, "constraint"), number(page, item, "multiplier", 7));
+            LINE(page, "  active    %s  (multiplier %s)", text_of(item, "constraint"),
+                 number(page, item, "multiplier", 7));
         else
             LINE(page, "  inactive  %s", text_of(item, "constraint"));
     }
@@ -80,7 +86,8 @@ static void add_minima(Page *page, const json_t *minima) {
     LINE(page, "\n%5s  %17s  %s", "found", "minimum", "at");
     for (size_t i = 0; i < size_min(json_array_size(minima), MOST_TABLE_ROWS); i++) {
         const json_t *minimum = json_array_get(minima, i);
-        LINE(page, "%5s  %17s  %s", number(page, minimum, "count", 17), number(page, minimum, "objective", 11),
+        LINE(page, "%5s  %17s  %s", number(page, minimum, "count", 17),
+             number(page, minimum, "objective", 11),
              pairs(page, json_object_get(minimum, "params"), "=", MOST_LISTED_PARAMS));
     }
 }
@@ -100,19 +107,25 @@ static void add_findings(Page *page, json_t *summary) {
         add_minima(page, json_object_get(summary, "minima"));
     const json_t *notes = json_object_get(summary, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
-        LINE(page, "%snote: %s", i ? "" : "\n", text_or(json_string_value(json_array_get(notes, i)), ""));
+        LINE(page, "%snote: %s", i ? "" : "\n",
+             text_or(json_string_value(json_array_get(notes, i)), ""));
 }
 
 static void add_time(Page *page, const json_t *summary) {
-    const json_t *seconds = json_object_get(summary, "seconds"), *usage = json_object_get(summary, "usage");
+    const json_t *seconds = json_object_get(summary, "seconds"),
+                 *usage = json_object_get(summary, "usage");
     LINE(page, "seconds     %.3f: read %.3f, train %.3f, evaluate %.3f, checkpoint %.3f",
-         json_get_real(seconds, "total"), json_get_real(seconds, "read"), json_get_real(seconds, "train"),
-         json_get_real(seconds, "evaluate"), json_get_real(seconds, "checkpoint"));
+         json_get_real(seconds, "total"), json_get_real(seconds, "read"),
+         json_get_real(seconds, "train"), json_get_real(seconds, "evaluate"),
+         json_get_real(seconds, "checkpoint"));
     if (json_get_real(summary, "ranks") > 1)
-        LINE(page, "each rank   compute %.3f, communication %.3f, waiting %.3f (mean seconds of %s ranks)",
-             json_get_real(json_object_get(usage, "compute"), "mean"),
-             json_get_real(json_object_get(usage, "communication"), "mean"),
-             json_get_real(json_object_get(usage, "waiting"), "mean"), number(page, summary, "ranks", 17));
+        LINE(
+            page,
+            "each rank   compute %.3f, communication %.3f, waiting %.3f (mean seconds of %s ranks)",
+            json_get_real(json_object_get(usage, "compute"), "mean"),
+            json_get_real(json_object_get(usage, "communication"), "mean"),
+            json_get_real(json_object_get(usage, "waiting"), "mean"),
+            number(page, summary, "ranks", 17));
 }
 
 const char *run_summary_text(json_t *summary, Pool *pool) {
@@ -124,16 +137,19 @@ const char *run_summary_text(json_t *summary, Pool *pool) {
     if (has_rows)
         LINE(&page, "rows        %s%s", number(&page, summary, "rows", 17),
              json_get_real(summary, "rows_dropped") > 0
-                 ? pool_format(pool, ", and %s left out for missing values", number(&page, summary, "rows_dropped", 17))
+                 ? pool_format(pool, ", and %s left out for missing values",
+                               number(&page, summary, "rows_dropped", 17))
                  : "");
     LINE(&page, "updates     %s, in %s %s", number(&page, summary, "updates", 17),
          number(&page, summary, has_rows ? "passes" : "evaluations", has_rows ? 4 : 17),
          has_rows ? "passes" : "evaluations");
     LINE(&page, "objective   %s", number(&page, summary, "objective", 11));
     if (json_object_get(summary, "best_update"))
-        LINE(&page, "kept        the best model, from update %s", number(&page, summary, "best_update", 17));
+        LINE(&page, "kept        the best model, from update %s",
+             number(&page, summary, "best_update", 17));
     if (json_object_get(summary, "validation"))
-        LINE(&page, "validation  %s", pairs(&page, json_object_get(summary, "validation"), " ", SIZE_MAX));
+        LINE(&page, "validation  %s",
+             pairs(&page, json_object_get(summary, "validation"), " ", SIZE_MAX));
     add_time(&page, summary);
     add_findings(&page, summary);
     return text_join(pool, page.lines, "\n", page.lines.count);
@@ -145,7 +161,8 @@ const char *metrics_text(json_t *metrics, Pool *pool) {
     json_t *value;
     json_object_foreach(metrics, key, value) {
         if (!json_is_integer(value) || json_integer_value(value))
-            LINE(&page, "%-9s %s", key, number(&page, metrics, key, json_is_integer(value) ? 17 : 6));
+            LINE(&page, "%-9s %s", key,
+                 number(&page, metrics, key, json_is_integer(value) ? 17 : 6));
     }
     return text_join(pool, page.lines, "\n", page.lines.count);
 }

@@ -26,7 +26,8 @@ static bool read_save_period(Alarm *alarm, const char *text, Error *error) {
 }
 
 bool alarm_set(Alarm *alarm, Context *context, atomic_bool *requested, double began, Error *error) {
-    *alarm = (Alarm){.requested = requested, .began = began, .limit = context->settings->time_limit};
+    *alarm =
+        (Alarm){.requested = requested, .began = began, .limit = context->settings->time_limit};
     if (!read_save_period(alarm, context->settings->checkpoint_every, error))
         return false;
     /* Rank 0's clock alone counts for saving, and it alone asks Slurm. */

@@ -36,7 +36,8 @@ static bool open_data(Run *run, Error *error) {
                            .task = task_of_loss(given->loss)};
     bool holds_out = given->validation && text_to_real(given->validation, &request.holdout);
     if (holds_out && !(request.holdout > 0 && request.holdout < 1))
-        return fail_usage(error, "--validation is %s but must be a file, or a fraction between 0 and 1",
+        return fail_usage(error,
+                          "--validation is %s but must be a file, or a fraction between 0 and 1",
                           given->validation);
     request.holdout = holds_out ? request.holdout : 0;
     if (problem->family->request_data)
@@ -53,7 +54,8 @@ static bool open_data(Run *run, Error *error) {
     }
     const Schema *schema = problem->dataset->schema;
     if (!problem->name)
-        problem->name = schema->task != TASK_CLASSES    ? (text_is(given->loss, "poisson") ? "poisson" : "linear")
+        problem->name = schema->task != TASK_CLASSES
+                            ? (text_is(given->loss, "poisson") ? "poisson" : "linear")
                         : schema->class_names.count > 2 ? "softmax"
                                                         : "logistic";
     return true;
@@ -87,16 +89,19 @@ static bool plan(Run *run, Error *error) {
         settings_keep_fixed(&before, settings);
     }
     problem->method = method_find(text_or(settings->optimizer, ""));
-    return problem->method || fail(error, "%s: its optimizer is unknown; upgrade scree", run->given.output);
+    return problem->method ||
+           fail(error, "%s: its optimizer is unknown; upgrade scree", run->given.output);
 }
 
 static bool align_shards(Run *run, Error *error) {
     Problem *problem = &run->problem;
     if (!problem->dataset || !run->given.reproducible)
         return true;
-    problem->leaves = row_sum_leaves(problem->dataset, (size_t)count_or(problem->settings.batch, ALL_ROWS));
+    problem->leaves =
+        row_sum_leaves(problem->dataset, (size_t)count_or(problem->settings.batch, ALL_ROWS));
     if (problem->leaves < (size_t)run->context->comm->size)
-        log_line(&run->context->log, "--reproducible keeps at most %zu ranks busy here", problem->leaves);
+        log_line(&run->context->log, "--reproducible keeps at most %zu ranks busy here",
+                 problem->leaves);
     return dataset_align(problem->dataset, problem->leaves, error) &&
            (!run->held_out || dataset_align(run->held_out, problem->leaves, error));
 }
@@ -108,7 +113,8 @@ static bool choose_start(Run *run, Error *error) {
     if (text_is(init, "zeros"))
         memset(problem->start, 0, layout->size * sizeof *problem->start);
     else if (init && layout->count && layout->tensors[0].rank > 0)
-        return fail_usage(error, "--init is '%s', but a %s model takes only --init zeros or --init-from",
+        return fail_usage(error,
+                          "--init is '%s', but a %s model takes only --init zeros or --init-from",
                           init, problem->name);
     if (!run->given.init_from || run->previous.first)
         return true;
@@ -136,8 +142,10 @@ static bool find_origin(Run *run, Error *error) {
 bool run_assemble(Run *run, Error *error) {
     Context *context = run->context;
     Problem *problem = &run->problem;
-    *problem = (Problem){.context = context, .family = &function_family, .callback = run->request->function};
-    if (!run->request->minimizes && !(problem->family = family_chosen(&run->given, &problem->name, error)))
+    *problem = (Problem){
+        .context = context, .family = &function_family, .callback = run->request->function};
+    if (!run->request->minimizes &&
+        !(problem->family = family_chosen(&run->given, &problem->name, error)))
         return false;
     if (!find_origin(run, error))
         return false;
@@ -155,8 +163,8 @@ bool run_assemble(Run *run, Error *error) {
     problem->family->build(problem, error);
     if (!comm_agree(context->comm, error))
         return false;
-    if (penalties_apply(problem, error) && bounds_apply(problem, error) && choose_start(run, error) &&
-        run->held_out)
+    if (penalties_apply(problem, error) && bounds_apply(problem, error) &&
+        choose_start(run, error) && run->held_out)
         run->validation = data_objective_create(context, run->held_out, problem->model,
                                                 problem->scaling, problem->leaves, error);
     return comm_agree(context->comm, error);

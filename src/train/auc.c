@@ -58,7 +58,8 @@ static int compare_scores(const void *a, const void *b) {
 
 bool scorer_auc(Scorer *scorer, double *auc, Error *error) {
     Pool *pool = scorer->context->pool;
-    Histogram histogram = {.scorer = scorer, .edge_count = size_min(MOST_EDGES, scorer->dataset->total)};
+    Histogram histogram = {.scorer = scorer,
+                           .edge_count = size_min(MOST_EDGES, scorer->dataset->total)};
     histogram.edges = POOL_NEW(pool, double, histogram.edge_count);
     pool_ok(pool, error); /* the sum agrees on a failure */
     row_sum_sample(scorer->sum, MOST_EDGES, random_key(0, "auc"), &histogram.sample, error);

@@ -24,7 +24,8 @@ void run_record(const Run *run, const double *params, const TraceRow *closing, R
     store_settings(record, GIVEN_SETTINGS, &run->given);
     store_model(record, &run->problem, params);
     if (dataset)
-        record_put_text(record, "/data/fingerprint", pool_format(record->pool, "%016" PRIx64, dataset->fingerprint));
+        record_put_text(record, "/data/fingerprint",
+                        pool_format(record->pool, "%016" PRIx64, dataset->fingerprint));
     if (run->request->paths.count)
         record_put_texts(record, "/data/files", run->request->paths);
     trace_store(&run->trace, closing, record);
@@ -58,14 +59,16 @@ bool run_checkpoint(Run *run, Error *error) {
     const Problem *problem = &run->problem;
     Pool pool = {0};
     Record record = {.pool = &pool};
-    double *params = run->file ? pool_object(&pool, problem->objective->size * sizeof *params, error) : NULL;
+    double *params =
+        run->file ? pool_object(&pool, problem->objective->size * sizeof *params, error) : NULL;
     if (params) {
         run_point(run, true, params);
         units_to_user(&problem->units, problem->objective->size, params, params);
         run_record(run, params, NULL, &record);
         snapshot_take(&run->snapshot);
     }
-    json_t *summary = run_summary(run, params, run_knows_objective(run) ? run->progress.value : NAN, &pool);
+    json_t *summary =
+        run_summary(run, params, run_knows_objective(run) ? run->progress.value : NAN, &pool);
     run_add_usage(run, summary);
     bool written = run_write(run, &record, summary, error);
     pool_release(&pool);
@@ -80,8 +83,10 @@ bool run_restore(Run *run, Error *error) {
         if (!entry && array->data == run->best) /* --patience is new */
             continue;
         if (!entry || !entry->data || entry->type != array->type || entry->count != array->count)
-            return fail(error, "%s: cannot resume, since %s is missing or of another size; start a "
-                               "new run with --init-from", run->given.output, path);
+            return fail(error,
+                        "%s: cannot resume, since %s is missing or of another size; start a "
+                        "new run with --init-from",
+                        run->given.output, path);
         memcpy(array->data, entry->data, array->count * element_size(array->type));
     }
     if (!record_find(record, "/state/run/best_x") || !run->best) {
@@ -89,5 +94,6 @@ bool run_restore(Run *run, Error *error) {
         run->progress.best_update = run->progress.stale_epochs = 0;
     }
     return (run->progress.updates >= 0 && trace_restore(&run->trace, record)) ||
-           fail(error, "%s: its trace is damaged; start a new run with --init-from", run->given.output);
+           fail(error, "%s: its trace is damaged; start a new run with --init-from",
+                run->given.output);
 }

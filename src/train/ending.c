@@ -33,7 +33,8 @@ static bool score(Run *run, Final *final, bool hurried, Error *error) {
         final->objective = run->progress.value;
         return true;
     }
-    return !can_afford_a_pass(run, hurried) || problem_value(problem, final->x, &final->objective, error);
+    return !can_afford_a_pass(run, hurried) ||
+           problem_value(problem, final->x, &final->objective, error);
 }
 
 static void retreat(Run *run) {
@@ -43,11 +44,13 @@ static void retreat(Run *run) {
     snapshot_restore(&run->snapshot, run->context->comm);
     const char *remedy = diverged.value == -INFINITY || !(run->method->traits & METHOD_BATCHES)
                              ? "check that the objective has a minimum, or add --bounds"
-                         : isnan(rate) ? "give a small --lr, or add --clip"
-                                       : pool_format(pool, "lower --lr from %g, or add --clip", rate);
+                         : isnan(rate)
+                             ? "give a small --lr, or add --clip"
+                             : pool_format(pool, "lower --lr from %g, or add --clip", rate);
     run->status = RUN_DIVERGED;
-    run->reason = pool_format(pool, "diverged at step %" PRId64 ", where the loss was %g; %s",
-                              diverged.updates, isnan(diverged.value) ? NAN : diverged.value, remedy);
+    run->reason =
+        pool_format(pool, "diverged at step %" PRId64 ", where the loss was %g; %s",
+                    diverged.updates, isnan(diverged.value) ? NAN : diverged.value, remedy);
 }
 
 static bool conclude(Run *run, const Final *final, json_t *summary, Record *record, Error *error) {
@@ -56,10 +59,14 @@ static bool conclude(Run *run, const Final *final, json_t *summary, Record *reco
         return true;
     if (run->method->describe)
         run->method->describe(run->solver, summary);
-    Conclusion conclusion = {final->x, final->objective,
+    Conclusion conclusion = {final->x,
+                             final->objective,
                              run->status == RUN_CONVERGED ? VERDICT_CONVERGED : VERDICT_CONTINUE,
-                             run->reason, summary, record};
-    if (!run->batches && json_is_false(json_object_get(json_object_get(summary, "constraints"), "met")) &&
+                             run->reason,
+                             summary,
+                             record};
+    if (!run->batches &&
+        json_is_false(json_object_get(json_object_get(summary, "constraints"), "met")) &&
         run->status == RUN_FINISHED) {
         conclusion.verdict = VERDICT_STALLED;
         conclusion.reason = "the constraints are not met yet; raise --steps and add --resume";
@@ -105,7 +112,8 @@ static bool score_held_out(Run *run, Record record, json_t *summary, Error *erro
 }
 
 /* The last point, where the trace does not hold it yet. */
-static const TraceRow *closing_row(const Run *run, const Final *final, double trained, TraceRow *row) {
+static const TraceRow *closing_row(const Run *run, const Final *final, double trained,
+                                   TraceRow *row) {
     if (run->progress.updates > 0 && (run->batches || !run_value_lags(run) || run->best))
         return NULL;
     *row = run_trace_row(run, trained);
@@ -124,9 +132,11 @@ bool run_finish(Run *run, TrainResult *result, Error *error) {
     alarm_silence(comm);
 
     size_t size = run->problem.objective->size;
-    Final final = {POOL_NEW(context->pool, double, size), POOL_NEW(context->pool, double, size), NAN};
+    Final final = {POOL_NEW(context->pool, double, size), POOL_NEW(context->pool, double, size),
+                   NAN};
     pool_ok(context->pool, error);
-    if (!comm_agree(comm, error) || (run->status != RUN_DIVERGED && !score(run, &final, hurried, error)))
+    if (!comm_agree(comm, error) ||
+        (run->status != RUN_DIVERGED && !score(run, &final, hurried, error)))
         return false;
     if (run->status != RUN_DIVERGED && !hurried && run->progress.updates > 0 &&
         run_has_blown_up(run, final.objective, diverged_at_end)) {

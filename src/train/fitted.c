@@ -48,7 +48,8 @@ bool fitted_fetch(Context *context, const char *path, Fitted *fitted, Error *err
 bool fitted_from_record(const char *path, Record record, Fitted *fitted, Error *error) {
     *fitted = (Fitted){.path = path, .record = record};
     fitted->summary = stored_json(&record, path, "@summary", error);
-    if (!fitted->summary || !stored_settings(&record, path, PLANNED_SETTINGS, &fitted->settings, error))
+    if (!fitted->summary ||
+        !stored_settings(&record, path, PLANNED_SETTINGS, &fitted->settings, error))
         return false;
     fitted->name = text_or(json_get_text(fitted->summary, "model"), "");
     if (!record_find(&record, "/data/schema"))
@@ -56,8 +57,8 @@ bool fitted_from_record(const char *path, Record record, Fitted *fitted, Error *
     fitted->family = family_named(fitted->name);
     fitted->schema = stored_schema(&record, path, error);
     return fitted->schema &&
-           (fitted->family || fail(error, "%s: its model, '%s', is unknown; upgrade scree", path,
-                                   fitted->name));
+           (fitted->family ||
+            fail(error, "%s: its model, '%s', is unknown; upgrade scree", path, fitted->name));
 }
 
 static bool require_model(const Fitted *fitted, Error *error) {

@@ -7,7 +7,8 @@
 #include <inttypes.h>
 #include <scree/scree.h>
 
-/* Times the first loss: from where a run has diverged, and up to where it is worth going back to. */
+/* Times the first loss: from where a run has diverged, and up to where it is worth going back to.
+ */
 static const double diverged_factor = 1e12, sound_factor = 10;
 
 static size_t select_rows(Run *run, Error *error) {
@@ -16,14 +17,16 @@ static size_t select_rows(Run *run, Error *error) {
     DataObjective *data = run->problem.data;
     size_t step = (size_t)(run->progress.updates % run->epoch_updates);
     /* A failure to read rides on the step's reduction. */
-    data->rows = batches_rows(run->batches, (size_t)(run->progress.updates / run->epoch_updates), step, error);
+    data->rows = batches_rows(run->batches, (size_t)(run->progress.updates / run->epoch_updates),
+                              step, error);
     data->global_rows = batches_size(run->batches, step);
     return data->global_rows;
 }
 
 static bool validate(Run *run, Error *error) {
     Pool pool = {0};
-    double began = clock_now(), *x = pool_object(&pool, run->problem.objective->size * sizeof *x, error);
+    double began = clock_now(),
+           *x = pool_object(&pool, run->problem.objective->size * sizeof *x, error);
     if (x)
         run_point(run, false, x);
     dataset_settle(run->problem.dataset);
@@ -56,8 +59,10 @@ static bool take_step(Run *run, Error *error) {
         run_end(run, RUN_DIVERGED, NULL);
         return true;
     }
-    static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING, [VERDICT_CONVERGED] = RUN_CONVERGED,
-        [VERDICT_STALLED] = RUN_NOT_CONVERGED, [VERDICT_FINISHED] = RUN_FINISHED};
+    static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING,
+                                         [VERDICT_CONVERGED] = RUN_CONVERGED,
+                                         [VERDICT_STALLED] = RUN_NOT_CONVERGED,
+                                         [VERDICT_FINISHED] = RUN_FINISHED};
     run_end(run, statuses[step.verdict], step.reason);
     if (step.unmoved)
         return true;
@@ -84,13 +89,15 @@ static bool take_step(Run *run, Error *error) {
 static void tell_watcher(Run *run, double now) {
     const TrainRequest *request = run->request;
     const Objective *objective = run->problem.objective;
-    scree_progress progress = {.updates = run->progress.updates,
-                               .planned_updates = run->problem.has_budget && run->most_updates < INT64_MAX ? run->most_updates : 0,
-                               .rows = (int64_t)objective->rows,
-                               .passes = objective->passes,
-                               .seconds = run_seconds(run, now),
-                               .loss = run->progress.value,
-                               .validation_loss = run->progress.validation_loss};
+    scree_progress progress = {
+        .updates = run->progress.updates,
+        .planned_updates =
+            run->problem.has_budget && run->most_updates < INT64_MAX ? run->most_updates : 0,
+        .rows = (int64_t)objective->rows,
+        .passes = objective->passes,
+        .seconds = run_seconds(run, now),
+        .loss = run->progress.value,
+        .validation_loss = run->progress.validation_loss};
     if (request->watch && request->watch(request->watcher, &progress))
         *request->stop = true;
 }
@@ -107,7 +114,8 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     double now = clock_now(), flags[FLAG_SLOTS];
     tell_watcher(run, now);
     /* A plain function's steps need no reduction for the flags to ride on. */
-    if ((!run->problem.data || comm->size == 1) && !comm_sum_flagged(comm, flags, 0, ELEMENT_F64, error))
+    if ((!run->problem.data || comm->size == 1) &&
+        !comm_sum_flagged(comm, flags, 0, ELEMENT_F64, error))
         return false;
     if (run->status != RUN_RUNNING || run->progress.updates >= run->most_updates)
         return true;
@@ -142,7 +150,8 @@ static bool step_until_end(Run *run, Error *error) {
         else if (run->progress.updates - first_update == run->given.stop_after)
             run_end(run, RUN_INTERRUPTED, "it made the updates that --stop-after allows");
         else if ((!run->progress.started && !start_method(run, error)) || !take_step(run, error) ||
-                 (run->status != RUN_DIVERGED && !attend(run, run->progress.updates - first_update, error)))
+                 (run->status != RUN_DIVERGED &&
+                  !attend(run, run->progress.updates - first_update, error)))
             return false;
     }
     return true;

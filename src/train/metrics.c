@@ -82,10 +82,12 @@ json_t *scorer_metrics(Scorer *scorer, Error *error) {
     Context *context = scorer->context;
     const Model *model = scorer->fitted->model;
     const Schema *schema = scorer->fitted->schema;
-    Scoring scoring = {.scorer = scorer, .targets = schema->task == TASK_CLASSES ? 0 : model->loss.outputs};
+    Scoring scoring = {.scorer = scorer,
+                       .targets = schema->task == TASK_CLASSES ? 0 : model->loss.outputs};
     scoring.block_count = model->block_rows * scoring.targets;
     scoring.scratch_count = round_up(2 * scoring.block_count + moments_count(scoring.targets), 8);
-    scoring.scratch = POOL_NEW(context->pool, double, (size_t)context->threads * scoring.scratch_count);
+    scoring.scratch =
+        POOL_NEW(context->pool, double, (size_t)context->threads *scoring.scratch_count);
     pool_ok(context->pool, error); /* the sum agrees on a failure */
     Summand summand = {.count = SUM_ERRORS + scoring.targets + moments_count(scoring.targets),
                        .add = add_block,

@@ -7,7 +7,8 @@ static const double *penalty_weights(const Problem *problem, double strength, in
     const double *scale = problem->units.scale;
     for (size_t t = 0; weights && t < layout->count; t++) {
         const Tensor *tensor = &layout->tensors[t];
-        for (size_t i = tensor->offset; tensor->penalised && i < tensor->offset + tensor->count; i++)
+        for (size_t i = tensor->offset; tensor->penalised && i < tensor->offset + tensor->count;
+             i++)
             weights[i] = !scale ? strength : strength / scale[i] / (power == 2 ? scale[i] : 1);
     }
     return weights;
@@ -58,10 +59,12 @@ static bool bound_named(const Box *box, const char *name, Error *error) {
     const Problem *problem = box->problem;
     const Layout *layout = problem->objective->layout;
     TextList names = {0};
-    for (const Tensor *tensor = layout->tensors; tensor < layout->tensors + layout->count; tensor++) {
+    for (const Tensor *tensor = layout->tensors; tensor < layout->tensors + layout->count;
+         tensor++) {
         text_list_add(problem->context->pool, &names, tensor->name);
         if (text_is(name, tensor->name) && !tensor->penalised && problem->units.mix)
-            return fail_usage(error, "--bounds on %s needs the columns as given; add --no-standardize", name);
+            return fail_usage(
+                error, "--bounds on %s needs the columns as given; add --no-standardize", name);
         if (name ? text_is(name, tensor->name) : tensor->penalised) {
             bound(box, tensor->offset, tensor->count, 1);
             if (name)
@@ -84,10 +87,12 @@ static bool apply_item(Box *box, const char *item, Error *error) {
     TextList ends = text_split(pool, equals ? equals + 1 : item, ':');
     if (ends.count != 2 || !read_end(ends.items[0], -INFINITY, &box->low) ||
         !read_end(ends.items[1], INFINITY, &box->high))
-        return fail_usage(error, "--bounds has '%s' where it needs NAME=LOW:HIGH, as in a=0:10,b=0:", item);
+        return fail_usage(
+            error, "--bounds has '%s' where it needs NAME=LOW:HIGH, as in a=0:10,b=0:", item);
     if (box->low > box->high)
         return fail_usage(error, "--bounds has '%s', whose low end is above its high one", item);
-    TextList name = text_split(pool, equals ? pool_format(pool, "%.*s", (int)(equals - item), item) : NULL, ',');
+    TextList name = text_split(
+        pool, equals ? pool_format(pool, "%.*s", (int)(equals - item), item) : NULL, ',');
     return bound_named(box, name.count ? name.items[0] : NULL, error);
 }
 
@@ -97,7 +102,8 @@ bool bounds_apply(Problem *problem, Error *error) {
     TextList items = text_split(pool, problem->settings.bounds, ',');
     if (!items.count)
         return true;
-    Box box = {problem, POOL_NEW(pool, double, size), POOL_NEW(pool, double, size), -INFINITY, INFINITY};
+    Box box = {problem, POOL_NEW(pool, double, size), POOL_NEW(pool, double, size), -INFINITY,
+               INFINITY};
     if (!pool_ok(pool, error))
         return false;
     bound(&box, 0, size, 1);

@@ -70,7 +70,7 @@ bool scorer_write_predictions(Scorer *scorer, Output *output, int64_t *blank_row
     Relay relay = {.scorer = scorer, .width = loss_response_width(&scorer->fitted->model->loss)};
     relay.most_rows = size_clamp(BUFFER_BYTES / sizeof(double) / relay.width, 1,
                                  size_max(1, scorer->dataset->total));
-    relay.buffer = POOL_NEW(context->pool, double, relay.most_rows * relay.width);
+    relay.buffer = POOL_NEW(context->pool, double, relay.most_rows *relay.width);
     void **no_sums = POOL_NEW(context->pool, void *, (size_t)context->threads);
     if (pool_ok(context->pool, error) && comm->rank == 0)
         relay.file = prediction_file_create(output, scorer->fitted->schema, scorer->dataset->total,

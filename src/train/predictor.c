@@ -36,7 +36,8 @@ void predictor_run(Predictor *predictor, const Block *block, double *response) {
 /* An activation such as ReLU could turn a missing value into a plausible number. */
 void predictor_blank_missing(const Predictor *predictor, const Block *block, double *response) {
     const Model *model = predictor->fitted->model;
-    size_t width = loss_response_width(&model->loss), features = predictor->fitted->schema->features;
+    size_t width = loss_response_width(&model->loss),
+           features = predictor->fitted->schema->features;
     for (size_t i = 0; !block->row_start && i < block->count; i++) {
         const void *row = element_at(block->x, block->type, i * features);
         if (isnan(combine(block->type)->squared_norm(features, row)))

@@ -7,9 +7,9 @@ const Family *family_named(const char *name) {
     static const struct {
         const char *name;
         const Family *family;
-    } families[] = {{"linear", &linear_family},   {"logistic", &linear_family},
-                    {"softmax", &linear_family},  {"poisson", &linear_family},
-                    {"mlp", &mlp_family},         {"formula", &formula_family},
+    } families[] = {{"linear", &linear_family},  {"logistic", &linear_family},
+                    {"softmax", &linear_family}, {"poisson", &linear_family},
+                    {"mlp", &mlp_family},        {"formula", &formula_family},
                     {"plugin", &plugin_family}};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (text_is(name, families[i].name))
@@ -37,9 +37,10 @@ bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error) {
     const Schema *schema = spec->schema;
     *loss = (Loss){LOSS_SQUARED, schema->targets, real_or(spec->settings->loss_scale, 1)};
     bool classes = schema->task == TASK_CLASSES, counts = text_is(spec->name, "poisson");
-    if (given && (classes != text_is(given, "cross-entropy") || (counts && !text_is(given, "poisson"))))
-        return fail_usage(error, "--loss %s does not suit the %s model; leave out one of them", given,
-                          spec->name);
+    if (given &&
+        (classes != text_is(given, "cross-entropy") || (counts && !text_is(given, "poisson"))))
+        return fail_usage(error, "--loss %s does not suit the %s model; leave out one of them",
+                          given, spec->name);
     if (classes) {
         bool binary = schema->class_names.count == 2 && !text_is(spec->name, "softmax") &&
                       !text_is(spec->name, "mlp");

@@ -22,8 +22,8 @@ typedef enum {
 /* All of it is saved. With all rows in each update, an epoch is one update. */
 typedef struct {
     int64_t started, updates;
-    double value;                      /* of the last update */
-    double first_value, first_rows;    /* the mean over the first few rows: what divergence dwarfs */
+    double value;                   /* of the last update */
+    double first_value, first_rows; /* the mean over the first few rows: what divergence dwarfs */
     double epoch_value, previous_epoch_value; /* means, as are the norms */
     double epoch_gradient_norm, epoch_step_norm;
     double validation_loss;

@@ -27,8 +27,11 @@ Schedule schedule_create(const Settings *settings, int64_t total) {
     static const struct {
         const char *name;
         double (*decay)(double update, double total);
-    } decays[] = {{"inverse", inverse}, {"inverse-sqrt", inverse_sqrt}, {"step", step},
-                  {"linear", linear},   {"cosine", cosine}};
+    } decays[] = {{"inverse", inverse},
+                  {"inverse-sqrt", inverse_sqrt},
+                  {"step", step},
+                  {"linear", linear},
+                  {"cosine", cosine}};
     Schedule schedule = {NULL, (double)total, (double)count_or(settings->warmup, 0)};
     for (size_t i = 0; i < COUNT_OF(decays); i++)
         if (text_is(settings->schedule, decays[i].name))

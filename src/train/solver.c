@@ -44,12 +44,13 @@ static void set_limits(Run *run) {
     run->problem.has_budget = settings->epochs >= 0 || settings->steps >= 0;
     int64_t backstop = run->problem.method->order == 2 ? BACKSTOP_SECOND_ORDER : BACKSTOP;
     int64_t by_epochs;
-    if (settings->epochs < 0 || __builtin_mul_overflow(settings->epochs, run->epoch_updates, &by_epochs))
+    if (settings->epochs < 0 ||
+        __builtin_mul_overflow(settings->epochs, run->epoch_updates, &by_epochs))
         by_epochs = INT64_MAX;
     int64_t by_steps = count_or(settings->steps, INT64_MAX);
-    run->problem.update_limit = !run->problem.has_budget      ? backstop
-                        : by_epochs < by_steps ? by_epochs
-                                               : by_steps;
+    run->problem.update_limit = !run->problem.has_budget ? backstop
+                                : by_epochs < by_steps   ? by_epochs
+                                                         : by_steps;
     run->problem.schedule = schedule_create(settings, run->problem.update_limit);
     run->most_updates = settings->starts > 1 ? INT64_MAX : run->problem.update_limit;
 }
@@ -58,9 +59,10 @@ static bool choose_method(Run *run, Error *error) {
     Problem *problem = &run->problem;
     run->method = problem->method;
     return method_suits(run->method, problem->objective, error) &&
-           method_fits(run->method, problem->objective->size,
-                       (size_t)run->context->comm->node_size, error) &&
-           (!problem->settings.constraints.count || constraints_wrap(problem, &run->method, error)) &&
+           method_fits(run->method, problem->objective->size, (size_t)run->context->comm->node_size,
+                       error) &&
+           (!problem->settings.constraints.count ||
+            constraints_wrap(problem, &run->method, error)) &&
            (problem->settings.starts < 2 || starts_wrap(problem, &run->method, error));
 }
 
@@ -114,7 +116,8 @@ static void create_method(Run *run, Error *error) {
     Objective *objective = problem->objective;
     /* A rule that must find its own rate on all rows works in doubles. */
     bool follows_rate = run->batches || !isnan(problem->settings.lr);
-    run->precision = run->method->traits & METHOD_DESCENDS && follows_rate ? objective->precision : ELEMENT_F64;
+    run->precision =
+        run->method->traits & METHOD_DESCENDS && follows_rate ? objective->precision : ELEMENT_F64;
     size_t bytes = objective->size * element_size(run->precision);
     if (run->batches && !problem->leaves && run->method->traits & METHOD_ELEMENTWISE &&
         data_objective_share_steps(problem->data, MOST_RULE_ARRAYS * bytes)) {

@@ -27,17 +27,20 @@ void run_end_at_limit(Run *run) {
     int64_t count = by_epochs ? settings->epochs : run->most_updates;
     const char *work = pool_format(pool, "%" PRId64 " %s%s", count, by_epochs ? "epoch" : "update",
                                    count == 1 ? "" : "s");
-    bool solves = !run->batches && run->method->order == 2 && !(run->method->traits & METHOD_BATCHES);
-    bool stuck = !run->batches && !run_is_wrapped(run) && run->method->order == 1 && progress->updates > 1 &&
-                 progress->value >= progress->first_value;
+    bool solves =
+        !run->batches && run->method->order == 2 && !(run->method->traits & METHOD_BATCHES);
+    bool stuck = !run->batches && !run_is_wrapped(run) && run->method->order == 1 &&
+                 progress->updates > 1 && progress->value >= progress->first_value;
     if (stuck)
         run_end(run, RUN_NOT_CONVERGED,
-                pool_format(pool, "it has not converged: after %s the loss is no lower than at the "
-                                  "start, so it oscillates; lower --lr", work));
+                pool_format(pool,
+                            "it has not converged: after %s the loss is no lower than at the "
+                            "start, so it oscillates; lower --lr",
+                            work));
     else if (count > 0 && (solves || !run->problem.has_budget || has_tolerance(&run->given)))
         run_end(run, RUN_NOT_CONVERGED,
-                pool_format(pool, "it has not converged after %s; raise --%s and add --resume", work,
-                            settings->epochs >= 0 ? "epochs" : "steps"));
+                pool_format(pool, "it has not converged after %s; raise --%s and add --resume",
+                            work, settings->epochs >= 0 ? "epochs" : "steps"));
     else
         run_end(run, RUN_FINISHED, pool_format(pool, "ran the %s asked for", work));
 }
@@ -47,8 +50,9 @@ bool run_has_blown_up(const Run *run, double value, double factor) {
     bool has_reference = progress->first_rows >= FIRST_ROWS;
     /* Only a method that never checks its steps can climb. */
     bool may_climb = run->method->traits & METHOD_BATCHES && !run_is_wrapped(run);
-    return !isfinite(value) || (may_climb && has_reference &&
-                                value - progress->first_value > factor * (fabs(progress->first_value) + 1e-6));
+    return !isfinite(value) ||
+           (may_climb && has_reference &&
+            value - progress->first_value > factor * (fabs(progress->first_value) + 1e-6));
 }
 
 bool run_wants_norms(const Run *run) {
@@ -60,7 +64,8 @@ void run_note_update(Run *run, const Step *step, size_t rows) {
     if (progress->first_rows < FIRST_ROWS) {
         double seen = run->batches ? (double)rows : FIRST_ROWS;
         progress->first_rows += seen;
-        progress->first_value += (step->value - progress->first_value) * seen / progress->first_rows;
+        progress->first_value +=
+            (step->value - progress->first_value) * seen / progress->first_rows;
     }
     if (progress->updates++ % run->epoch_updates == 0)
         progress->epoch_value = progress->epoch_gradient_norm = progress->epoch_step_norm = 0;

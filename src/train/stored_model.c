@@ -22,7 +22,8 @@ static void store_scaling(Record *record, const char *path, const double *values
 
 static void store_schema(Record *record, const Schema *schema) {
     Pool *pool = record->pool;
-    record_put_text(record, "/data/schema", json_print(pool, json_pooled(pool, schema_to_json(schema))));
+    record_put_text(record, "/data/schema",
+                    json_print(pool, json_pooled(pool, schema_to_json(schema))));
     TextList features = {0};
     for (size_t i = 0; i < schema->features && schema->features <= MOST_LISTED_FEATURES; i++)
         text_list_add(pool, &features, schema_feature_name(schema, i, pool));
@@ -45,8 +46,9 @@ void store_model(Record *record, const Problem *problem, const double *params) {
     combine(type)->from_doubles(objective->size, params, values);
     for (size_t i = 0; i < objective->layout->count; i++) {
         const Tensor *tensor = &objective->layout->tensors[i];
-        record_put_array(record, pool_format(record->pool, "%s%s", params_group, tensor->name), type,
-                         tensor->rank, tensor->shape, element_at(values, type, tensor->offset));
+        record_put_array(record, pool_format(record->pool, "%s%s", params_group, tensor->name),
+                         type, tensor->rank, tensor->shape,
+                         element_at(values, type, tensor->offset));
     }
     if (!problem->dataset)
         return;
@@ -76,20 +78,25 @@ bool stored_params(const Record *record, const char *path, const Layout *layout,
         const Tensor *tensor = &layout->tensors[i];
         const char *name = pool_format(record->pool, "%s%s", params_group, tensor->name);
         double *values = record_reals(record, name, tensor->count);
-        if (!values || (tensor->rank == 2 && record_find(record, name)->shape[0] != tensor->shape[0]))
-            return fail(error, "%s: it has no %s of %zu by %zu; use a run of the same model and columns",
+        if (!values ||
+            (tensor->rank == 2 && record_find(record, name)->shape[0] != tensor->shape[0]))
+            return fail(error,
+                        "%s: it has no %s of %zu by %zu; use a run of the same model and columns",
                         path, name, tensor->shape[0], tensor->shape[1]);
         memcpy(params + tensor->offset, values, tensor->count * sizeof *params);
         arrays += tensor->rank > 0;
     }
     return arrays == count_params(record) ||
-           fail(error, "%s: its model has more layers or biases than this one; use a run of the same model",
-                path);
+           fail(
+               error,
+               "%s: its model has more layers or biases than this one; use a run of the same model",
+               path);
 }
 
 const char *stored_init(const Record *record) {
     Error ignored = {0};
-    json_t *named = json_object_get(stored_json(record, "", "@summary", &ignored), "params"), *value;
+    json_t *named = json_object_get(stored_json(record, "", "@summary", &ignored), "params"),
+           *value;
     const char *name;
     TextList items = {0};
     json_object_foreach(named, name, value) {
@@ -111,8 +118,8 @@ json_t *stored_json(const Record *record, const char *path, const char *entry, E
     json_t *json = text ? json_pooled(record->pool, json_loads(text, 0, NULL)) : NULL;
     if (json_is_object(json))
         return json;
-    error_set(error, SCREE_FAILED, "%s: %s is missing or damaged; use a file that scree wrote", path,
-              entry + (*entry == '@'));
+    error_set(error, SCREE_FAILED, "%s: %s is missing or damaged; use a file that scree wrote",
+              path, entry + (*entry == '@'));
     return NULL;
 }
 

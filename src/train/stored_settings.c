@@ -43,9 +43,9 @@ static const char *spell(const Option *option, const Settings *settings, Pool *p
     static const char *const defaults[] = {"--seed 0", "--l1 0", "--l2 0", "--missing drop",
                                            "--activation relu"};
     TextList values = option_values(option, settings, pool);
-    const char *text = pool_format(
-        pool, "--%s%s%s", option->name, option->kind == OPTION_FLAG ? "" : " ",
-        option->kind == OPTION_FLAG ? "" : text_join(pool, values, "; ", values.count));
+    const char *text =
+        pool_format(pool, "--%s%s%s", option->name, option->kind == OPTION_FLAG ? "" : " ",
+                    option->kind == OPTION_FLAG ? "" : text_join(pool, values, "; ", values.count));
     bool absent = !values.count;
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         absent |= text_is(text, defaults[i]);

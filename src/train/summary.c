@@ -28,7 +28,8 @@ static void add_named_params(const Layout *layout, const double *params, json_t 
         return;
     json_t *named = json_object();
     for (size_t i = 0; i < layout->count; i++)
-        json_object_set_new(named, layout->tensors[i].name, json_finite(params[layout->tensors[i].offset]));
+        json_object_set_new(named, layout->tensors[i].name,
+                            json_finite(params[layout->tensors[i].offset]));
     json_object_set_new(summary, "params", named);
 }
 
@@ -36,23 +37,20 @@ json_t *run_summary(Run *run, const double *params, double objective, Pool *pool
     const Problem *problem = &run->problem;
     const Dataset *dataset = problem->dataset;
     json_t *summary = json_pooled(
-        pool, json_pack("{ss,so,ss,ss,si,si,sI,sI,sI,sI,sf,sI,so}",
-                        "status", run_status_name(run->status),
-                        "stop_reason", json_text(text_or(run->reason, "")),
-                        "model", problem->name,
-                        "optimizer", run->method->name,
-                        "ranks", run->context->comm->size,
-                        "threads", run->context->threads,
-                        "rows", (json_int_t)(dataset ? dataset->total : 0),
-                        "rows_dropped", (json_int_t)(dataset ? dataset->dropped : 0),
-                        "parameters", (json_int_t)problem->objective->size,
-                        "updates", (json_int_t)run->progress.updates,
-                        "passes", problem->objective->passes,
-                        "evaluations", (json_int_t)problem->objective->evaluations,
-                        "objective", json_finite(objective)));
+        pool, json_pack("{ss,so,ss,ss,si,si,sI,sI,sI,sI,sf,sI,so}", "status",
+                        run_status_name(run->status), "stop_reason",
+                        json_text(text_or(run->reason, "")), "model", problem->name, "optimizer",
+                        run->method->name, "ranks", run->context->comm->size, "threads",
+                        run->context->threads, "rows", (json_int_t)(dataset ? dataset->total : 0),
+                        "rows_dropped", (json_int_t)(dataset ? dataset->dropped : 0), "parameters",
+                        (json_int_t)problem->objective->size, "updates",
+                        (json_int_t)run->progress.updates, "passes", problem->objective->passes,
+                        "evaluations", (json_int_t)problem->objective->evaluations, "objective",
+                        json_finite(objective)));
     if (dataset) {
         bool classes = dataset->schema->task == TASK_CLASSES;
-        json_object_set_new(summary, "task", json_string(classes ? "classification" : "regression"));
+        json_object_set_new(summary, "task",
+                            json_string(classes ? "classification" : "regression"));
         json_object_set_new(summary, "data", json_text(dataset->summary));
     }
     if (run->best && run->progress.best_update > 0)

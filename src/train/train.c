@@ -58,7 +58,8 @@ static bool claim_output(Run *run, Error *error) {
         for (size_t i = 0; i < COUNT_OF(others); i++)
             if (others[i])
                 text_list_add(context->pool, &inputs, others[i]);
-        run->file = run_file_claim(given, inputs, &run->previous, context->pool, &context->log, error);
+        run->file =
+            run_file_claim(given, inputs, &run->previous, context->pool, &context->log, error);
     }
     return record_share(context->comm, &run->previous, error);
 }
@@ -77,7 +78,8 @@ static bool take_up_previous(Run *run, TrainResult *result, Error *error) {
     if (!settings_allow_resume(&before, &run->given, pool, error))
         return false;
     run->timing.earlier = summary;
-    run->timing.earlier_train = real_or(json_get_real(json_object_get(summary, "seconds"), "train"), 0);
+    run->timing.earlier_train =
+        real_or(json_get_real(json_object_get(summary, "seconds"), "train"), 0);
     for (RunStatus status = RUN_CONVERGED; status <= RUN_NOT_CONVERGED; status++)
         if (text_is(json_get_text(summary, "status"), run_status_name(status)) &&
             settings_stop_alike(&before, &run->given, pool)) {
@@ -95,17 +97,25 @@ static void announce(const Run *run) {
     const Comm *comm = run->context->comm;
     Pool *pool = run->context->pool;
     TextList choices = {0};
-    text_list_add(pool, &choices, pool_format(pool, "%s with %zu parameter%s", problem->name,
-                  problem->objective->size, problem->objective->size == 1 ? "" : "s"));
-    text_list_add(pool, &choices, pool_format(pool, "%s%s", run->given.optimizer ? "" : "auto chose ", run->method->name));
+    text_list_add(pool, &choices,
+                  pool_format(pool, "%s with %zu parameter%s", problem->name,
+                              problem->objective->size, problem->objective->size == 1 ? "" : "s"));
+    text_list_add(
+        pool, &choices,
+        pool_format(pool, "%s%s", run->given.optimizer ? "" : "auto chose ", run->method->name));
     if (run->batches)
         text_list_add(pool, &choices, pool_format(pool, "batch %" PRId64, settings->batch));
     if (!isnan(settings->lr))
-        text_list_add(pool, &choices, pool_format(pool, "%s rate %g", text_or(settings->schedule, "constant"), settings->lr));
-    text_list_add(pool, &choices, pool_format(pool, "%d rank%s of %d thread%s", comm->size, comm->size == 1 ? "" : "s",
-                  run->context->threads, run->context->threads == 1 ? "" : "s"));
+        text_list_add(
+            pool, &choices,
+            pool_format(pool, "%s rate %g", text_or(settings->schedule, "constant"), settings->lr));
+    text_list_add(pool, &choices,
+                  pool_format(pool, "%d rank%s of %d thread%s", comm->size,
+                              comm->size == 1 ? "" : "s", run->context->threads,
+                              run->context->threads == 1 ? "" : "s"));
     if (run->previous.first)
-        text_list_add(pool, &choices, pool_format(pool, "resuming after update %" PRId64, run->progress.updates));
+        text_list_add(pool, &choices,
+                      pool_format(pool, "resuming after update %" PRId64, run->progress.updates));
     const char *chosen = text_join(pool, choices, ", ", choices.count);
     if (!problem->dataset) {
         log_line(&run->context->log, "%s", chosen);
@@ -119,8 +129,8 @@ static void announce(const Run *run) {
 static void report_status(const Run *run, Error *error) {
     const char *output = run->given.output, *reason = text_or(run->reason, "");
     if (run->status == RUN_DIVERGED && output)
-        error_set(error, SCREE_FAILED, "%s. %s holds the model from update %" PRId64, reason, output,
-                  run->progress.updates);
+        error_set(error, SCREE_FAILED, "%s. %s holds the model from update %" PRId64, reason,
+                  output, run->progress.updates);
     else if (run->status == RUN_DIVERGED)
         error_set(error, SCREE_FAILED, "%s", reason);
     else if (run->status == RUN_NOT_CONVERGED)

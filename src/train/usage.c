@@ -36,7 +36,8 @@ static json_t *range(double least, double mean, double most) {
 }
 
 static json_t *range_of(const Spread *spread, Measure measure, double less) {
-    return range(spread->least[measure] - less, fmax(0, spread->mean[measure] - less), spread->most[measure] - less);
+    return range(spread->least[measure] - less, fmax(0, spread->mean[measure] - less),
+                 spread->most[measure] - less);
 }
 
 static double earlier(const Run *run, const char *key) {
@@ -51,39 +52,34 @@ void run_add_usage(Run *run, json_t *summary) {
     double in_messages = running ? comm->seconds - timing->comm_began : timing->communication;
     struct rusage resources;
     getrusage(RUSAGE_SELF, &resources);
-    const double own[MEASURES] = {[READING] = timing->read,
-                                  [COMPUTE] = fmax(0, train - in_messages - timing->checkpoint),
-                                  [IN_MESSAGES] = in_messages,
-                                  [SAVING] = timing->checkpoint,
-                                  [BYTES_SENT] = comm->bytes,
-                                  [PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
+    const double own[MEASURES] = {
+        [READING] = timing->read,    [COMPUTE] = fmax(0, train - in_messages - timing->checkpoint),
+        [IN_MESSAGES] = in_messages, [SAVING] = timing->checkpoint,
+        [BYTES_SENT] = comm->bytes,  [PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
     double messages = comm->calls;
     Spread spread = spread_over_ranks(comm, own);
-    json_object_set_new(
-        summary, "seconds",
-        json_pack("{sf,sf,sf,sf,sf}",
-                  "total", earlier(run, "total") + clock_now() - run->request->began,
-                  "read", earlier(run, "read") + spread.most[READING],
-                  "train", earlier(run, "train") + train,
-                  "evaluate", earlier(run, "evaluate") + timing->evaluate,
-                  "checkpoint", earlier(run, "checkpoint") + timing->checkpoint));
+    json_object_set_new(summary, "seconds",
+                        json_pack("{sf,sf,sf,sf,sf}", "total",
+                                  earlier(run, "total") + clock_now() - run->request->began, "read",
+                                  earlier(run, "read") + spread.most[READING], "train",
+                                  earlier(run, "train") + train, "evaluate",
+                                  earlier(run, "evaluate") + timing->evaluate, "checkpoint",
+                                  earlier(run, "checkpoint") + timing->checkpoint));
 
     /* The slowest rank waits for no other, so its time in messages is what they cost. */
     double communication = spread.least[IN_MESSAGES];
     const Objective *objective = run->problem.objective;
     double passes = objective->passes - real_or(json_get_real(timing->earlier, "passes"), 0);
-    double flops = run->problem.model ? passes * (double)objective->rows * run->problem.model->flops_per_row : 0;
+    double flops = run->problem.model
+                       ? passes * (double)objective->rows * run->problem.model->flops_per_row
+                       : 0;
     json_object_set_new(
         summary, "usage",
-        json_pack("{si,so,so,so,so,so,so,so,sf,so}",
-                  "hosts", comm->nodes,
-                  "reading", range_of(&spread, READING, 0),
-                  "compute", range_of(&spread, COMPUTE, 0),
-                  "communication", range(communication, communication, communication),
-                  "waiting", range_of(&spread, IN_MESSAGES, communication),
-                  "saving", range_of(&spread, SAVING, 0),
-                  "bytes_sent", range_of(&spread, BYTES_SENT, 0),
-                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0),
-                  "messages", messages,
-                  "gflops", json_finite(flops / train / 1e9)));
+        json_pack("{si,so,so,so,so,so,so,so,sf,so}", "hosts", comm->nodes, "reading",
+                  range_of(&spread, READING, 0), "compute", range_of(&spread, COMPUTE, 0),
+                  "communication", range(communication, communication, communication), "waiting",
+                  range_of(&spread, IN_MESSAGES, communication), "saving",
+                  range_of(&spread, SAVING, 0), "bytes_sent", range_of(&spread, BYTES_SENT, 0),
+                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0), "messages", messages, "gflops",
+                  json_finite(flops / train / 1e9)));
 }

@@ -9,7 +9,7 @@ static void sizes_and_times_are_read_as_users_type_them(void **unused) {
     const struct {
         const char *text;
         double seconds;
-    } times[] = {{"90", 90},   {"90s", 90},        {"10m", 600},          {"2H", 7200},
+    } times[] = {{"90", 90},    {"90s", 90},        {"10m", 600},          {"2H", 7200},
                  {"5:30", 330}, {"01:02:03", 3723}, {"1-00:00:01", 86401}, {"0.5h", 1800}};
     double seconds;
     for (size_t i = 0; i < COUNT_OF(times); i++) {
@@ -83,10 +83,11 @@ static void an_impossible_allocation_is_an_error(void **unused) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sizes_and_times_are_read_as_users_type_them),
-                                       cmocka_unit_test(a_wrong_value_names_the_option_and_the_rule),
-                                       cmocka_unit_test(any_number_survives_being_saved),
-                                       cmocka_unit_test(a_shuffle_is_a_permutation),
-                                       cmocka_unit_test(an_impossible_allocation_is_an_error)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sizes_and_times_are_read_as_users_type_them),
+        cmocka_unit_test(a_wrong_value_names_the_option_and_the_rule),
+        cmocka_unit_test(any_number_survives_being_saved),
+        cmocka_unit_test(a_shuffle_is_a_permutation),
+        cmocka_unit_test(an_impossible_allocation_is_an_error)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

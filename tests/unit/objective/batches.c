@@ -86,8 +86,9 @@ static void a_sorted_file_gives_mixed_batches(void **unused) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(an_epoch_visits_each_row_once_whatever_the_ranks),
-                                       cmocka_unit_test(each_epoch_has_a_new_order),
-                                       cmocka_unit_test(a_sorted_file_gives_mixed_batches)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_epoch_visits_each_row_once_whatever_the_ranks),
+        cmocka_unit_test(each_epoch_has_a_new_order),
+        cmocka_unit_test(a_sorted_file_gives_mixed_batches)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
