@@ -28,9 +28,11 @@ void *stepper_create(const Solve *solve, Rule rule, Error *error) {
         return NULL;
     }
     self->solve = solve;
-    updater_register(&self->updater, solve, rule);
     bool has_rate = !isnan(solve->settings->lr), batched = solve->objective->batched;
-    if (!has_rate && !batched)
+    bool searches = !has_rate && !batched;
+    updater_register(&self->updater, solve, rule,
+                     searches ? ELEMENT_F64 : solve->objective->precision);
+    if (searches)
         self->search = rate_search_create(solve, &self->updater);
     else
         self->scratch = objective_descent_scratch(solve->objective, solve->pool);

@@ -15,7 +15,7 @@ static void set_bound(void *bounds, Element real, size_t i, double bound, float 
 
 static void copy_limits(Updater *self) {
     const Objective *objective = self->objective;
-    Element real = objective->precision;
+    Element real = self->real;
     for (size_t i = 0; i < objective->size; i++) {
         real_set(self->arrays.l1, real, i, objective->l1 ? objective->l1[i] : 0);
         set_bound(self->arrays.lower, real, i, bounds_clamp(objective, i, -INFINITY), INFINITY);
@@ -23,12 +23,11 @@ static void copy_limits(Updater *self) {
     }
 }
 
-void updater_register(Updater *self, const Solve *solve, Rule rule) {
+void updater_register(Updater *self, const Solve *solve, Rule rule, Element real) {
     const Objective *objective = solve->objective;
     size_t size = objective->size;
-    Element real = objective->precision;
     State *state = solve->state;
-    *self = (Updater){objective, rule, update_kernels()->of[real], .arrays.x = solve->x};
+    *self = (Updater){objective, rule, real, update_kernels()->of[real], .arrays.x = solve->x};
     if (rule.mean_gain) {
         self->arrays.mean = state_add(state, state_name(solve, rule.name, "mean"), real, size);
         state_real(state, state_name(solve, rule.name, "unit_mean"), &self->unit_mean);
@@ -52,7 +51,7 @@ void updater_register(Updater *self, const Solve *solve, Rule rule) {
 /* Averages that were never used are left alone, so that each rank first touches its own slice. */
 static void forget(const Updater *self, void *average, double *unit) {
     if (*unit != 0)
-        memset(average, 0, self->objective->size * element_size(self->objective->precision));
+        memset(average, 0, self->objective->size * element_size(self->real));
     *unit = 0;
 }
 
@@ -63,7 +62,7 @@ void updater_forget_mean(Updater *self) {
 void updater_start(Updater *self) {
     updater_forget_mean(self);
     forget(self, self->arrays.squares, &self->unit_squares);
-    Element real = self->objective->precision;
+    Element real = self->real;
     for (size_t i = 0; self->objective->lower && i < self->objective->size; i++) {
         double value = real_get(self->arrays.x, real, i);
         double least = real_get(self->arrays.lower, real, i);
@@ -107,9 +106,9 @@ double updater_apply(void *context, size_t begin, size_t end, void *gradient) {
         size_t first = size_max(begin, tensor->offset);
         size_t last = size_min(end, tensor->offset + tensor->count);
         if (first < last)
-            change += self->kernel(&self->factors, tensor->penalised ? self->shrink : 1,
-                                   &self->arrays, first, last,
-                                   element_at(gradient, self->objective->precision, first - begin));
+            change +=
+                self->kernel(&self->factors, tensor->penalised ? self->shrink : 1, &self->arrays,
+                             first, last, element_at(gradient, self->real, first - begin));
     }
     return change;
 }

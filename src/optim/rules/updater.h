@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const Objective *objective;
     Rule rule;
+    Element real; /* of x and the averages */
     UpdateKernel kernel;
     UpdateArrays arrays;
     UpdateFactors factors;
@@ -27,7 +28,7 @@ typedef struct {
 } Updater;
 
 /* Failures show in pool_ok. */
-void updater_register(Updater *self, const Solve *solve, Rule rule);
+void updater_register(Updater *self, const Solve *solve, Rule rule, Element real);
 /* Forgets the averages, and projects x into the bounds. */
 void updater_start(Updater *self);
 void updater_forget_mean(Updater *self);
