@@ -22,8 +22,8 @@ typedef struct {
     Secants secants;
     Point point, before;
     int64_t has_before; /* `before` has a gradient from differences of the same level */
-    double level, noise;
-    double curvature; /* the sum of second differences over a width, for a rate */
+    double level;
+    double curvature; /* the sum of second differences over a width */
     double least_gap; /* that a level predicted when it brought no progress */
     double *direction;
     double lengths[MOST_TRIALS];
@@ -42,7 +42,7 @@ static void *create(const Solve *solve, Error *error) {
     self->point = (Point){solve->x, self->stencil.slope, NAN};
     state_real(state, "fd/value", &self->point.value);
     state_real(state, "fd/level", &self->level);
-    state_real(state, "fd/noise", &self->noise);
+
     state_real(state, "fd/curvature", &self->curvature);
     state_real(state, "fd/least_gap", &self->least_gap);
     state_integer(state, "fd/has_before", &self->has_before);
@@ -58,9 +58,9 @@ static bool start(void *context, Error *error) {
     Differences *self = context;
     if (!stencil_calibrate(&self->stencil, self->point.x, &self->point.value, error))
         return false;
-    self->noise = self->stencil.noise;
+
     self->curvature = stencil_total_effect(&self->stencil);
-    double clear_of_noise = sqrt(30 * self->noise * (double)self->size / self->curvature);
+    double clear_of_noise = sqrt(30 * self->stencil.noise * (double)self->size / self->curvature);
     if (!isfinite(clear_of_noise))
         clear_of_noise = FIRST_LEVEL;
     self->level = fmin(fmax(clear_of_noise, self->searches ? FIRST_LEVEL : 10 * LEAST_LEVEL), 1);
@@ -189,13 +189,17 @@ static void take_lowest_neighbour(Differences *self) {
 static void narrow(Differences *self, double gap, Step *step) {
     double size = fabs(self->point.value);
     bool near = span_of(self, self->direction) <= 100 * LEAST_LEVEL;
-    self->least_gap = fmin(self->least_gap, near ? 0 : gap);
+    /* At a kink, the curvature grows as the differences narrow. */
+    double curvature = stencil_total_effect(&self->stencil);
+    bool kinked = self->least_gap < INFINITY && curvature > 10 * self->curvature &&
+                  curvature * self->level * self->level > 1e-6 * size + 100 * self->stencil.noise;
+    self->least_gap = kinked ? DBL_MAX : fmin(self->least_gap, near ? 0 : gap);
+    self->curvature = curvature;
     self->has_before = false;
     if (self->level > LEAST_LEVEL) {
         self->level = fmax(self->level * NARROWING, LEAST_LEVEL);
-    } else if (self->least_gap <= fmax(self->solve->tol, 1e-9) * size + 10 * self->noise) {
-        step->verdict = VERDICT_CONVERGED;
-        step->reason = "the differences show no way further down";
+    } else if (self->least_gap <= fmax(self->solve->tol, 1e-9) * size + 10 * self->stencil.noise) {
+        stencil_conclude(&self->stencil, "the differences show no way further down", step);
     } else if (self->secants.count) {
         secants_clear(&self->secants);
     } else {
@@ -234,7 +238,7 @@ static bool step_with_search(Differences *self, Step *step, Error *error) {
     if (step->step_norm == 0 || crawls)
         narrow(self, gap, step);
     else
-        self->least_gap = point->value < self->before.value - 10 * self->noise - enough
+        self->least_gap = point->value < self->before.value - 10 * self->stencil.noise - enough
                               ? INFINITY
                               : self->least_gap;
     step->unmoved = step->step_norm == 0 && step->verdict != VERDICT_CONTINUE;

@@ -191,8 +191,7 @@ static bool take_step(void *context, Step *step, Error *error) {
                 return false;
         } else if (is_as_low(self, self->built_value, 100) ||
                    is_near(self, self->built_at, 100 * LEAST_SPAN)) {
-            step->verdict = VERDICT_CONVERGED;
-            step->reason = "the simplex has shrunk to a point";
+            stencil_conclude(&self->stencil, "the simplex has shrunk to a point", step);
         } else if (!build(self, REBUILT_SPAN, error)) {
             return false;
         }

@@ -23,7 +23,7 @@ typedef struct {
     size_t size, most_pairs;
     Stencil stencil;
     Gains gains;
-    int64_t round;
+    int64_t round, calibrated; /* the round now, and that of the last calibration */
     /* Left to itself and on all rows, the method moves x only to a centre that proved no worse. */
     bool cautious;
     double *centre, *stage_origin;
@@ -56,10 +56,19 @@ void *directions_create(const Solve *solve, const char *method, Draw *draw, Erro
     state_bind(state, state_name(solve, method, "gains"), ELEMENT_F64,
                sizeof(Gains) / sizeof(double), &self->gains);
     state_integer(state, state_name(solve, method, "round"), &self->round);
+    state_integer(state, state_name(solve, method, "calibrated"), &self->calibrated);
     state_real(state, state_name(solve, method, "value"), &self->value);
     state_real(state, state_name(solve, method, "radius"), &self->radius);
     state_real(state, state_name(solve, method, "length"), &self->length);
     return pool_ok(solve->pool, error) ? self : NULL;
+}
+
+static double squared_widths(const Directions *self, const double *from, const double *to) {
+    double sum = 0;
+    for (size_t i = 0; i < self->size; i++)
+        if (from[i] != to[i])
+            sum += pow((to[i] - from[i]) / self->stencil.width[i], 2);
+    return sum;
 }
 
 /* Makes each parameter about as stiff, over its width, as their geometric mean is, which evens out
@@ -76,8 +85,7 @@ static void equalise_widths(Stencil *stencil, size_t size) {
             stencil->width[i] *= fmin(sqrt(exp(logs / count) / stencil_effect(stencil, i)), 10);
 }
 
-bool directions_start(void *context, Error *error) {
-    Directions *self = context;
+static bool calibrate(Directions *self, Error *error) {
     double *x = self->solve->x;
     if (!stencil_calibrate(&self->stencil, x, &self->value, error))
         return false;
@@ -86,10 +94,20 @@ bool directions_start(void *context, Error *error) {
     self->gains = gains_start(self->stencil.noise, stencil_total_effect(&self->stencil));
     vector_copy(self->size, x, self->centre);
     vector_copy(self->size, x, self->stage_origin);
-    self->round = 0;
+    self->calibrated = self->round;
     self->radius = 3 * sqrt((double)self->size);
-    self->length = 0;
+    /* On a ridge all slopes may vanish, so the first centre steps off it. */
+    for (size_t i = 0; self->cautious && i < self->size; i++)
+        if (self->stencil.bend[i] < 0 && self->stencil.slope[i] == 0)
+            self->centre[i] += self->stencil.width[i];
+    bounds_project(self->solve->objective, self->centre);
+    self->length = sqrt(squared_widths(self, x, self->centre));
     return true;
+}
+
+bool directions_start(void *context, Error *error) {
+    ((Directions *)context)->round = 0;
+    return calibrate(context, error);
 }
 
 static double reach(const Directions *self, size_t i) {
@@ -192,14 +210,6 @@ static void move_centre(Directions *self, Step *step) {
     bounds_project(self->solve->objective, self->centre);
 }
 
-static double squared_widths(const Directions *self, const double *from, const double *to) {
-    double sum = 0;
-    for (size_t i = 0; i < self->size; i++)
-        if (from[i] != to[i])
-            sum += pow((to[i] - from[i]) / self->stencil.width[i], 2);
-    return sum;
-}
-
 /* Moves x to the centre. */
 static void follow(Directions *self, Step *step) {
     double *x = self->solve->x;
@@ -216,20 +226,24 @@ static bool is_blocked(Directions *self) {
     return blocked || isinf(value);
 }
 
-static void judge_stage(Directions *self, Step *step) {
+static bool judge_stage(Directions *self, Step *step, Error *error) {
     Gains *gains = &self->gains;
     gains->stage.rounds++;
     gains->stage.values += self->value;
     if (!gains_stage_is_over(gains, self->size))
-        return;
+        return true;
     double *x = self->solve->x, drift = squared_widths(self, self->stage_origin, x);
     double largest_rate = self->cautious ? (double)self->most_pairs : 1;
-    bool spent = gains_end_stage(gains, drift, largest_rate, self->solve->tol);
+    StageOutcome outcome = gains_end_stage(gains, drift, largest_rate, self->solve->tol);
     vector_copy(self->size, x, self->stage_origin);
-    if (spent && (self->cautious || (drift < 1e-12 && !self->solve->objective->batched))) {
+    if (outcome == STAGE_SPENT &&
+        (self->cautious || (drift < 1e-12 && !self->solve->objective->batched))) {
         step->verdict = VERDICT_CONVERGED;
         step->reason = "further progress is lost in the noise of the values";
     }
+    /* A long descent leaves the place that the widths were fitted to. */
+    bool stale = self->round > 2 * self->calibrated + 10 * (int64_t)size_max(self->size, 10);
+    return !(self->cautious && outcome == STAGE_GAINED && stale) || calibrate(self, error);
 }
 
 static bool take_round(Directions *self, Step *step, Error *error) {
@@ -252,9 +266,7 @@ static bool take_round(Directions *self, Step *step, Error *error) {
     }
     self->length = sqrt(squared_widths(self, x, self->centre));
     step->value = self->value;
-    if (!probe_is_bottomless(self->value, step))
-        judge_stage(self, step);
-    return true;
+    return probe_is_bottomless(self->value, step) || judge_stage(self, step, error);
 }
 
 /* A cautious step lasts until x moves, so that a blocked round does not look like the end. */

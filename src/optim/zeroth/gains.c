@@ -34,7 +34,7 @@ bool gains_stage_is_over(const Gains *gains, size_t size) {
     return gains->stage.rounds >= fmax((double)size, 10) / fmin(gains->rate, 1);
 }
 
-bool gains_end_stage(Gains *gains, double drift, double largest_rate, double tol) {
+StageOutcome gains_end_stage(Gains *gains, double drift, double largest_rate, double tol) {
     double rounds = gains->stage.rounds, value = gains->stage.values / rounds;
     double chance = 3 * sqrt(gains->variance / rounds) + fmax(tol / 100, 1e-14) * fabs(value);
     bool moved = drift > LEAST_DRIFT * LEAST_DRIFT;
@@ -50,12 +50,12 @@ bool gains_end_stage(Gains *gains, double drift, double largest_rate, double tol
     if (drifted)
         gains->rate = fmin(2 * gains->rate, largest_rate);
     if (drifted || fell)
-        return false;
+        return STAGE_GAINED;
     if (wanted < level / 2)
         gains->level = fmax(wanted, level / 30);
-    else if (gains->rate > LEAST_RATE)
+    else if (moved && gains->rate > LEAST_RATE)
         gains->rate /= 2;
     else
-        return true;
-    return false;
+        return STAGE_SPENT;
+    return STAGE_RESTED;
 }

@@ -23,7 +23,10 @@ Gains gains_start(double noise, double effect);
 /* Takes in what one round measured; NaN for what it did not. */
 void gains_observe(Gains *gains, double curvature, double noise_sample);
 bool gains_stage_is_over(const Gains *gains, size_t size);
-/* `drift` is the squared distance that x moved in the stage. True when nothing is left to gain. */
-bool gains_end_stage(Gains *gains, double drift, double largest_rate, double tol);
+
+typedef enum { STAGE_GAINED, STAGE_RESTED, STAGE_SPENT /* nothing is left to gain */ } StageOutcome;
+
+/* `drift` is the squared distance that x moved in the stage. */
+StageOutcome gains_end_stage(Gains *gains, double drift, double largest_rate, double tol);
 
 #endif

@@ -41,7 +41,7 @@ size_t probe_count(const Solve *solve, size_t spread, size_t alone) {
 }
 
 bool probe_is_bottomless(double value, Step *step) {
-    if (value > -1e100)
+    if (value > -1e50)
         return false;
     step->verdict = VERDICT_STALLED;
     step->reason = "the objective falls without limit";

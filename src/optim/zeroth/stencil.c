@@ -20,6 +20,8 @@ void stencil_register(Stencil *self, const Solve *solve, const char *method) {
         .offsets = POOL_NEW(solve->pool, double, 2 * size),
         .values = POOL_NEW(solve->pool, double, 2 * size),
         .axes = POOL_NEW(solve->pool, size_t, size)};
+    state_real(solve->state, state_name(solve, method, "noise"), &self->noise);
+    state_integer(solve->state, state_name(solve, method, "noisy"), &self->noisy);
 }
 
 static void choose_offsets(const Stencil *self, size_t axis, double distance, double *offsets) {
@@ -155,6 +157,15 @@ bool stencil_calibrate(Stencil *self, double *x, double *value, Error *error) {
         self->width[i] = (few ? 0.1 : 0.01) * fmin(fmax(fabs(x[i]), 1), range);
         self->bend[i] = NAN;
     }
-    return measure_noise(self, value, error) && (!few || (stencil_measure(self, 1, *value, error) &&
-                                                          narrow_widths(self, *value, error)));
+    if (!measure_noise(self, value, error) ||
+        (few && !(stencil_measure(self, 1, *value, error) && narrow_widths(self, *value, error))))
+        return false;
+    self->noisy = self->noise > 1e-4 * (fabs(*value) + stencil_total_effect(self));
+    return true;
+}
+
+void stencil_conclude(const Stencil *self, const char *reason, Step *step) {
+    step->verdict = self->noisy ? VERDICT_STALLED : VERDICT_CONVERGED;
+    step->reason =
+        self->noisy ? "noise in the values hides the way down; use --optimizer spsa" : reason;
 }

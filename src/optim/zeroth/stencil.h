@@ -9,8 +9,9 @@ typedef struct {
     const double *x;
     /* Saved, and set by stencil_calibrate. */
     double *width; /* of each parameter: a move over which J is still about quadratic */
+    double noise;  /* the standard deviation of J, rounding included */
+    int64_t noisy; /* that is more than a value printed with six digits has */
     /* Not saved: what the last call found. */
-    double noise;             /* the standard deviation of J, rounding included */
     double *slope, *bend;     /* first and second derivatives; a bend may be NaN */
     double *offsets, *values; /* two for each axis */
     size_t *axes;
@@ -34,5 +35,9 @@ static inline double stencil_effect(const Stencil *self, size_t axis) {
 
 /* The sum of the known effects. */
 double stencil_total_effect(const Stencil *self);
+
+/* For a method that takes values as exact and has come to rest: converged, unless they are noisy.
+ */
+void stencil_conclude(const Stencil *self, const char *reason, Step *step);
 
 #endif

@@ -1,0 +1,14 @@
+/* Any method under constraints: it solves one augmented Lagrangian after another. */
+#ifndef SCREE_OPTIM_CONSTRAINED_AUGMENTED_H
+#define SCREE_OPTIM_CONSTRAINED_AUGMENTED_H
+
+#include "optim/constrained/constraint_set.h"
+#include "optim/method.h"
+
+/* Local. A method of the same name as `inner`. Its x is F64. */
+const Method *augmented_method(const Method *inner, const ConstraintSet *set, Pool *pool,
+                               Error *error);
+/* Local, for what that method created. The worst relative violation at x; 0 if it is acceptable. */
+double augmented_violation(const void *solver);
+
+#endif

@@ -1,0 +1,295 @@
+/* Results are taken in by their start's number, so they do not depend on the number of lanes. */
+#include "optim/starts/multistart.h"
+
+#include "core/sizes.h"
+#include "optim/nested.h"
+#include "optim/starts/minima.h"
+#include "optim/vector.h"
+
+enum { MOST_RETREATS = 10 };
+
+typedef struct {
+    Method base;
+    const Method *inner;
+    StartsPlan plan;
+} MultistartMethod;
+
+typedef struct {
+    const Solve *solve;
+    const StartsPlan *plan;
+    size_t size;
+    Nested inner;
+    State lane_state; /* differs between the ranks, and so is not saved */
+    Scatter scatter;
+    Minima minima;
+    double *origin;
+    int64_t next; /* the first start whose result is not in */
+    double value; /* the last that was finite */
+
+    /* The inner state at the best point, where the inner method has findings to describe. */
+    const StateArray *first_array, *end_array;
+    size_t findings_bytes;
+    void *best_findings;
+
+    /* A result is a Tally, a Minimum and the findings. The lanes' last round is kept, unsaved. */
+    size_t result_bytes, round_first, round_end;
+    char *result, *round;
+} Multistart;
+
+static Minimum *minimum_in(char *result) {
+    return (Minimum *)(result + sizeof(Tally));
+}
+
+static char *findings_in(const Multistart *self, char *result) {
+    return result + sizeof(Tally) + minimum_bytes(self->size);
+}
+
+typedef enum { MEASURE, PACK, UNPACK } Transfer;
+
+static size_t transfer_findings(const Multistart *self, Transfer transfer, char *packed) {
+    size_t done = 0;
+    for (const StateArray *array = self->first_array; array != self->end_array;
+         array = array->next) {
+        size_t bytes = array->count * element_size(array->type);
+        if (transfer == PACK)
+            memcpy(packed + done, array->data, bytes);
+        else if (transfer == UNPACK)
+            memcpy(array->data, packed + done, bytes);
+        done += round_up(bytes, sizeof(double));
+    }
+    return done;
+}
+
+static bool create_inner(Multistart *self, const Method *inner, Error *error) {
+    const Solve *solve = self->solve;
+    State *state = self->plan->lanes ? &self->lane_state : solve->state;
+    self->end_array = state->arrays;
+    if (!nested_create(&self->inner, solve, "starts", inner, solve->objective, state, error))
+        return false;
+    self->first_array = inner->describe ? state->arrays : self->end_array;
+    self->findings_bytes = transfer_findings(self, MEASURE, NULL);
+    self->result_bytes = sizeof(Tally) + minimum_bytes(self->size) + self->findings_bytes;
+    return true;
+}
+
+static void *create(const Solve *solve, Error *error) {
+    const MultistartMethod *method = (const MultistartMethod *)solve->method;
+    const StartsPlan *plan = &method->plan;
+    Multistart *self = pool_object(solve->pool, sizeof *self, error);
+    if (!self)
+        return NULL;
+    *self = (Multistart){solve, plan, solve->objective->size, .lane_state.pool = solve->pool};
+    if (!create_inner(self, method->inner, error))
+        return NULL;
+    State *state = solve->state;
+    self->origin = state_add(state, "starts/origin", ELEMENT_F64, self->size);
+    self->scatter =
+        (Scatter){solve->objective, self->origin, count_or(solve->settings->seed, 0), plan->count};
+    bool precise =
+        !plan->has_budget && !(method->inner->traits & METHOD_BATCHES) && solve->tol < 1e-7;
+    minima_register(&self->minima, &self->scatter, precise ? 1e-3 : 2e-2, state);
+    state_integer(state, "starts/next", &self->next);
+    state_real(state, "starts/value", &self->value);
+    if (self->findings_bytes)
+        self->best_findings = state_add(state, "starts/best_state", ELEMENT_U64,
+                                        self->findings_bytes / sizeof(uint64_t));
+    self->result = pool_alloc(solve->pool, 1, self->result_bytes);
+    self->round = pool_alloc(solve->pool, plan->lanes, self->result_bytes);
+    return pool_ok(solve->pool, error) ? self : NULL;
+}
+
+static void set_x(const Multistart *self, const double *point) {
+    for (size_t i = 0; i < self->size; i++)
+        real_set(self->solve->x, self->plan->precision, i, point[i]);
+}
+
+static void get_x(const Multistart *self, double *point) {
+    for (size_t i = 0; i < self->size; i++)
+        point[i] = real_get(self->solve->x, self->plan->precision, i);
+}
+
+/* A drawn point where the method cannot start moves towards the user's, and at last onto it. */
+static bool begin(Multistart *self, size_t start, Error *error) {
+    double *point = minimum_in(self->result)->x;
+    scatter_point(&self->scatter, start, point);
+    for (int retreats = 0;; retreats++) {
+        set_x(self, retreats == MOST_RETREATS ? self->origin : point);
+        if (nested_start(&self->inner, error))
+            return true;
+        if (start == 0 || retreats == MOST_RETREATS || error->status != SCREE_FAILED)
+            return false;
+        error_clear(error);
+        for (size_t i = 0; i < self->size; i++)
+            point[i] = (point[i] + self->origin[i]) / 2;
+    }
+}
+
+/* One inner step. It has a verdict if the start is over, and a NaN value if that came to nothing.
+ */
+static bool advance(Multistart *self, size_t start, Step *step, Error *error) {
+    const StartsPlan *plan = self->plan;
+    if (!nested_step(&self->inner, plan->schedule(plan->context, self->inner.steps + 1), step,
+                     error)) {
+        /* An update rule learns only in its first step that it cannot start. */
+        if (start == 0 || self->inner.steps > 1 || error->status != SCREE_FAILED)
+            return false;
+        error_clear(error);
+    }
+    if (!isfinite(step->value) && !step->unmoved)
+        step->verdict = VERDICT_STALLED;
+    else if (step->verdict == VERDICT_CONTINUE && self->inner.steps >= plan->most_updates)
+        step->verdict = plan->has_budget ? VERDICT_FINISHED : VERDICT_STALLED;
+    return true;
+}
+
+static bool write_result(Multistart *self, Verdict verdict, Error *error) {
+    const StartsPlan *plan = self->plan;
+    Minimum *found = minimum_in(self->result);
+    *found = (Minimum){NAN, plan->violation ? plan->violation(self->inner.solver) : 0, verdict, 1};
+    get_x(self, found->x);
+    transfer_findings(self, PACK, findings_in(self, self->result));
+    return !vector_is_finite(self->size, found->x) ||
+           plan->score(plan->context, found->x, &found->value, error);
+}
+
+static void take_in(Multistart *self, char *result) {
+    const Minimum *found = minimum_in(result);
+    if (isfinite(found->value) && minima_add(&self->minima, found) && self->findings_bytes)
+        memcpy(self->best_findings, findings_in(self, result), self->findings_bytes);
+    self->next++;
+}
+
+/* Puts x at the best point so far, and ends the run after the last start. */
+static void stand_at_best(Multistart *self, Step *step) {
+    const Minimum *best = minima_at(&self->minima, 0);
+    bool last = (size_t)self->next == self->plan->count;
+    set_x(self, self->minima.count ? best->x : self->origin);
+    step->value = self->minima.count ? best->value : last ? NAN : self->value;
+    if (!last)
+        return;
+    step->verdict = best->violation > 0 && best->verdict == VERDICT_CONVERGED
+                        ? VERDICT_STALLED
+                        : (Verdict)best->verdict;
+    step->reason = step->verdict == VERDICT_CONVERGED
+                       ? "all starts have run, and the best converged"
+                   : step->verdict == VERDICT_FINISHED ? "all starts made the updates asked for"
+                   : best->violation > 0 ? "the problem is infeasible: no start met all constraints"
+                                         : "the best of the starts did not converge";
+}
+
+static bool step_in_turn(Multistart *self, Step *step, Error *error) {
+    Step inner;
+    if (!advance(self, (size_t)self->next, &inner, error))
+        return false;
+    self->value = step->value = isfinite(inner.value) ? inner.value : self->value;
+    step->gradient_norm = inner.gradient_norm;
+    step->rate = inner.rate;
+    if (inner.verdict == VERDICT_CONTINUE)
+        return true;
+    if (!write_result(self, inner.verdict, error))
+        return false;
+    take_in(self, self->result);
+    if ((size_t)self->next < self->plan->count)
+        return begin(self, (size_t)self->next, error);
+    stand_at_best(self, step);
+    return true;
+}
+
+/* Its evaluations go into the result, and count when that is taken in. */
+static void run_whole_start(Multistart *self, size_t start, Error *error) {
+    Objective *objective = self->solve->objective;
+    Tally before = objective_tally(objective);
+    Step step = {0};
+    bool ok = begin(self, start, error);
+    while (ok && step.verdict == VERDICT_CONTINUE)
+        ok = advance(self, start, &step, error);
+    if (ok)
+        write_result(self, step.verdict, error);
+    *(Tally *)self->result =
+        (Tally){objective->passes - before.passes, objective->evaluations - before.evaluations};
+    objective_restore_tally(objective, before);
+}
+
+static bool step_side_by_side(Multistart *self, Step *step, Error *error) {
+    const StartsPlan *plan = self->plan;
+    size_t next = (size_t)self->next;
+    if (next < self->round_first || next >= self->round_end) {
+        plan->part(plan->context);
+        if (next + plan->lane < plan->count)
+            run_whole_start(self, next + plan->lane, error);
+        if (!plan->rejoin(plan->context, self->result, self->result_bytes, self->round, error))
+            return false;
+        self->round_first = next;
+        self->round_end = next + plan->lanes;
+    }
+    char *result = self->round + (next - self->round_first) * self->result_bytes;
+    self->solve->objective->passes += ((Tally *)result)->passes;
+    self->solve->objective->evaluations += ((Tally *)result)->evaluations;
+    take_in(self, result);
+    stand_at_best(self, step);
+    return true;
+}
+
+static bool start(void *context, Error *error) {
+    Multistart *self = context;
+    Objective *objective = self->solve->objective;
+    get_x(self, self->origin);
+    self->next = self->minima.count = 0;
+    self->round_end = 0;
+    if (!self->plan->lanes)
+        return begin(self, 0, error);
+    return objective_value(objective, self->origin, &self->value, error) &&
+           objective_check_start(objective, self->value, NULL, error);
+}
+
+static bool take_step(void *context, Step *step, Error *error) {
+    Multistart *self = context;
+    return (self->plan->lanes ? step_side_by_side : step_in_turn)(self, step, error);
+}
+
+static json_t *describe_minimum(const Layout *layout, const Minimum *minimum) {
+    json_t *item = json_pack("{s:o, s:I}", "objective", json_finite(minimum->value), "count",
+                             (json_int_t)minimum->count);
+    if (layout->tensors[0].rank != 0)
+        return item;
+    json_t *params = json_object();
+    for (size_t i = 0; i < layout->count; i++)
+        json_object_set_new(params, layout->tensors[i].name, json_finite(minimum->x[i]));
+    json_object_set_new(item, "params", params);
+    return item;
+}
+
+static void describe(void *context, json_t *summary) {
+    Multistart *self = context;
+    json_t *minima = json_array();
+    size_t listed = 0;
+    for (size_t i = 0; i < (size_t)self->minima.count; i++) {
+        const Minimum *minimum = minima_at(&self->minima, i);
+        if (minimum_is_settled(minimum)) {
+            json_array_append_new(minima,
+                                  describe_minimum(self->solve->objective->layout, minimum));
+            listed += (size_t)minimum->count;
+        }
+    }
+    json_object_set_new(summary, "minima", minima);
+    if (listed < (size_t)self->next)
+        json_add_note(summary, "%zu of %zu starts ended at none of the listed minima",
+                      (size_t)self->next - listed, (size_t)self->next);
+    if (self->findings_bytes && self->minima.count) {
+        transfer_findings(self, UNPACK, self->best_findings);
+        self->inner.solve.method->describe(self->inner.solver, summary);
+    }
+}
+
+const Method *multistart_method(const Method *inner, StartsPlan plan, Pool *pool, Error *error) {
+    MultistartMethod *self = pool_object(pool, sizeof *self, error);
+    if (!self)
+        return NULL;
+    *self = (MultistartMethod){*inner, inner, plan};
+    self->base.traits &= ~(unsigned)METHOD_ELEMENTWISE;
+    self->base.create = create;
+    self->base.start = start;
+    self->base.step = take_step;
+    self->base.describe = describe;
+    return &self->base;
+}
