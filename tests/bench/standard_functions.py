@@ -74,12 +74,15 @@ FUNCTIONS = {
         (1.12793e-8,),
     ),
     "gulf": Function(
-        [5, 2.5, 0.15], [f"exp(-abs({25 + (-50 * log(i / 100)) ** (2 / 3)} - x2)^x3/x1) - {i / 100}" for i in one_to(99)]
+        [5, 2.5, 0.15],
+        [f"exp(-abs({25 + (-50 * log(i / 100)) ** (2 / 3)} - x2)^x3/x1) - {i / 100}" for i in one_to(99)],
     ),
     "box-3d": Function(
         [0, 10, 20], [f"exp(-{i / 10}*x1) - exp(-{i / 10}*x2) - x3*{exp(-i / 10) - exp(-i)}" for i in one_to(10)]
     ),
-    "powell-singular": Function([3, -1, 0, 1], ["x1 + 10*x2", "sqrt(5)*(x3 - x4)", "(x2 - 2*x3)^2", "sqrt(10)*(x1 - x4)^2"]),
+    "powell-singular": Function(
+        [3, -1, 0, 1], ["x1 + 10*x2", "sqrt(5)*(x3 - x4)", "(x2 - 2*x3)^2", "sqrt(10)*(x1 - x4)^2"]
+    ),
     "wood": Function(
         [-3, -1, -3, -1],
         ["10*(x2 - x1^2)", "1 - x1", "sqrt(90)*(x4 - x3^2)", "1 - x3", "sqrt(10)*(x2 + x4 - 2)", "(x2 - x4)/sqrt(10)"],
