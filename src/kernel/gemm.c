@@ -63,10 +63,14 @@ void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stri
 
 /* Weak, since any BLAS may stand behind LAPACK. */
 extern void openblas_set_num_threads(int count) __attribute__((weak));
+extern int blas_thread_shutdown_(void) __attribute__((weak));
 
+/* OpenBLAS starts a thread for each core as it loads, and they spin for a tenth of a second. */
 void gemm_prepare(void) {
     if (openblas_set_num_threads)
         openblas_set_num_threads(1);
+    if (blas_thread_shutdown_)
+        blas_thread_shutdown_();
 }
 
 bool gemm_has_bf16(void) {
