@@ -1,13 +1,20 @@
 /* --formula: the left side's columns are the targets, and the right side's the features. */
+#include "core/sizes.h"
 #include "objective/formula_precision.h"
 #include "objective/formula_rows.h"
 #include "train/coefficients.h"
 
-enum { MOST_FOR_LM = 2000, DEFAULT_BATCH = 32 };
+enum { MOST_FOR_MATRICES = 2000, UNIT_ROWS = 4096 };
+/* For the update rules: rows, and the length of a run in batches. */
+enum { MOST_UNBATCHED = 10000, DEFAULT_BATCH = 256, UPDATES = 20000 };
+/* Keeps round numbers off the edge between two powers of two. */
+static const double UNEVEN = 1.2345;
 
-static bool read_formula(const Settings *settings, Formula *formula, Pool *pool, Error *error) {
-    if (!formula_parse(text_or(settings->formula, ""), settings->init, text_or(settings->y, "y"),
-                       formula, pool, error))
+static bool read_formula(const Settings *settings, const double *scale, Formula *formula,
+                         Pool *pool, Error *error) {
+    FormulaSource source = {text_or(settings->formula, ""), settings->init,
+                            text_or(settings->y, "y"), scale};
+    if (!formula_parse(source, formula, pool, error))
         return false;
     if (text_is(settings->loss, "cross-entropy") && !formula_has_plain_target(formula))
         return fail_usage(error, "with --loss cross-entropy, the left side of --formula must be "
@@ -20,7 +27,7 @@ static bool request_data(Context *context, const char *name, DataRequest *reques
     const Settings *settings = context->settings;
     Pool *pool = context->pool;
     Formula formula;
-    if (!read_formula(settings, &formula, pool, error))
+    if (!read_formula(settings, NULL, &formula, pool, error))
         return false;
     if (settings->x || (settings->y && strchr(settings->formula, '=')))
         log_line(&context->log, "the formula names its own columns, so --x and --y are not used");
@@ -31,9 +38,11 @@ static bool request_data(Context *context, const char *name, DataRequest *reques
     return pool_ok(pool, error);
 }
 
-static Model *assemble(const ModelSpec *spec, Formula *formula, Pool *pool, Error *error) {
+static Model *assemble(const ModelSpec *spec, const double *scale, Formula *formula, Pool *pool,
+                       Error *error) {
     Loss loss;
-    if (!read_formula(spec->settings, formula, pool, error) || !problem_loss(spec, &loss, error))
+    if (!read_formula(spec->settings, scale, formula, pool, error) ||
+        !problem_loss(spec, &loss, error))
         return NULL;
     const Schema *schema = spec->schema;
     if (schema->features != formula->features.count || schema->targets != formula->targets.count) {
@@ -47,46 +56,102 @@ static Model *assemble(const ModelSpec *spec, Formula *formula, Pool *pool, Erro
             formula->targets.items[0], schema->class_names.count);
         return NULL;
     }
-    if (schema->task == TASK_CLASSES)
-        loss.kind = LOSS_LOGISTIC;
     return formula_model_create(formula, loss, pool, error);
 }
 
 static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     Formula formula;
-    return assemble(spec, &formula, pool, error);
+    return assemble(spec, NULL, &formula, pool, error);
+}
+
+static bool is_batched(const Settings *settings) {
+    return settings->batch > 0 && settings->batch != ALL_ROWS;
 }
 
 static const char *pick_optimizer(const Settings *settings, size_t size) {
     if (settings->l1 > 0)
         return "fista";
-    if (!isnan(settings->lr) || (settings->batch > 0 && settings->batch != ALL_ROWS))
+    if (is_batched(settings))
         return "adam";
-    return size <= MOST_FOR_LM ? "lm" : "newton-cg";
+    if (!isnan(settings->lr))
+        return "gd";
+    return size <= MOST_FOR_MATRICES ? "lm" : "newton-cg";
 }
 
 static bool plan(Problem *problem, Error *error) {
     Settings *settings = &problem->settings;
+    size_t rows = problem->dataset->total;
+    size_t size = text_split(problem->context->pool, settings->init, ',').count;
     if (!settings->optimizer || text_is(settings->optimizer, "auto"))
-        settings->optimizer =
-            pick_optimizer(settings, text_split(problem->context->pool, settings->init, ',').count);
-    (void)error;
+        settings->optimizer = pick_optimizer(settings, size);
+    const Method *method = method_find(settings->optimizer);
+    if (method && method->order == 1 && method->traits & METHOD_BATCHES &&
+        !text_is(method->name, "gd") && rows > MOST_UNBATCHED)
+        settings->batch = count_or(settings->batch, DEFAULT_BATCH);
+    if (is_batched(settings) && (size_t)settings->batch < rows) {
+        size_t updates = divide_up(rows, (size_t)settings->batch);
+        if (settings->steps < 0)
+            settings->epochs = count_or(settings->epochs, (int64_t)divide_up(UPDATES, updates));
+        if (isnan(settings->lr))
+            settings->schedule = text_or(settings->schedule, "cosine");
+    }
+    pool_ok(problem->context->pool, error);
+    return comm_agree(problem->context->comm, error);
+}
+
+static bool build_objective(Problem *problem, Formula *formula, Error *error) {
+    ModelSpec spec = problem_model_spec(problem);
+    problem->model = assemble(&spec, problem->units.scale, formula, problem->context->pool, error);
+    return comm_agree(problem->context->comm, error) && problem_sum_over_rows(problem, error);
+}
+
+/* Dense methods scale their own steps, and --lr is a rate in the user's units. */
+static bool wants_units(const Problem *problem) {
+    return problem->method->order > 0 && !(problem->method->traits & METHOD_DENSE) &&
+           isnan(problem->settings.lr) && !problem->settings.no_standardize &&
+           problem->objective->size <= MOST_FOR_MATRICES;
+}
+
+/* Units in which each parameter has about the same curvature at the start. They are powers of two,
+ * so that they round nothing and come out the same on any number of ranks. */
+static bool choose_units(Problem *problem, const double *start, Error *error) {
+    Objective *objective = problem->objective;
+    Pool *pool = problem->context->pool;
+    size_t size = objective->size;
+    double *scale = POOL_NEW(pool, double, size);
+    Evaluation evaluation = {.curvature = CURVATURE_GAUSS_NEWTON,
+                             .matrix = POOL_NEW(pool, double, size *size),
+                             .sample_rows = UNIT_ROWS};
+    pool_ok(pool, error);
+    if (!comm_agree(problem->context->comm, error) ||
+        !objective->ops->evaluate(objective, start, &evaluation, error))
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        double norm = sqrt(evaluation.matrix[i * size + i] / fabs(evaluation.value));
+        norm = isnormal(norm) ? norm : isnormal(start[i]) ? 1 / fabs(start[i]) : 1;
+        scale[i] = ldexp(1, ilogb(norm * UNEVEN));
+    }
+    pool_free(pool, evaluation.matrix);
+    problem->units.scale = scale;
     return true;
 }
 
 static bool build(Problem *problem, Error *error) {
     const Settings *settings = &problem->settings;
-    ModelSpec spec = problem_model_spec(problem);
     Formula formula;
-    problem->model = assemble(&spec, &formula, problem->context->pool, error);
-    if (!comm_agree(problem->context->comm, error) || !problem_sum_over_rows(problem, error))
+    if (!build_objective(problem, &formula, error))
+        return false;
+    bool starts_there = !settings->init_from && !settings->bounds && settings->starts <= 1;
+    if (!formula_check_rows(problem->data, &formula, starts_there ? formula.start : NULL, error))
+        return false;
+    if (wants_units(problem) &&
+        !(choose_units(problem, formula.start, error) && build_objective(problem, &formula, error)))
         return false;
     problem->start = formula.start;
     problem->objective->quadratic =
         problem->model->loss.kind == LOSS_SQUARED && formula_model_is_linear(problem->model);
     formula_offer_extended(problem->data, error);
-    bool starts_there = !settings->init_from && !settings->bounds && settings->starts <= 1;
-    return formula_check_rows(problem->data, &formula, starts_there ? formula.start : NULL, error);
+    return comm_agree(problem->context->comm, error);
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {

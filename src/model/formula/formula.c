@@ -22,19 +22,19 @@ static void read_left_side(Parser *parser, Formula *formula) {
                      "parameter of --init");
 }
 
-bool formula_parse(const char *text, const char *init, const char *target, Formula *formula,
-                   Pool *pool, Error *error) {
+bool formula_parse(FormulaSource source, Formula *formula, Pool *pool, Error *error) {
     *formula = (Formula){0};
-    if (!read_parameters(init, formula, pool, error))
+    if (!read_parameters(source.init, formula, pool, error))
         return false;
     TextList names = layout_scalar_names(&formula->layout, pool);
     Parser parser;
-    if (!parser_start(&parser, "--formula", text, names, pool, error))
+    if (!parser_start(&parser, "--formula", source.text, names, pool, error))
         return false;
-    if (strchr(text, '=')) {
+    parser.scale = source.scale;
+    if (strchr(source.text, '=')) {
         read_left_side(&parser, formula);
     } else {
-        text_list_add(pool, &formula->targets, target);
+        text_list_add(pool, &formula->targets, source.target);
         formula->left = graph_input(&parser.graph, OP_COLUMN, 0);
     }
     parser.columns = &formula->features;

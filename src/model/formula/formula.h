@@ -14,9 +14,13 @@ typedef struct {
     NodeId left, right;
 } Formula;
 
-/* `init` names the parameters. A text with no left side is fitted to the column `target`. */
-bool formula_parse(const char *text, const char *init, const char *target, Formula *formula,
-                   Pool *pool, Error *error);
+typedef struct {
+    const char *text, *init; /* --formula and --init */
+    const char *target;      /* the column that a text with no left side is fitted to */
+    const double *scale;     /* optional: the model's parameters are the user's times these */
+} FormulaSource;
+
+bool formula_parse(FormulaSource source, Formula *formula, Pool *pool, Error *error);
 
 static inline bool formula_has_plain_target(const Formula *formula) {
     return formula->graph.nodes[formula->left].operation == OP_COLUMN;

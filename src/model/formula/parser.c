@@ -82,7 +82,9 @@ static NodeId resolve_name(Parser *parser, const char *place, const char *name, 
     size_t parameter = text_find(parser->parameters, name);
     if (parameter < parser->parameters.count && !(quoted && parser->columns)) {
         parser->used[parameter] = true;
-        return graph_input(&parser->graph, OP_PARAMETER, parameter);
+        NodeId input = graph_input(&parser->graph, OP_PARAMETER, parameter);
+        return parser->scale ? graph_scale(&parser->graph, 1 / parser->scale[parameter], input)
+                             : input;
     }
     if (!quoted && text_is(name, "pi"))
         return graph_constant(&parser->graph, M_PI);

@@ -16,8 +16,9 @@ typedef struct {
     Scanner scanner;
     Graph graph;
     TextList parameters;
-    bool *used;        /* by parameter: the text names it */
-    TextList *columns; /* collects all other names; if NULL, they are faults */
+    bool *used;          /* by parameter: the text names it */
+    const double *scale; /* optional, by parameter: the graph's input is this times its value */
+    TextList *columns;   /* collects all other names; if NULL, they are faults */
     int depth;
 } Parser;
 

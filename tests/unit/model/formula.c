@@ -19,7 +19,8 @@ typedef struct {
 static void set_up(Case *c, const char *text, LossKind kind) {
     Error error = {0};
     *c = (Case){0};
-    assert_ok(formula_parse(text, "a=1.1,b=0.7,c=0.4,d=0.9", "y", &c->formula, &c->pool, &error),
+    assert_ok(formula_parse((FormulaSource){text, "a=1.1,b=0.7,c=0.4,d=0.9", "y", NULL},
+                            &c->formula, &c->pool, &error),
               &error);
     c->model = formula_model_create(&c->formula, (Loss){kind, 1, 0.7}, &c->pool, &error);
     assert_ok(c->model && c->model->features == FEATURES, &error);
@@ -125,9 +126,12 @@ static void names_are_sorted_into_sides(void **unused) {
     Pool pool = {0};
     Error error = {0};
     Formula formula;
-    assert_ok(formula_parse("u/v = a*\"flow rate\" + `/g/t`[2] + x[10]*Sepal.Width + v*'a' + pi",
-                            "a=1", "y", &formula, &pool, &error),
-              &error);
+    assert_ok(
+        formula_parse(
+            (FormulaSource){"u/v = a*\"flow rate\" + `/g/t`[2] + x[10]*Sepal.Width + v*'a' + pi",
+                            "a=1", "y", NULL},
+            &formula, &pool, &error),
+        &error);
     assert_string_equal(text_join(&pool, formula.targets, "|", 9), "u|v");
     assert_string_equal(text_join(&pool, formula.features, "|", 9),
                         "flow rate|/g/t[2]|x[10]|Sepal.Width|v|a");
@@ -137,7 +141,8 @@ static void names_are_sorted_into_sides(void **unused) {
                                      {"y = a = x", "a=1", "at character 7"}};
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
         error_clear(&error);
-        assert_false(formula_parse(faults[i][0], faults[i][1], "y", &formula, &pool, &error));
+        assert_false(formula_parse((FormulaSource){faults[i][0], faults[i][1], "y", NULL}, &formula,
+                                   &pool, &error));
         assert_says(&error, faults[i][2]);
     }
     pool_release(&pool);
