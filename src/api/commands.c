@@ -2,6 +2,7 @@
 
 #include "core/option.h"
 #include "data/convert.h"
+#include "report/report.h"
 #include "report/summary_text.h"
 #include "store/run_file.h"
 #include "train/scoring.h"
@@ -123,6 +124,10 @@ static json_t *run_synth(scree_job *job, Context *context, Error *error) {
     return result && output_commit(output, error) ? result : NULL;
 }
 
+static json_t *run_report(scree_job *job, Context *context, Error *error) {
+    return report_write(context, job->arguments, error);
+}
+
 const Command command_table[] = {
     {{"train", "DATA... -o RUN.h5", "fit a model",
       "scree train data.h5 -o run.h5\n"
@@ -183,4 +188,7 @@ const Command command_table[] = {
      1,
      run_synth,
      false},
+    {{"report", "RUN.h5... -o REPORT.html", "plot one run, or compare several",
+      "scree report run.h5 -o run.html\nscree report adam.h5 lbfgs.h5 -o compared.html\n", false},
+     FOR_REPORT, 1, SIZE_MAX, run_report, false},
     {{0}, 0, 0, 0, NULL, false}};

@@ -87,26 +87,11 @@ void scree_predictor_free(scree_predictor *predictor) {
     free(predictor);
 }
 
-static const void *prepare_rows(const scree_predictor *self, size_t rows, const double *x) {
-    const Fitted *fitted = self->predictor.fitted;
-    const double *shift = fitted->scaling.x_shift, *scale = fitted->scaling.x_scale;
-    size_t features = fitted->schema->features;
-    Element type = fitted->model->input;
-    bool scales = shift && scale;
-    if (!scales && type == ELEMENT_F64)
-        return x;
-    for (size_t at = 0; at < rows * features; at += features)
-        for (size_t j = 0; j < features; j++)
-            real_set(self->x, type, at + j, scales ? (x[at + j] - shift[j]) / scale[j] : x[at + j]);
-    return self->x;
-}
-
 void scree_predict(scree_predictor *predictor, size_t rows, const double *x, double *predictions) {
     const Fitted *fitted = predictor->predictor.fitted;
     const Model *model = fitted->model;
     for (size_t done = 0; done < rows; done += model->block_rows) {
-        Block block = {.count = size_min(model->block_rows, rows - done), .type = model->input};
-        block.x = prepare_rows(predictor, block.count, x + done * fitted->schema->features);
+        Block block = fitted_block(fitted, size_min(model->block_rows, rows - done), x + done * fitted->schema->features, predictor->x);
         double *response = predictions + done * loss_response_width(&model->loss);
         predictor_run(&predictor->predictor, &block, response);
         predictor_blank_missing(&predictor->predictor, &block, response);

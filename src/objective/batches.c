@@ -8,8 +8,7 @@
 
 #include "core/random.h"
 #include "core/sizes.h"
-
-#include <stdlib.h>
+#include "core/sort.h"
 
 enum { LEAST_STRATA = 256, BLOCK_VALUES = 32768, LEAST_BLOCK_ROWS = 16, MOST_PLANNED = 1 << 19 };
 
@@ -142,15 +141,10 @@ static Rows plan_steps(Batches *self, size_t epoch, size_t step) {
     return (Rows){.index = self->plan, .count = count};
 }
 
-static int compare_rows(const void *a, const void *b) {
-    size_t left = *(const size_t *)a, right = *(const size_t *)b;
-    return (left > right) - (left < right);
-}
-
 Rows batches_rows(Batches *self, size_t epoch, size_t step, Error *error) {
     Rows rows = {.index = self->rows, .count = list_rows(self, epoch, step, self->rows)};
     if (self->sorted)
-        qsort(self->rows, rows.count, sizeof *self->rows, compare_rows);
+        sort_sizes(self->rows, rows.count);
     if (!self->plan_steps || dataset_holds(self->dataset, rows))
         return rows;
     size_t first = step - step % self->plan_steps, next = first + self->plan_steps;

@@ -40,6 +40,11 @@ void *row_sum(RowSum *self, Rows rows, const Summand *summand, Error *error);
 size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, void *const *parts,
                      Error *error);
 
+/* Where a block's rows begin among those that are being summed. */
+static inline size_t rows_position(Rows whole, Rows part) {
+    return whole.index ? (size_t)(part.index - whole.index) : part.first - whole.first;
+}
+
 static inline Rows all_rows(const Dataset *dataset) {
     return (Rows){.count = dataset->count};
 }

@@ -36,6 +36,10 @@ static const char *pairs(Page *page, json_t *object, const char *link, size_t mo
     return text_join(page->pool, items, ", ", most);
 }
 
+const char *named_numbers_text(json_t *object, Pool *pool) {
+    return pairs(&(Page){.pool = pool}, object, "=", MOST_LISTED_PARAMS);
+}
+
 static void add_coefficients(Page *page, const json_t *table) {
     size_t count = json_array_size(table), shown = size_min(count, MOST_TABLE_ROWS);
     int width = (int)strlen("parameter");
@@ -88,7 +92,7 @@ static void add_minima(Page *page, const json_t *minima) {
         const json_t *minimum = json_array_get(minima, i);
         LINE(page, "%5s  %17s  %s", number(page, minimum, "count", 17),
              number(page, minimum, "objective", 11),
-             pairs(page, json_object_get(minimum, "params"), "=", MOST_LISTED_PARAMS));
+             named_numbers_text(json_object_get(minimum, "params"), page->pool));
     }
 }
 

@@ -6,5 +6,7 @@
 
 const char *run_summary_text(json_t *summary, Pool *pool);
 const char *metrics_text(json_t *metrics, Pool *pool);
+/* As "a=1, b=2", of the first few. */
+const char *named_numbers_text(json_t *object, Pool *pool);
 
 #endif

@@ -5,8 +5,7 @@
 
 #include "core/random.h"
 #include "core/sizes.h"
-
-#include <stdlib.h>
+#include "core/sort.h"
 
 enum { MOST_EDGES = 1 << 17 };
 
@@ -27,8 +26,7 @@ static void add_edges(void *context, int thread, const Block *block, void *sums,
     (void)first;
     const Histogram *histogram = context;
     Predictor *predictor = &histogram->scorer->predictors[thread];
-    size_t place = block->rows.index ? (size_t)(block->rows.index - histogram->sample.index)
-                                     : block->rows.first;
+    size_t place = rows_position(histogram->sample, block->rows);
     predictor_run(predictor, block, NULL);
     for (size_t i = 0; i < block->count; i++)
         ((double *)sums)[histogram->sample_offset + place + i] = score_of(predictor, i);
@@ -51,11 +49,6 @@ static void add_counts(void *context, int thread, const Block *block, void *sums
             block->weight ? block->weight[i] : 1;
 }
 
-static int compare_scores(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 bool scorer_auc(Scorer *scorer, double *auc, Error *error) {
     Pool *pool = scorer->context->pool;
     Histogram histogram = {.scorer = scorer,
@@ -72,7 +65,7 @@ bool scorer_auc(Scorer *scorer, double *auc, Error *error) {
     if (!sums)
         return false;
     memcpy(histogram.edges, sums, histogram.edge_count * sizeof *sums);
-    qsort(histogram.edges, histogram.edge_count, sizeof *sums, compare_scores);
+    sort_reals(histogram.edges, histogram.edge_count);
 
     summand.count = 2 * (2 * histogram.edge_count + 1);
     summand.add = add_counts;

@@ -43,8 +43,14 @@ typedef struct {
 bool predictor_init(Predictor *predictor, const Fitted *fitted, Pool *pool, Error *error);
 /* The format in which it wants its blocks: x scaled, y as given. */
 BlockFormat fitted_block_format(const Fitted *fitted);
+/* Such a block of the user's rows. `room` holds as many values, in case they must be converted. */
+Block fitted_block(const Fitted *fitted, size_t rows, const double *x, void *room);
 /* Fills z and, unless NULL, `response` (count by loss_response_width). */
 void predictor_run(Predictor *predictor, const Block *block, double *response);
+/* The likeliest class of a row of the last block. */
+size_t predictor_class(const Predictor *predictor, size_t row);
+/* What its outputs are compared with: the block's y, or a formula's left side, put in `room`. */
+const double *predictor_targets(const Predictor *predictor, const Block *block, double *room);
 /* Makes the response NaN for each row that has a missing value. */
 void predictor_blank_missing(const Predictor *predictor, const Block *block, double *response);
 

@@ -25,31 +25,22 @@ typedef struct {
     size_t block_count, scratch_count; /* of a block's targets, and of one thread's scratch */
 } Scoring;
 
-static size_t likeliest_class(const double *z, size_t outputs) {
-    size_t best = 0;
-    for (size_t k = 1; k < outputs; k++)
-        best = z[k] > z[best] ? k : best;
-    return outputs == 1 ? z[0] > 0 : best;
-}
-
 static void add_block(void *context, int thread, const Block *block, void *result, bool first) {
     (void)first;
     const Scoring *scoring = context;
     Predictor *predictor = &scoring->scorer->predictors[thread];
     const Model *model = predictor->fitted->model;
-    size_t targets = scoring->targets, outputs = model->loss.outputs;
+    size_t targets = scoring->targets;
     double *sums = result, *response = scoring->scratch + (size_t)thread * scoring->scratch_count;
     double *own_y = response + scoring->block_count;
     predictor_run(predictor, block, targets ? response : NULL);
-    if (model->ops->targets)
-        model->ops->targets(predictor->worker, block, own_y);
-    const double *y = model->ops->targets ? own_y : block->y;
+    const double *y = predictor_targets(predictor, block, own_y);
     LossRows rows = {block->count, predictor->z, y, block->weight};
     sums[SUM_LOSS] += loss_rows(&model->loss, rows, NULL, NULL, false);
     for (size_t i = 0; i < block->count; i++) {
         double weight = block->weight ? block->weight[i] : 1;
         sums[SUM_WEIGHT] += weight;
-        if (!targets && likeliest_class(predictor->z + i * outputs, outputs) == (size_t)y[i])
+        if (!targets && predictor_class(predictor, i) == (size_t)y[i])
             sums[SUM_CORRECT] += weight;
         for (size_t k = 0; k < targets && weight != 0; k++) {
             double residual = y[i * targets + k] - response[i * targets + k];

@@ -19,6 +19,20 @@ BlockFormat fitted_block_format(const Fitted *fitted) {
                          .x_scale = fitted->scaling.x_scale};
 }
 
+Block fitted_block(const Fitted *fitted, size_t rows, const double *x, void *room) {
+    const double *shift = fitted->scaling.x_shift, *scale = fitted->scaling.x_scale;
+    size_t features = fitted->schema->features;
+    Block block = {.count = rows, .type = fitted->model->input, .x = x};
+    bool scales = shift && scale;
+    if (!scales && block.type == ELEMENT_F64)
+        return block;
+    for (size_t at = 0; at < rows * features; at += features)
+        for (size_t j = 0; j < features; j++)
+            real_set(room, block.type, at + j, scales ? (x[at + j] - shift[j]) / scale[j] : x[at + j]);
+    block.x = room;
+    return block;
+}
+
 void predictor_run(Predictor *predictor, const Block *block, double *response) {
     const Model *model = predictor->fitted->model;
     const BlockFormat *scaling = &predictor->fitted->scaling;
@@ -31,6 +45,21 @@ void predictor_run(Predictor *predictor, const Block *block, double *response) {
         }
     if (response)
         loss_response(&model->loss, block->count, predictor->z, response);
+}
+
+size_t predictor_class(const Predictor *predictor, size_t row) {
+    size_t outputs = predictor->fitted->model->loss.outputs, best = 0;
+    const double *z = predictor->z + row * outputs;
+    for (size_t k = 1; k < outputs; k++)
+        best = z[k] > z[best] ? k : best;
+    return outputs == 1 ? z[0] > 0 : best;
+}
+
+const double *predictor_targets(const Predictor *predictor, const Block *block, double *room) {
+    const ModelOps *ops = predictor->fitted->model->ops;
+    if (ops->targets)
+        ops->targets(predictor->worker, block, room);
+    return ops->targets ? room : block->y;
 }
 
 /* An activation such as ReLU could turn a missing value into a plausible number. */

@@ -1,0 +1,28 @@
+/* The parts of a report. */
+#ifndef SCREE_REPORT_SECTIONS_H
+#define SCREE_REPORT_SECTIONS_H
+
+#include "report/page/chart.h"
+#include "train/scoring.h"
+
+typedef struct {
+    const double *values; /* NULL where the trace has no such column */
+    size_t count;
+} TraceColumnData;
+
+TraceColumnData trace_column(const Fitted *run, const char *name);
+bool run_used_batches(const Fitted *run);
+/* The loss, averaged over neighbouring rows where it is that of mini-batches. */
+const double *smoothed_loss(const Fitted *run);
+
+void write_outcome(const Html *html, const Fitted *run);
+void write_parameters(const Html *html, const Fitted *run);
+void write_usage(const Html *html, const Fitted *run);
+void write_settings(const Html *html, const Fitted *run);
+void write_curves(const Html *html, const Fitted *run);
+void write_comparison(const Html *html, const Fitted *runs, size_t count);
+bool write_fit(const Html *html, Scorer *scorer, Error *error);
+/* For runs with two parameters. `scorer` has the first run's data, or is NULL. */
+bool write_landscape(const Html *html, Context *context, const Fitted *runs, size_t count, Scorer *scorer, Error *error);
+
+#endif
