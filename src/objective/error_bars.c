@@ -101,6 +101,33 @@ static void judge_parameters(const Analysis *self, ParameterStanding *standing) 
     }
 }
 
+/* Takes from the axes their part across an active constraint, and tells whether there was any. A
+ * constraint on a parameter that the data leave open says nothing about the others. */
+static bool hold_constraint(Analysis *self, const double *normal,
+                            const ParameterStanding *standing) {
+    size_t size = self->size;
+    double *across = self->all_parts, variance = 0, magnitude = 0;
+    vector_zero(size, across);
+    for (size_t i = 0; i < size; i++)
+        if (normal[i] != 0 && standing[i] == PARAMETER_UNIDENTIFIED)
+            return false;
+    for (size_t k = 0; k < self->system.rank; k++) {
+        const double *axis = self->matrix + k * size;
+        double part = vector_dot(size, axis, normal);
+        vector_add(size, across, part, axis, across);
+        variance += part * part;
+        for (size_t i = 0; i < size; i++)
+            magnitude += pow(axis[i] * normal[i], 2);
+    }
+    if (!(variance > DBL_EPSILON * magnitude))
+        return false;
+    for (size_t k = 0; k < self->system.rank; k++) {
+        double *axis = self->matrix + k * size;
+        vector_add(size, axis, -vector_dot(size, axis, normal) / variance, across, axis);
+    }
+    return true;
+}
+
 /* What the inverse of the mean curvature is multiplied by, between outputs a and b. */
 static double slope_variance(const Fit *fit, const Scatter *scatter, double degrees, size_t a,
                              size_t b) {
@@ -156,6 +183,9 @@ static bool estimate(Analysis *self, ErrorBars *bars, Pool *pool, Error *error) 
         return false;
     find_axes(self);
     judge_parameters(self, bars->standing);
+    size_t freedoms = self->system.rank;
+    for (size_t j = 0; j < fit->normal_count; j++)
+        freedoms -= hold_constraint(self, fit->normals + j * size, bars->standing);
     double *inverse = self->system.basis;
     vector_zero(size * size, inverse);
     if (self->system.rank)
@@ -168,7 +198,7 @@ static bool estimate(Analysis *self, ErrorBars *bars, Pool *pool, Error *error) 
     bool likelihood = loss->kind == LOSS_POISSON || loss->kind == LOSS_LOGISTIC;
     bool exact = likelihood || (fit->known_sigma && loss->kind == LOSS_SQUARED);
     double outputs = (double)loss->outputs;
-    double degrees = scatter->rows - (double)self->system.rank / outputs;
+    double degrees = scatter->rows - (double)freedoms / outputs;
     bars->degrees_of_freedom = degrees;
     bars->scatter =
         likelihood || degrees <= 0 ? NAN : scatter->squared_residuals / (degrees * outputs);

@@ -12,6 +12,8 @@ typedef struct {
     /* Optional, in place: the linear map from a change of x to that of the user's parameters. */
     void (*to_user)(const void *context, double *change);
     const void *context;
+    const double *normals; /* of the active constraints: their gradients in the user's units */
+    size_t normal_count;
 } Fit;
 
 typedef enum { PARAMETER_KNOWN, PARAMETER_UNIDENTIFIED, PARAMETER_AT_BOUND } ParameterStanding;

@@ -1,5 +1,6 @@
 #include "train/coefficients.h"
 
+#include "model/formula/expression.h"
 #include "objective/error_bars.h"
 
 enum { MOST_NAMES_SHOWN = 30 };
@@ -19,6 +20,28 @@ static bool has_error_bars(const Problem *problem) {
     const Objective *objective = &problem->data->base;
     return !(settings->l2 > 0) && !(settings->l1 > 0) && objective->offers & OFFERS_GAUSS_NEWTON &&
            objective->size <= COEFFICIENTS_MOST && problem->model->loss.kind != LOSS_SOFTMAX;
+}
+
+static TextList active_constraints(const json_t *summary, Pool *pool) {
+    const json_t *items = json_object_get(json_object_get(summary, "constraints"), "items");
+    TextList texts = {0};
+    for (size_t j = 0; j < json_array_size(items); j++)
+        if (json_is_true(json_object_get(json_array_get(items, j), "active")))
+            text_list_add(pool, &texts, json_get_text(json_array_get(items, j), "constraint"));
+    return texts;
+}
+
+static const double *find_normals(TextList constraints, TextList names, const double *values,
+                                  Pool *pool, Error *error) {
+    double *normals = POOL_NEW(pool, double, constraints.count *names.count);
+    for (size_t j = 0; j < constraints.count && pool_ok(pool, error); j++) {
+        bool equality;
+        Expression *excess = expression_parse_relation("--constraint", constraints.items[j], names,
+                                                       &equality, pool, error);
+        if (excess)
+            expression_gradient(excess, values, normals + j * names.count);
+    }
+    return normals;
 }
 
 static const char *list_standing(const ErrorBars *bars, TextList names, ParameterStanding standing,
@@ -48,14 +71,25 @@ static void explain_gaps(const ErrorBars *bars, TextList names, json_t *summary,
 }
 
 static bool add_error_bars(Problem *problem, Conclusion *conclusion, TextList names,
-                           ErrorBars *bars, Error *error) {
+                           const double *values, ErrorBars *bars, Error *error) {
     size_t size = problem->data->base.size;
     Pool *pool = problem->context->pool;
     Mapping mapping = {&problem->units, size};
-    Fit fit = {problem->data, conclusion->x, problem->settings.sigma, change_to_user, &mapping};
+    json_t *summary = conclusion->summary;
+    TextList active = active_constraints(summary, pool);
+    if (active.count && problem->model->layout.tensors[0].rank > 0) {
+        json_add_note(summary, "under an active constraint, only a --formula gets error bars");
+        return true;
+    }
+    Fit fit = {.data = problem->data,
+               .x = conclusion->x,
+               .known_sigma = problem->settings.sigma,
+               .to_user = change_to_user,
+               .context = &mapping,
+               .normals = find_normals(active, names, values, pool, error),
+               .normal_count = active.count};
     if (!error_bars_compute(&fit, bars, pool, error))
         return false;
-    json_t *summary = conclusion->summary;
     json_object_set_new(summary, "degrees_of_freedom", json_finite(bars->degrees_of_freedom));
     if (isfinite(bars->scatter))
         json_object_set_new(summary, fit.known_sigma ? "reduced_chi_square" : "residual_sd",
@@ -78,11 +112,11 @@ bool report_coefficients(Problem *problem, Conclusion *conclusion, TextList name
         return false;
     if (names.count != size)
         return true;
-    ErrorBars bars = {0};
-    if (has_error_bars(problem) && !add_error_bars(problem, conclusion, names, &bars, error))
-        return false;
-
     units_to_user(&problem->units, size, conclusion->x, values);
+    ErrorBars bars = {0};
+    if (has_error_bars(problem) &&
+        !add_error_bars(problem, conclusion, names, values, &bars, error))
+        return false;
     json_t *table = json_array(), *errors = json_object();
     for (size_t i = 0; i < size; i++) {
         double deviation = bars.covariance ? sqrt(bars.covariance[i * size + i]) : NAN;
