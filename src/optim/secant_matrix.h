@@ -1,0 +1,26 @@
+/* The matrix B whose inverse L-BFGS applies, for methods that need B itself. All is local. */
+#ifndef SCREE_OPTIM_SECANT_MATRIX_H
+#define SCREE_OPTIM_SECANT_MATRIX_H
+
+#include "optim/secants.h"
+
+enum { MATRIX_SECANTS = 8 };
+
+typedef struct {
+    const Secants *secants;
+    double fit;   /* multiplies the first matrix */
+    size_t pairs; /* in use, each with its gradient's change y and the image a of its step s */
+    const double *changes[MATRIX_SECANTS];
+    double *images;
+    double bends[MATRIX_SECANTS], image_bends[MATRIX_SECANTS]; /* s.y and s.a */
+    double *diagonal;                                          /* of the first matrix */
+} SecantMatrix;
+
+/* Failures show in pool_ok. */
+SecantMatrix secant_matrix_create(const Secants *secants, Pool *pool);
+/* Call it after the secants or their preconditioner have changed. */
+void secant_matrix_update(SecantMatrix *self);
+/* out = B in; `out` is not `in`. */
+void secant_matrix_times(const SecantMatrix *self, const double *in, double *out);
+
+#endif
