@@ -4,13 +4,11 @@
 #include "train/linear/linear.h"
 
 static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
-    (void)error;
-    const char *loss = context->settings->loss;
+    (void)context, (void)error;
     if (name)
         request->task =
             text_is(name, "logistic") || text_is(name, "softmax") ? TASK_CLASSES : TASK_REGRESSION;
-    else if (loss)
-        request->task = text_is(loss, "cross-entropy") ? TASK_CLASSES : TASK_REGRESSION;
+    
     return true;
 }
 
@@ -35,9 +33,22 @@ static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
                                            : NULL;
 }
 
+static bool check_classes(const Problem *problem, Error *error) {
+    const Dataset *dataset = problem->dataset;
+    TextList classes = dataset->schema->class_names;
+    const char *labels = text_join(problem->context->pool, classes, ", ", 5);
+    if (classes.count == 1)
+        return fail(error, "%s: every row has the label %s, so there is nothing to tell apart; check --y",
+                    dataset->source, labels);
+    if (classes.count > 2 && text_is(problem->name, "logistic"))
+        return fail(error, "%s: a logistic model takes two classes, but the target has %zu (%s); use --model softmax",
+                    dataset->source, classes.count, labels);
+    return true;
+}
+
 static bool plan(Problem *problem, Error *error) {
     LinearShape shape;
-    if (!problem_shape(problem, &shape, error))
+    if (!check_classes(problem, error) || !problem_shape(problem, &shape, error))
         return false;
     linear_plan(problem, shape);
     return true;

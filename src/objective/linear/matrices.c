@@ -66,7 +66,6 @@ static void add_block(void *context, int thread, const Block *block, void *sums,
                 add_row(self, thread, &rows, i, part, sqrt(*bend / fmin(chance, 1) / weight), sums);
         }
     }
-    flush_panels(context, thread, sums);
 }
 
 /* One rank's share of the factoring, which its threads divide again. */
@@ -127,7 +126,7 @@ static bool factor_all(const Estimate *self, const void *sums, double ridge) {
 static const void *sum_matrices(Estimate *self, Error *error) {
     const EstimatePlan *plan = &self->plan;
     Summand summand = {
-        .count = plan->parts * matrix_count(self), .type = plan->real, .add = add_block};
+        .count = plan->parts * matrix_count(self), .type = plan->real, .add = add_block, .end = flush_panels};
     summand.flops_per_row = (double)summand.count * (double)plan->rows / (double)plan->candidates;
     return estimate_sum(self, plan->candidates, summand, error);
 }

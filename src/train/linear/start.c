@@ -76,7 +76,7 @@ bool linear_solve_sample(Problem *problem, Trial trial, double *x, Error *error)
     Pool pool = {0};
     State state = {.pool = &pool};
     Settings settings = settings_empty();
-    Solve solve = {&sample.base, &settings, &state, &pool, x, trial.tol};
+    Solve solve = {&sample.base, &settings, &state, &pool, x, trial.tol, trial.method};
     void *solver = trial.method->create(&solve, error);
     bool sound = comm_agree(problem->context->comm, error) && trial.method->start(solver, error);
     Step step = {.schedule = 1};

@@ -27,9 +27,9 @@ static Tolerance tolerance_of(const Problem *problem) {
     return problem->method->order == 2 ? (Tolerance){3, 10} : (Tolerance){0.25, 2};
 }
 
-/* Blocks are shifted only where a bias can take up the shift. */
-static bool may_centre(const LinearFit *fit) {
-    return fit->shape.bias && !fit->shape.sparse;
+/* Only a bias without bounds can take up a shift. */
+static bool has_free_bias(const Problem *problem, const LinearFit *fit) {
+    return fit->shape.bias && !strstr(text_or(problem->settings.bounds, ""), "bias");
 }
 
 /* The size of a column, enlarged so that the penalty's curvature cannot swamp the loss's. */
@@ -60,7 +60,7 @@ static bool needs_scaling(const Problem *problem, const LinearFit *fit, double s
 /* Targets so far from 0 that rounding would blur the residuals. */
 static bool needs_target_shift(const LinearFit *fit) {
     const Loss *loss = &fit->shape.loss;
-    for (size_t k = 0; fit->shape.bias && is_direct(loss) && k < loss->outputs; k++)
+    for (size_t k = 0; is_direct(loss) && k < loss->outputs; k++)
         if (fabs(fit->stats.y_mean[k]) > 1e3 * fit->stats.y_deviation[k])
             return true;
     return false;
@@ -96,21 +96,43 @@ static void mix(const void *context, double *params, bool to_solver) {
 static void choose_centring(const Problem *problem, LinearFit *fit) {
     const Settings *given = problem->context->settings;
     bool free = fit->shape.loss.kind == LOSS_SOFTMAX && isnan(given->lr);
-    fit->centres_biases = free && fit->shape.bias;
+    fit->centres_biases = free && has_free_bias(problem, fit);
     fit->centres_weights = free && !(given->l2 > 0) && !(given->l1 > 0) && !given->bounds;
 }
 
-static bool scale_columns(Problem *problem, const LinearFit *fit, Error *error) {
+/* The first output's are also the columns' scales. */
+static const double *parameter_scales(const Problem *problem, const LinearFit *fit) {
     size_t features = fit->shape.features, outputs = fit->shape.loss.outputs;
     double *scale = POOL_NEW(problem->context->pool, double, (features + 1) * outputs);
-    if (!scale)
-        return pool_ok(problem->context->pool, error);
-    for (size_t j = 0; j < features; j++)
+    for (size_t j = 0; scale && j < features; j++)
         scale[j] = exp2(round(log2(column_size(problem, fit, j, problem->scaling.x_shift))));
-    for (size_t i = features; i < (features + 1) * outputs; i++)
+    for (size_t i = features; scale && i < (features + 1) * outputs; i++)
         scale[i] = i < features * outputs ? scale[i - features] : 1;
-    problem->scaling.x_scale = problem->units.scale = scale;
-    return true;
+    return scale;
+}
+
+/* The means, rounded so that they are the same on any number of ranks. */
+static const double *column_shifts(const Problem *problem, const LinearFit *fit) {
+    double *shift = POOL_NEW(problem->context->pool, double, fit->shape.features);
+    for (size_t j = 0; shift && j < fit->shape.features; j++) {
+        double mean = fit->stats.x_mean[j], deviation = fit->stats.x_deviation[j];
+        double unit = deviation > 0 ? ldexp(1, ilogb(deviation) - 8) : 0;
+        shift[j] = unit > 0 ? mean - remainder(mean, unit) : mean;
+    }
+    return shift;
+}
+
+static void choose_scaling(Problem *problem, LinearFit *fit, Tolerance tolerance) {
+    bool scales = needs_scaling(problem, fit, tolerance.spread), shifts = has_free_bias(problem, fit);
+    if (shifts && !fit->shape.sparse && (scales || needs_centring(fit, tolerance.offset))) {
+        problem->scaling.x_shift = column_shifts(problem, fit);
+        fit->shape.input = ELEMENT_F64;
+        scales = true;
+    }
+    if (shifts && needs_target_shift(fit))
+        problem->scaling.y_shift = fit->stats.y_mean;
+    if (scales)
+        problem->scaling.x_scale = problem->units.scale = parameter_scales(problem, fit);
 }
 
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
@@ -120,18 +142,10 @@ bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
                       roughly ? SAMPLE_ROWS : 0, &fit->stats, error))
         return false;
     choose_centring(problem, fit);
-    problem->units = (Units){.mix = mix, .context = problem};
-    if (isinf(tolerance.spread))
-        return true;
-    bool scales = needs_scaling(problem, fit, tolerance.spread);
-    if (may_centre(fit) && (scales || needs_centring(fit, tolerance.offset))) {
-        problem->scaling.x_shift = fit->stats.x_mean;
-        fit->shape.input = ELEMENT_F64;
-        scales = true;
-    }
-    if (needs_target_shift(fit))
-        problem->scaling.y_shift = fit->stats.y_mean;
-    if (scales)
-        scale_columns(problem, fit, error);
+    if (isfinite(tolerance.spread))
+        choose_scaling(problem, fit, tolerance);
+    if (problem->scaling.x_shift || problem->scaling.y_shift || fit->centres_biases || fit->centres_weights)
+        problem->units = (Units){problem->units.scale, mix, problem};
+    pool_ok(problem->context->pool, error);
     return comm_agree(problem->context->comm, error);
 }
