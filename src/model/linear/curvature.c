@@ -5,6 +5,16 @@
 
 #include <math.h>
 
+/* The block's dense rows as doubles. */
+static const double *widen(LinearWorker *worker, const Block *block) {
+    if (block->type == ELEMENT_F64)
+        return block->x;
+    const float *x = block->x;
+    for (size_t i = 0; i < block->count * worker->model->base.features; i++)
+        worker->wide[i] = x[i];
+    return worker->wide;
+}
+
 /* Fills worker->factors with c, and tells whether none is negative. */
 static bool find_factors(LinearWorker *worker, const Block *block, size_t k, size_t l) {
     const Loss *loss = &worker->model->base.loss;
@@ -71,7 +81,7 @@ double linear_curvature(void *self, const Block *block, bool exact, double *grad
     const LinearModel *model = worker->model;
     const Loss *loss = &model->base.loss;
     double sum = linear_derivatives(worker, block, exact, gradient);
-    const double *x = model->sparse ? NULL : linear_widen(worker, block);
+    const double *x = model->sparse ? NULL : widen(worker, block);
     for (size_t k = 0; k < loss->outputs; k++)
         for (size_t l = k; l < (loss->kind == LOSS_SOFTMAX ? loss->outputs : k + 1); l++) {
             double *part = matrix + (k * model->base.layout.size + l) * model->base.features;

@@ -1,15 +1,9 @@
 /* A block is taken in strips that stay in the cache from the forward product to the backward one,
  * while the next strip is fetched, so that a loss with its gradient is one trip through memory. */
 #include "core/sizes.h"
-#include "kernel/gemm.h"
 #include "model/linear/worker.h"
 
-enum {
-    STRIP_BYTES = 16 << 10,
-    BLOCK_BYTES = 256 << 10,
-    BLOCK_OUTPUTS = 1 << 16,
-    MANY_OUTPUTS = 48 /* from here on, the matrix library repays converting the rows */
-};
+enum { STRIP_BYTES = 16 << 10, BLOCK_BYTES = 256 << 10, BLOCK_OUTPUTS = 1 << 16 };
 
 Block linear_slice(const LinearModel *model, const Block *block, size_t first, size_t count) {
     const Loss *loss = &model->base.loss;
@@ -40,30 +34,11 @@ static RowMatrix fetching(const LinearModel *model, const Block *block, size_t h
     return rows;
 }
 
-static bool uses_gemm(const LinearModel *model, const Block *block) {
-    return !model->sparse && model->base.loss.outputs >= MANY_OUTPUTS && block->count >= 8;
-}
-
-const double *linear_widen(LinearWorker *worker, const Block *block) {
-    if (block->type == ELEMENT_F64)
-        return block->x;
-    const float *x = block->x;
-    for (size_t i = 0; i < block->count * worker->model->base.features; i++)
-        worker->wide[i] = x[i];
-    return worker->wide;
-}
-
-static void forward(LinearWorker *worker, const Block *block, const double *params,
+static void forward(const LinearModel *model, const Block *block, const double *params,
                     double *restrict z) {
-    const LinearModel *model = worker->model;
-    size_t outputs = model->base.loss.outputs, features = model->base.features;
+    size_t outputs = model->base.loss.outputs;
     RowMatrix rows = fetching(model, block, 0);
-    if (uses_gemm(model, block))
-        gemm(ELEMENT_F64, block->count, outputs, features,
-             (Operand){linear_widen(worker, block), features, false},
-             (Operand){params, features, true}, z, outputs, false);
-    else
-        row_products()->forward(&rows, outputs, params, z);
+    row_products()->forward(&rows, outputs, params, z);
     const double *bias = params + model->weights;
     if (model->bias && outputs == 1)
         for (size_t i = 0; i < block->count; i++)
@@ -74,16 +49,11 @@ static void forward(LinearWorker *worker, const Block *block, const double *para
                 z[i * outputs + k] += bias[k];
 }
 
-static void backward(LinearWorker *worker, const Block *block, const double *slope,
+static void backward(const LinearModel *model, const Block *block, const double *slope,
                      double *restrict gradient) {
-    const LinearModel *model = worker->model;
-    size_t outputs = model->base.loss.outputs, features = model->base.features;
+    size_t outputs = model->base.loss.outputs;
     RowMatrix rows = fetching(model, block, 1);
-    if (uses_gemm(model, block))
-        gemm(ELEMENT_F64, outputs, features, block->count, (Operand){slope, outputs, true},
-             (Operand){linear_widen(worker, block), features, false}, gradient, features, true);
-    else
-        row_products()->backward(&rows, outputs, slope, gradient);
+    row_products()->backward(&rows, outputs, slope, gradient);
     double *bias = gradient + model->weights;
     if (model->bias && outputs == 1)
         bias[0] += loss_sum(block->count, slope);
@@ -98,7 +68,7 @@ static void backward(LinearWorker *worker, const Block *block, const double *slo
 static Block strip_at(const LinearModel *model, const Block *block, size_t first) {
     size_t outputs = model->base.loss.outputs, rows = block->count;
     size_t row_bytes = size_max(model->base.features, 1) * element_size(block->type);
-    if (!model->sparse && outputs < MANY_OUTPUTS)
+    if (!model->sparse)
         rows = round_up(size_max(STRIP_BYTES / row_bytes, outputs == 1 ? 16 : 64), 16);
     return linear_slice(model, block, first, size_min(rows, block->count - first));
 }
@@ -127,7 +97,7 @@ static void set_params(void *worker, const void *params) {
 
 static void predict(void *self, const Block *block, double *z) {
     LinearWorker *worker = self;
-    forward(worker, block, worker->params, z);
+    forward(worker->model, block, worker->params, z);
 }
 
 static double block_loss(void *self, const Block *block, void *gradient, bool overwrite) {
@@ -138,21 +108,21 @@ static double block_loss(void *self, const Block *block, void *gradient, bool ov
     double sum = 0, *slope = gradient ? worker->z : NULL;
     for (size_t first = 0; first < block->count;) {
         Block strip = strip_at(worker->model, block, first);
-        forward(worker, &strip, worker->params, worker->z);
+        forward(worker->model, &strip, worker->params, worker->z);
         sum += loss_rows(&base->loss, linear_loss_rows(&strip, worker->z), slope, NULL, false);
         if (gradient)
-            backward(worker, &strip, slope, gradient);
+            backward(worker->model, &strip, slope, gradient);
         first += strip.count;
     }
     return sum;
 }
 
 double linear_derivatives(LinearWorker *worker, const Block *block, bool exact, double *gradient) {
-    forward(worker, block, worker->params, worker->z);
+    forward(worker->model, block, worker->params, worker->z);
     double sum = loss_rows(&worker->model->base.loss, linear_loss_rows(block, worker->z), worker->z,
                            worker->bend, exact);
     if (gradient)
-        backward(worker, block, worker->z, gradient);
+        backward(worker->model, block, worker->z, gradient);
     return sum;
 }
 
@@ -162,10 +132,10 @@ static void curvature_product(void *self, const Block *block, const double *dire
     for (size_t first = 0; first < block->count;) {
         Block strip = strip_at(worker->model, block, first);
         linear_derivatives(worker, &strip, exact, NULL);
-        forward(worker, &strip, direction, worker->change);
+        forward(worker->model, &strip, direction, worker->change);
         loss_apply_curvature(&worker->model->base.loss, linear_loss_rows(&strip, worker->z),
                              worker->bend, worker->change);
-        backward(worker, &strip, worker->change, product);
+        backward(worker->model, &strip, worker->change, product);
         first += strip.count;
     }
 }

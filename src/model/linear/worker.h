@@ -17,8 +17,6 @@ static inline LossRows linear_loss_rows(const Block *block, const double *z) {
     return (LossRows){block->count, z, block->y, block->weight};
 }
 
-/* The block's dense rows as doubles. */
-const double *linear_widen(LinearWorker *worker, const Block *block);
 /* Gives the loss, leaves its slope in worker->z and its bend in worker->bend, and adds to the
  * gradient unless that is NULL. */
 double linear_derivatives(LinearWorker *worker, const Block *block, bool exact, double *gradient);

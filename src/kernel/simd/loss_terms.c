@@ -1,0 +1,191 @@
+/* Plain loops for the compiler to vectorise, between calls of exp and log on whole arrays. */
+#include "kernel/loss_terms.h"
+
+#include "core/sizes.h"
+#include "kernel/simd/lanes.h"
+#include "kernel/vector_math.h"
+
+#include <math.h>
+
+/* Each term's loss and derivatives, before its weight. */
+typedef struct {
+    _Alignas(64) double value[MOST_TERMS];
+    double slope[MOST_TERMS], bend[MOST_TERMS];
+} Plain;
+
+static double sum_of(size_t count, const double *terms) {
+    VectorF64 sums = {0};
+    double sum = 0;
+    size_t i = 0;
+    for (; i + F64_LANES <= count; i += F64_LANES)
+        sums += *(const VectorF64 *)(terms + i);
+    for (size_t lane = 0; i > 0 && lane < F64_LANES; lane++)
+        sum += sums[lane];
+    for (; i < count; i++)
+        sum += terms[i];
+    return sum;
+}
+
+static void weigh(const LossTerms *terms, const double *plain, double *out) {
+    const double *weight = terms->weight, share = terms->share;
+    if (weight)
+        for (size_t i = 0; i < terms->count; i++) {
+            double term = share * plain[i] * weight[i];
+            out[i] = weight[i] == 0 ? 0 : term;
+        }
+    else
+        for (size_t i = 0; i < terms->count; i++)
+            out[i] = share * plain[i];
+}
+
+static double finish(const LossTerms *terms, Plain *plain) {
+    if (terms->slope)
+        weigh(terms, plain->slope, terms->slope);
+    if (terms->bend)
+        weigh(terms, plain->bend, terms->bend);
+    weigh(terms, plain->value, plain->value);
+    return sum_of(terms->count, plain->value);
+}
+
+static double squared(const LossTerms *terms) {
+    Plain plain;
+    for (size_t i = 0; i < terms->count; i++) {
+        double residual = terms->z[i] - terms->y[i];
+        plain.value[i] = residual * residual;
+        plain.slope[i] = 2 * residual;
+        plain.bend[i] = 2;
+    }
+    return finish(terms, &plain);
+}
+
+static double huber(const LossTerms *terms) {
+    Plain plain;
+    double scale = terms->scale, tail_bend = terms->exact ? 0 : 2 * scale;
+    for (size_t i = 0; i < terms->count; i++) {
+        double residual = terms->z[i] - terms->y[i], size = fabs(residual);
+        double clipped = size > scale ? scale : size;
+        plain.value[i] = clipped * (2 * size - clipped);
+        plain.slope[i] = 2 * copysign(clipped, residual);
+        plain.bend[i] = size > scale ? tail_bend / size : 2;
+    }
+    return finish(terms, &plain);
+}
+
+static double cauchy(const LossTerms *terms) {
+    Plain plain;
+    double scale_squared = terms->scale * terms->scale, exact = terms->exact;
+    for (size_t i = 0; i < terms->count; i++) {
+        double residual = terms->z[i] - terms->y[i];
+        double ratio = residual * residual / scale_squared, damping = 1 / (1 + ratio);
+        plain.value[i] = ratio;
+        plain.slope[i] = 2 * residual * damping;
+        plain.bend[i] = 2 * damping * (1 + exact * 2 * (damping - 1));
+    }
+    vector_math()->log1p(terms->count, plain.value, plain.value);
+    for (size_t i = 0; i < terms->count; i++)
+        plain.value[i] *= scale_squared;
+    return finish(terms, &plain);
+}
+
+static double poisson(const LossTerms *terms) {
+    Plain plain;
+    const double *z = terms->z, *y = terms->y;
+    size_t count = terms->count;
+    vector_math()->exp(count, z, plain.bend);
+    for (size_t i = 0; i < count; i++) {
+        plain.value[i] = plain.bend[i] - y[i] * z[i];
+        plain.slope[i] = plain.bend[i] - y[i];
+    }
+    return finish(terms, &plain);
+}
+
+/* Written in exp(-|z|), which neither overflows nor loses the smaller probability. */
+static double logistic(const LossTerms *terms) {
+    Plain plain;
+    const double *z = terms->z, *y = terms->y;
+    double *odds = plain.bend;
+    size_t count = terms->count;
+    for (size_t i = 0; i < count; i++)
+        odds[i] = -fabs(z[i]);
+    vector_math()->exp(count, odds, odds);
+    vector_math()->log1p(count, odds, plain.value);
+    for (size_t i = 0; i < count; i++) {
+        double larger = 1 / (1 + odds[i]), smaller = odds[i] * larger;
+        double sign = copysign(1, z[i]), miss = (1 + sign) / 2 - y[i];
+        plain.value[i] += miss * z[i];
+        plain.slope[i] = miss - sign * smaller;
+        plain.bend[i] = smaller * larger;
+    }
+    return finish(terms, &plain);
+}
+
+static double largest_of(size_t count, const double *z) {
+    double largest = z[0];
+#pragma omp simd reduction(max : largest)
+    for (size_t k = 0; k < count; k++)
+        largest = z[k] > largest ? z[k] : largest;
+    return largest;
+}
+
+/* One row, with vectors along the classes. */
+static void softmax_row(size_t classes, const double *z, double *probability, double *largest,
+                        double *sum) {
+    double spare[MOST_TERMS], shift = *largest = largest_of(classes, z);
+    *sum = 0;
+    for (size_t first = 0; first < classes; first += MOST_TERMS) {
+        size_t count = size_min(MOST_TERMS, classes - first);
+        double *terms = probability ? probability + first : spare;
+        for (size_t k = 0; k < count; k++)
+            terms[k] = z[first + k] - shift;
+        vector_math()->exp(count, terms, terms);
+        *sum += sum_of(count, terms);
+    }
+    double inverse = 1 / *sum;
+    for (size_t k = 0; probability && k < classes; k++)
+        probability[k] *= inverse;
+}
+
+enum { FEW_CLASSES = 32, GROUP_ROWS = 32 };
+
+/* A group of rows of few classes, turned so that vectors run across the rows. */
+static void softmax_group(size_t rows, size_t classes, const double *z, double *probability,
+                          double *restrict largest, double *restrict sum) {
+    double terms[FEW_CLASSES * GROUP_ROWS], inverse[GROUP_ROWS];
+    for (size_t i = 0; i < rows; i++) {
+        largest[i] = z[i * classes];
+        sum[i] = 0;
+    }
+    for (size_t k = 0; k < classes; k++)
+        for (size_t i = 0; i < rows; i++) {
+            double term = terms[k * rows + i] = z[i * classes + k];
+            largest[i] = term > largest[i] ? term : largest[i];
+        }
+    for (size_t k = 0; k < classes; k++)
+        for (size_t i = 0; i < rows; i++)
+            terms[k * rows + i] -= largest[i];
+    vector_math()->exp(rows * classes, terms, terms);
+    for (size_t k = 0; k < classes; k++)
+        for (size_t i = 0; i < rows; i++)
+            sum[i] += terms[k * rows + i];
+    for (size_t i = 0; i < rows; i++)
+        inverse[i] = 1 / sum[i];
+    for (size_t k = 0; probability && k < classes; k++)
+        for (size_t i = 0; i < rows; i++)
+            probability[i * classes + k] = terms[k * rows + i] * inverse[i];
+}
+
+static void softmax(size_t rows, size_t classes, const double *z, double *probability,
+                    double *largest, double *sum) {
+    size_t group = classes <= FEW_CLASSES ? GROUP_ROWS : 1;
+    for (size_t i = 0; i < rows; i += group) {
+        double *out = probability ? probability + i * classes : NULL;
+        if (group == 1)
+            softmax_row(classes, z + i * classes, out, largest + i, sum + i);
+        else
+            softmax_group(size_min(group, rows - i), classes, z + i * classes, out, largest + i,
+                          sum + i);
+    }
+}
+
+const LossKernels SIMD_TABLE(loss_kernels) = {squared,  huber,   cauchy, poisson,
+                                              logistic, softmax, sum_of};
