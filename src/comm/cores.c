@@ -106,10 +106,14 @@ static double slurm_cores(const char *variable) {
     return cores > 0 ? (double)cores : INFINITY;
 }
 
-int launch_threads(Comm *comm, int64_t requested, const Log *log) {
+double launch_cores(Comm *comm) {
     double of_node = fmin(cgroup_cores(), slurm_cores("SLURM_CPUS_ON_NODE"));
     double share = fmin(affinity_share(comm), of_node / comm->node_size);
-    share = fmax(1, floor(fmin(share, slurm_cores("SLURM_CPUS_PER_TASK")) + 1e-9));
+    return round(1e6 * fmin(share, slurm_cores("SLURM_CPUS_PER_TASK"))) / 1e6; /* 3 thirds are 1 */
+}
+
+int launch_thread_count(double cores, int64_t requested, const Log *log) {
+    double share = fmax(1, floor(cores));
     int64_t chosen = requested > 0 ? requested : environment_integer("OMP_NUM_THREADS");
     int threads = (int)fmin(chosen > 0 ? (double)chosen : share, MOST_THREADS);
     if (threads > share)
@@ -119,4 +123,8 @@ int launch_threads(Comm *comm, int64_t requested, const Log *log) {
                  threads, share, share == 1 ? "" : "s",
                  requested > 0 ? "--threads" : "OMP_NUM_THREADS");
     return threads;
+}
+
+int launch_threads(Comm *comm, int64_t requested, const Log *log) {
+    return launch_thread_count(launch_cores(comm), requested, log);
 }

@@ -14,8 +14,10 @@ bool launch_check(const Comm *comm, Error *error);
 /* True in just one of those copies. */
 bool launch_speaks(void);
 
-/* Collective. `requested` if positive, else OMP_NUM_THREADS, else this rank's share of the cores.
- */
+/* Collective. This rank's share of the cores: 0.5 for each of 4 ranks on 2. */
+double launch_cores(Comm *comm);
+/* `requested` if positive, else OMP_NUM_THREADS, else the whole `cores`, and at least 1. */
+int launch_thread_count(double cores, int64_t requested, const Log *log);
 int launch_threads(Comm *comm, int64_t requested, const Log *log);
 /* Until Slurm ends the job; NaN if unknown. May ask Slurm, for up to 3 s, so call it on one rank.
  */

@@ -43,14 +43,12 @@ static bool read_newest_sound(RunFile *file, Record *previous, Error *error) {
                                         : "");
 }
 
-static bool is_requeued(void) {
-    return getenv("SLURM_JOB_ID") && environment_integer("SLURM_RESTART_COUNT") > 0;
-}
-
 static bool find_own_progress(RunFile *file, Record *previous) {
     Error ignored = {0};
-    if (is_requeued() && read_newest_sound(file, previous, &ignored) &&
-        text_is(record_text(previous, "@slurm_job"), getenv("SLURM_JOB_ID")))
+    const char *job = getenv("SLURM_JOB_ID");
+    if (job && environment_integer("SLURM_RESTART_COUNT") > 0 &&
+        read_newest_sound(file, previous, &ignored) &&
+        text_is(record_text(previous, "@slurm_job"), job))
         return true;
     *previous = (Record){.pool = previous->pool};
     file->holds_this_run = false;
@@ -108,7 +106,6 @@ static Output *stage(const char *path, const Image *image, Pool *pool, Error *er
 
 /* Without hard links, a second copy of the new checkpoint serves as well as the old one. */
 static bool keep_fallback(const RunFile *file, const Image *image, Pool *pool, Error *error) {
-    unlink(file->fallback_path);
     if (link(file->path, file->fallback_path) == 0)
         return true;
     Output *copy = stage(file->fallback_path, image, pool, error);
@@ -128,8 +125,9 @@ static bool save(RunFile *file, const Record *record, bool ended, Pool *pool, Er
     Output *output = image ? stage(file->path, image, pool, error) : NULL;
     if (!output || !claim_holds(file->claim, error))
         return false;
-    if (!file->continues)
-        unlink(file->fallback_path); /* it is another run's */
+    /* The fallback goes first, unless it is this run's only sound checkpoint. */
+    if (file->holds_this_run || !file->continues)
+        unlink(file->fallback_path);
     if (file->holds_this_run && !ended && !keep_fallback(file, image, pool, error))
         return false;
     if (!output_commit(output, error))

@@ -43,18 +43,21 @@ static void launchers_are_told_apart(void **unused) {
     }
 }
 
+static int threads_with(const char *variables, int64_t requested) {
+    return launch_thread_count(launch_cores(alone_with(variables)), requested, &(Log){0});
+}
+
 static void threads_follow_the_option_then_openmp_then_the_cores(void **unused) {
     (void)unused;
-    const Log *log = &(Log){0};
-    assert_int_equal(launch_threads(alone_with("OMP_NUM_THREADS=5"), 3, log), 3);
-    assert_int_equal(launch_threads(alone_with("OMP_NUM_THREADS=5,2"), -1, log), 5);
-    assert_int_equal(launch_threads(alone_with("SLURM_CPUS_PER_TASK=1"), -1, log), 1);
-    assert_int_equal(launch_threads(alone_with("SLURM_CPUS_ON_NODE=1"), -1, log), 1);
+    assert_int_equal(threads_with("OMP_NUM_THREADS=5", 3), 3);
+    assert_int_equal(threads_with("OMP_NUM_THREADS=5,2", -1), 5);
+    assert_int_equal(threads_with("SLURM_CPUS_PER_TASK=1", -1), 1);
+    assert_int_equal(threads_with("SLURM_CPUS_ON_NODE=1", -1), 1);
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    assert_int_equal(launch_threads(alone_with("SLURM_CPUS_PER_TASK=8"), -1, log), 1);
+    assert_int_equal(threads_with("SLURM_CPUS_PER_TASK=8", -1), 1);
 }
 
 static void the_end_time_comes_from_slurm(void **unused) {

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# A job that is signalled and requeued twice ends as an unbroken one does.
+# shellcheck source=tests/cluster/slurm.sh
+source "$SCREE_SOURCE/tests/cluster/slurm.sh"
+
+# A slow disk holds the first two launches until their signal comes.
+export FAULT_PATH=.h5 FAULT_SECONDS=0.3
+# shellcheck disable=SC2016 # for the wrapper to expand
+sed -i '2a [ "${SLURM_RESTART_COUNT:-0}" -lt 2 ] && export FAULT_CALL=rename' "$RANK"
+
+has_launched() {
+    (($(grep -c ' of [0-9]* thread' "$1.log") == $2))
+}
+
+# requeue_twice NAME RANKS RANKS RANKS
+requeue_twice() {
+    local name=$1 launches=0 ranks
+    sed -i '/^#SBATCH --ntasks-per-node/d' "$name.sh"
+    submit "$name" --nodes=2 --ntasks="$2"
+    for ranks in "$3" "$4"; do
+        await has_launched "$name" $((++launches))
+        scancel --batch --signal=USR1 "$id"
+        await is_pending
+        [[ $(field "$name.h5" .status) == interrupted ]]
+        scontrol update JobId="$id" NumTasks="$ranks" NumCPUs="$ranks" StartTime=now
+    done
+    job_ends 0
+    [[ $(grep -oE '[0-9]+ ranks of' "$name.log" | cut -d ' ' -f 1 | xargs) == "$2 $3 $4" ]]
+    stands_alone "$name.h5"
+}
+
+options=(--epochs 10 --checkpoint-every 1)
+exits 0 srun --mpi=pmix -N 2 -n 4 "$SCREE" "${training[@]}" --epochs 10 -o unbroken.h5
+exits 0 scree "${training[@]}" --epochs 10 --reproducible -o unbroken-reproducible.h5
+exits 0 scree "${training[@]}" --epochs 10 --precision f64 -o unbroken-f64.h5
+
+adapt requeue.sbatch srun steady "${options[@]}"
+requeue_twice steady 4 4 4
+same_run unbroken.h5 steady.h5
+
+adapt requeue.sbatch mpirun reproducible "${options[@]}" --reproducible
+requeue_twice reproducible 4 2 5
+same_run unbroken-reproducible.h5 reproducible.h5
+
+adapt requeue.sbatch srun f64 "${options[@]}" --precision f64
+requeue_twice f64 4 2 5
+same_run unbroken-f64.h5 f64.h5 1e-9
+
+# A cancelled job saves and stays out of the queue.
+adapt requeue.sbatch srun cancelled --epochs 1e8
+submit cancelled --ntasks-per-node=1
+await has_launched cancelled 1
+scancel "$id"
+await has_left_queue
+[[ $(field cancelled.h5 .status) == interrupted ]]
