@@ -13,7 +13,6 @@
 static const double WANTED_ERROR = 1e-10, WANTED_OF_VALUES_ALONE = 1e-8, ACCEPTED_ERROR = 1e-6;
 /* A rate that is not searched for stays stable only below about 1 / stiffness. */
 static const double MOST_RATE_TIMES_STIFFNESS = 0.3;
-static const double RUNAWAY = 100; /* times the size of x at the stage's beginning */
 
 /* Counts of stages in which the error did not fall. */
 enum { STUCK_TO_ACCEPT = 2, STUCK_TO_RESTORE = 3, STUCK_TO_REFUSE = 6, STUCK_TO_GIVE_UP = 12 };
@@ -193,8 +192,10 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
     double now = worst_error(self, true), before = self->error;
     double wanted = self->inner.solve.method->order ? WANTED_ERROR : WANTED_OF_VALUES_ALONE;
     bool ended = inner->verdict != VERDICT_CONTINUE;
-    self->error = fmin(now, before);
-    self->stuck = now < 0.9 * before ? 0 : self->stuck + 1;
+    /* A stage that creeps along the constraints without end is too stiff. */
+    bool crawled = !ended && !self->paced && now < 1e-3;
+    self->error = crawled ? INFINITY : fmin(now, before);
+    self->stuck = crawled || now < 0.9 * before ? 0 : self->stuck + 1;
     /* A stiff last stage may stall on rounding, where the one before converged. */
     self->solved = inner->verdict == VERDICT_CONVERGED || (self->solved && before < 1e-4);
     bool met = now <= fmax(wanted, fmin(self->solve->tol, ACCEPTED_ERROR)) ||
@@ -207,18 +208,22 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
         get_unstuck(self, step);
     if (step->verdict != VERDICT_CONTINUE)
         return true;
-    if (!met && now > 0.1 * before && !self->solve->objective->batched)
-        self->stiffness *= self->stuck ? 30 : 10;
+    if (crawled)
+        self->stiffness /= 10;
+    else if (!met && now > 0.25 * before && !self->solve->objective->batched)
+        self->stiffness *= self->stuck > 1 ? 30 : 5;
     measure_steepness(self);
     set_stiffness(self, self->stiffness, inner->rate / inner->schedule);
     return begin_stage(self, ended || !self->paced, error);
 }
 
-/* Outside the constraints J may fall faster than the penalty rises. */
-static bool has_run_away(const Augmented *self) {
-    double allowed = fmax(size_of(self, self->anchor), distance_from_feasible(self, self->anchor));
-    return !self->paced && distance_from_feasible(self, self->x) > RUNAWAY * allowed &&
-           worst_error(self, false) > ACCEPTED_ERROR && self->stiffness < 1e100;
+/* Outside the constraints J may fall faster than the penalty rises. And from far outside them, the
+ * next multipliers would throw x past the minimum. */
+static bool has_run_away(const Augmented *self, bool stage_ends) {
+    double allowed = (stage_ends ? 0.3 : 100) * size_of(self, self->anchor) +
+                     (1 + (double)self->set->count) * distance_from_feasible(self, self->anchor);
+    return !self->paced && distance_from_feasible(self, self->x) > allowed &&
+           worst_error(self, false) > 0.03 && self->stiffness < 1e100;
 }
 
 static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *error) {
@@ -226,14 +231,13 @@ static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *err
                       : self->paced                   ? PACED_STAGE
                                                       : LONGEST_STAGE;
     set_stiffness(self, self->stiffness, inner->rate / inner->schedule);
-    if (has_run_away(self)) {
+    bool ends = inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest;
+    if (has_run_away(self, ends)) {
         vector_copy(self->set->size, self->anchor, self->x);
         set_stiffness(self, 10 * self->stiffness, NAN);
         return begin_stage(self, true, error);
     }
-    if (inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest)
-        return end_stage(self, inner, step, error);
-    return true;
+    return !ends || end_stage(self, inner, step, error);
 }
 
 static bool take_step(void *context, Step *step, Error *error) {

@@ -1,6 +1,7 @@
 #include "optim/constrained/constraint_set.h"
 
 #include "core/random.h"
+#include "core/sizes.h"
 #include "optim/bounds.h"
 #include "optim/vector.h"
 
@@ -66,9 +67,11 @@ static bool project_onto(const ConstraintSet *set, size_t j, const Objective *ob
         return true;
     vector_scale(set->size, excess, gradient, gradient);
     bounds_keep_free(objective, x, gradient, gradient);
+    /* Stepping past an inequality gets into a narrow wedge much sooner. */
+    double relaxation = set->items[j].equality ? 1 : 1.5;
     double ratio = excess / vector_norm(set->size, gradient);
     if (isfinite(ratio * ratio))
-        vector_add(set->size, x, -ratio * ratio, gradient, x);
+        vector_add(set->size, x, -relaxation * ratio * ratio, gradient, x);
     else
         for (size_t i = 0; i < set->size; i++)
             x[i] += 0.01 * fmax(fabs(x[i]), 1) * random_normal(key, i);
@@ -79,8 +82,8 @@ static bool project_onto(const ConstraintSet *set, size_t j, const Objective *ob
 /* Cyclic projections (Kaczmarz, 1937; Agmon, 1954). */
 bool constraints_restore(const ConstraintSet *set, const Objective *objective, double *x,
                          double *gradient) {
-    enum { MOST_SWEEPS = 1000 };
-    for (uint64_t sweep = 0; sweep < MOST_SWEEPS && vector_is_finite(set->size, x); sweep++) {
+    size_t sweeps = size_clamp(1000000 / (set->size * set->count), 200, 20000);
+    for (uint64_t sweep = 0; sweep < sweeps && vector_is_finite(set->size, x); sweep++) {
         size_t met = 0;
         for (size_t j = 0; j < set->count; j++)
             met += project_onto(set, j, objective, x, gradient, random_bits(sweep, j));

@@ -22,6 +22,7 @@ typedef struct {
     Secants secants;
     Point point, before;
     int64_t has_before; /* `before` has a gradient from differences of the same level */
+    int64_t kinked;
     double level;
     double curvature; /* the sum of second differences over a width */
     double least_gap; /* that a level predicted when it brought no progress */
@@ -45,6 +46,7 @@ static void *create(const Solve *solve, Error *error) {
 
     state_real(state, "fd/curvature", &self->curvature);
     state_real(state, "fd/least_gap", &self->least_gap);
+    state_integer(state, "fd/kinked", &self->kinked);
     state_integer(state, "fd/has_before", &self->has_before);
     if (self->searches) {
         self->before.x = state_add(state, "fd/x_before", ELEMENT_F64, size);
@@ -65,7 +67,7 @@ static bool start(void *context, Error *error) {
         clear_of_noise = FIRST_LEVEL;
     self->level = fmin(fmax(clear_of_noise, self->searches ? FIRST_LEVEL : 10 * LEAST_LEVEL), 1);
     self->least_gap = INFINITY;
-    self->has_before = false;
+    self->has_before = self->kinked = false;
     if (self->searches)
         secants_clear(&self->secants);
     return true;
@@ -185,20 +187,27 @@ static void take_lowest_neighbour(Differences *self) {
     }
 }
 
+/* At a kink, the curvature grows as the differences narrow. */
+static void look_for_kink(Differences *self) {
+    double curvature = stencil_total_effect(&self->stencil);
+    bool visible = curvature * self->level * self->level >
+                   1e-6 * fabs(self->point.value) + 100 * self->stencil.noise;
+    self->kinked = visible && self->least_gap < INFINITY &&
+                   curvature > (self->kinked ? 0.3 : 10) * self->curvature;
+    self->curvature = curvature;
+}
+
 /* This level has no more to give. */
 static void narrow(Differences *self, double gap, Step *step) {
-    double size = fabs(self->point.value);
+    double accepted_gap =
+        fmax(self->solve->tol, 1e-9) * fabs(self->point.value) + 10 * self->stencil.noise;
     bool near = span_of(self, self->direction) <= 100 * LEAST_LEVEL;
-    /* At a kink, the curvature grows as the differences narrow. */
-    double curvature = stencil_total_effect(&self->stencil);
-    bool kinked = self->least_gap < INFINITY && curvature > 10 * self->curvature &&
-                  curvature * self->level * self->level > 1e-6 * size + 100 * self->stencil.noise;
-    self->least_gap = kinked ? DBL_MAX : fmin(self->least_gap, near ? 0 : gap);
-    self->curvature = curvature;
+    look_for_kink(self);
+    self->least_gap = fmin(self->least_gap, near ? 0 : gap);
     self->has_before = false;
     if (self->level > LEAST_LEVEL) {
         self->level = fmax(self->level * NARROWING, LEAST_LEVEL);
-    } else if (self->least_gap <= fmax(self->solve->tol, 1e-9) * size + 10 * self->stencil.noise) {
+    } else if (!self->kinked && self->least_gap <= accepted_gap) {
         stencil_conclude(&self->stencil, "the differences show no way further down", step);
     } else if (self->secants.count) {
         secants_clear(&self->secants);
@@ -237,10 +246,8 @@ static bool step_with_search(Differences *self, Step *step, Error *error) {
         best.value == point->value && step->rate * span_of(self, self->direction) < least_span;
     if (step->step_norm == 0 || crawls)
         narrow(self, gap, step);
-    else
-        self->least_gap = point->value < self->before.value - 10 * self->stencil.noise - enough
-                              ? INFINITY
-                              : self->least_gap;
+    else if (point->value < self->before.value - 10 * self->stencil.noise - enough)
+        self->least_gap = INFINITY;
     step->unmoved = step->step_norm == 0 && step->verdict != VERDICT_CONTINUE;
     probe_is_bottomless(point->value, step);
     return true;

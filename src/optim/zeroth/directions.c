@@ -15,7 +15,7 @@
 
 enum { POINT_CENTRE, POINT_BESIDE, POINT_PAIRS, MOST_ROUNDS_IN_STEP = 20 };
 
-static const double BESIDE = 0.01; /* of the way to the first pair */
+static const double BESIDE = 0.001; /* of the way to the first pair */
 
 typedef struct {
     const Solve *solve;

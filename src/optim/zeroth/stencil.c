@@ -137,7 +137,10 @@ static bool narrow_widths(Stencil *self, double value, Error *error) {
             size_t axis = self->axes[i];
             bool alike = fabs(self->bend[axis] - wide_bend[i]) <= 0.3 * fabs(wide_bend[i]);
             bool faint = stencil_effect(self, axis) / 100 < 30 * self->noise;
-            if (!isnan(wide_bend[i]) && (alike || faint)) {
+            /* A tiny parameter whose small moves dwarf J is meant to be tiny. */
+            bool tiny = self->x[axis] != 0 && self->width[axis] > fabs(self->x[axis]) &&
+                        stencil_effect(self, axis) > 1e4 * fabs(value);
+            if (!isnan(wide_bend[i]) && ((alike && !tiny) || faint)) {
                 self->bend[axis] = wide_bend[i];
             } else {
                 self->width[axis] /= 10;
