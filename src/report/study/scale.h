@@ -1,0 +1,15 @@
+/* `scree scale`: runs, continues or collects a scaling study in the output folder. Local. */
+#ifndef SCREE_REPORT_STUDY_SCALE_H
+#define SCREE_REPORT_STUDY_SCALE_H
+
+#include "comm/context.h"
+#include "core/json.h"
+
+typedef struct {
+    TextList words;        /* "train" and what follows; none to collect an earlier study */
+    const Settings *train; /* those words, parsed */
+} StudyRequest;
+
+json_t *study_run(Context *context, StudyRequest request, Error *error);
+
+#endif
