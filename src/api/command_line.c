@@ -20,50 +20,44 @@ static bool refuse_option(const Command *command, const char *word, const char *
 }
 
 /* Gives how many words it used, or 0 on failure. */
-static int parse_option(scree_job *job, const Command *command, const char *word, const char *next,
+static size_t parse_option(const Command *command, const char *word, const char *next, Settings *settings, Pool *pool,
                         Error *error) {
-    Pool *pool = &job->pool;
     const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
     const char *spelled = pool_format(pool, "%.*s", (int)strcspn(word, "="), word);
     const char *name = text_is(spelled, "-o") ? "output" : spelled + strspn(spelled, "-");
     const Option *option = option_find(name);
-    if (!option || !(option->commands & command->mask) ||
-        (word[1] != '-' && !text_is(spelled, "-o")))
+    if (!option || !(option->commands & command->mask) || (word[1] != '-' && !text_is(spelled, "-o")))
         return refuse_option(command, spelled, name, pool, error);
     /* A value may start with dashes, as '--x^2' does, but another option is no value. */
-    bool next_is_option =
-        next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
+    bool next_is_option = next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
     bool takes_next = !value && option->kind != OPTION_FLAG && next && !next_is_option;
-    return settings_set(&job->settings, pool, name, takes_next ? next : value, error)
-               ? 1 + takes_next
-               : 0;
+    return settings_set(settings, pool, name, takes_next ? next : value, error) ? 1U + takes_next : 0;
 }
 
-static bool parse(scree_job *job, const Command *command, int count, const char *const *words,
-                  Error *error) {
+bool command_parse(const Command *command, TextList words, Settings *settings, TextList *arguments, Pool *pool,
+                   Error *error) {
     bool options_ended = false;
-    for (int i = 0, used; i < count; i += used) {
+    for (size_t i = 0, used; i < words.count; i += used) {
+        const char *word = words.items[i], *next = i + 1 < words.count ? words.items[i + 1] : NULL;
         used = 1;
-        if (options_ended || words[i][0] != '-' || !words[i][1])
-            text_list_add(&job->pool, &job->arguments, words[i]);
-        else if (text_is(words[i], "--"))
+        if (options_ended || word[0] != '-' || !word[1])
+            text_list_add(pool, arguments, word);
+        else if (text_is(word, "--"))
             options_ended = true;
-        else if (!(used = parse_option(job, command, words[i], i + 1 < count ? words[i + 1] : NULL,
-                                       error)))
+        else if (!(used = parse_option(command, word, next, settings, pool, error)))
             return false;
     }
-    if (command->mask & FOR_WRITERS && !job->settings.output)
-        return fail_usage(error, "-o is missing: scree %s %s", command->info.name,
-                          command->info.usage);
-    return pool_ok(&job->pool, error);
+    return pool_ok(pool, error);
 }
 
 scree_status scree_job_parse(scree_job *job, const char *command, int count,
                              const char *const *words) {
     Error error = {0};
     const Command *found = command_require(command, &job->pool, &error);
-    if (found)
-        parse(job, found, count, words, &error);
+    TextList list = {(const char **)words, count > 0 ? (size_t)count : 0};
+    if (found && command_parse(found, list, &job->settings, &job->arguments, &job->pool, &error) &&
+        found->mask & FOR_WRITERS && !job->settings.output)
+        error_set(&error, SCREE_USAGE, "-o is missing: scree %s %s", command, found->info.usage);
     return job_note_refusal(job, &error);
 }
 

@@ -3,6 +3,7 @@
 #include "core/option.h"
 #include "data/convert.h"
 #include "report/report.h"
+#include "report/study/scale.h"
 #include "report/summary_text.h"
 #include "store/run_file.h"
 #include "train/scoring.h"
@@ -128,6 +129,25 @@ static json_t *run_report(scree_job *job, Context *context, Error *error) {
     return report_write(context, job->arguments, error);
 }
 
+static unsigned poll_stop(void *job) {
+    return ((scree_job *)job)->stop ? FLAG_STOP : 0;
+}
+
+static json_t *run_scale(scree_job *job, Context *context, Error *error) {
+    TextList words = job->arguments;
+    if (words.count && !text_is(words.items[0], "train")) {
+        error_set(error, SCREE_USAGE, "a study times `train`, not '%s'; end the line with -- train DATA ...", words.items[0]);
+        return NULL;
+    }
+    Settings train = settings_empty();
+    TextList data = {0};
+    if (words.count && !command_parse(command_find("train"), (TextList){words.items + 1, words.count - 1}, &train, &data, context->pool, error))
+        return NULL;
+    context->comm->poll = poll_stop;
+    context->comm->poller = job;
+    return study_run(context, (StudyRequest){words, &train}, error);
+}
+
 const Command command_table[] = {
     {{"train", "DATA... -o RUN.h5", "fit a model",
       "scree train data.h5 -o run.h5\n"
@@ -191,4 +211,9 @@ const Command command_table[] = {
     {{"report", "RUN.h5... -o REPORT.html", "plot one run, or compare several",
       "scree report run.h5 -o run.html\nscree report adam.h5 lbfgs.h5 -o compared.html\n", false},
      FOR_REPORT, 1, SIZE_MAX, run_report, false},
+    {{"scale", "--ranks 1,2,4 -o DIR -- train ...", "time a run on several rank counts, and say what limits it",
+      "scree scale --ranks 1,2,4 -o study -- train data.h5 --model mlp --epochs 2\n"
+      "scree scale --nodes 1,2,4 --ranks-per-node 32 --submit -o study -- train data.h5\n"
+      "scree scale -o study\n", true},
+     FOR_SCALE, 0, SIZE_MAX, run_scale, false},
     {{0}, 0, 0, 0, NULL, false}};

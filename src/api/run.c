@@ -49,7 +49,7 @@ static void run_command(scree_job *job, const char *name, Pool *pool, Error *err
     if (!comm_agree(comm, error) || !command)
         return;
     gemm_prepare();
-    Context context = {comm, pool, &job->settings, job->settings.quiet ? (Log){0} : job->log, 1};
+    Context context = {comm, pool, &job->settings, job->settings.quiet ? (Log){0} : job->log, 1, 1};
     context.threads = launch_threads(comm, job->settings.threads, &context.log);
     keep_result(job, command->collective ? command->run(job, &context, error)
                                          : run_on_rank_0(job, command, context, error));

@@ -21,7 +21,6 @@ static void end_call(const Comm *comm, double began, size_t bytes) {
     Comm *account = comm->links->account;
     account->seconds += clock_now() - began;
     account->bytes += (double)bytes;
-    account->calls++;
 }
 
 static MPI_Datatype datatype(Element type) {

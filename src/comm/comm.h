@@ -22,7 +22,7 @@ typedef struct Comm {
     unsigned raised; /* all flags that the ranks have agreed on; the reader clears them */
     double seconds;  /* spent in communication, waiting included */
     double bytes;    /* handed to MPI by this rank */
-    double calls;
+    double reductions, reduced_bytes; /* of sums over rows, however they were carried out */
     struct Links *links; /* NULL for a process that runs alone, without MPI */
 } Comm;
 
@@ -56,6 +56,9 @@ void comm_gather(Comm *comm, const void *mine, size_t bytes, void *all);
 /* Likewise for pieces of any length, under 2 GiB in all, into memory from the pool. */
 void *comm_gather_varied(Comm *comm, const void *mine, size_t bytes, size_t *total_bytes,
                          Pool *pool, Error *error);
+
+/* The seconds of the smallest sum, and the bytes a second of a large one; NaN on one rank. */
+void comm_probe(Comm *comm, double *latency, double *bandwidth);
 
 /* Between two ranks; both block. */
 void comm_send(Comm *comm, const void *data, size_t bytes, int to);

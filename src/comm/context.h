@@ -11,7 +11,8 @@ typedef struct {
     Pool *pool;               /* lives until the command ends */
     const Settings *settings; /* as the user gave them */
     Log log;
-    int threads; /* on this rank */
+    int threads;  /* on this rank */
+    double cores; /* this rank's share of them */
 } Context;
 
 #endif

@@ -8,6 +8,9 @@ static const double confer_every = 0.1, unwatched_budget = 0.02; /* seconds */
 
 void pass_begin(Pass *pass) {
     memset(pass->sum->begun, 0, (size_t)pass->sum->context->threads * sizeof(bool));
+    Comm *comm = pass->sum->context->comm;
+    comm->reductions++;
+    comm->reduced_bytes += (double)(pass->summand->count * element_size(pass->summand->type));
     if (pass->watched)
         pass->began = pass->conferred = clock_now();
 }

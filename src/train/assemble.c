@@ -84,7 +84,7 @@ static bool plan(Run *run, Error *error) {
         settings->epochs = run->given.epochs;
     }
     if (run->previous.first) {
-        if (!stored_settings(&run->previous, run->given.output, PLANNED_SETTINGS, &before, error))
+        if (!stored_settings(problem->origin, run->given.output, PLANNED_SETTINGS, &before, error))
             return false;
         settings_keep_fixed(&before, settings);
     }

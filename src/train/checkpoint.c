@@ -6,6 +6,8 @@
 #include "train/stored_settings.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
 
 void run_point(const Run *run, bool best, double *x) {
     bool kept = best && run->best && run->progress.best_update > 0;
@@ -15,6 +17,15 @@ void run_point(const Run *run, bool best, double *x) {
 
 static const char *state_path(const StateArray *array, Pool *pool) {
     return pool_format(pool, "/state/%s", array->name);
+}
+
+static TextList absolute_paths(TextList paths, Pool *pool) {
+    TextList absolute = {0};
+    for (size_t i = 0; i < paths.count; i++) {
+        char resolved[PATH_MAX];
+        text_list_add(pool, &absolute, text_or(realpath(paths.items[i], resolved), paths.items[i]));
+    }
+    return absolute;
 }
 
 void run_record(const Run *run, const double *params, const TraceRow *closing, Record *record) {
@@ -27,7 +38,7 @@ void run_record(const Run *run, const double *params, const TraceRow *closing, R
         record_put_text(record, "/data/fingerprint",
                         pool_format(record->pool, "%016" PRIx64, dataset->fingerprint));
     if (run->request->paths.count)
-        record_put_texts(record, "/data/files", run->request->paths);
+        record_put_texts(record, "/data/files", absolute_paths(run->request->paths, record->pool));
     trace_store(&run->trace, closing, record);
     for (const StateArray *array = run->state.arrays; array; array = array->next)
         record_put_array(record, state_path(array, record->pool), array->type, array->count != 1,

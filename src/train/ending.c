@@ -126,8 +126,7 @@ bool run_finish(Run *run, TrainResult *result, Error *error) {
     Context *context = run->context;
     Comm *comm = context->comm;
     double trained = clock_now();
-    run->timing.train = trained - run->timing.train_began;
-    run->timing.communication = comm->seconds - run->timing.comm_began;
+    run_stop_clock(run);
     bool hurried = run->status == RUN_INTERRUPTED && comm->raised & FLAG_STOP;
     alarm_silence(comm);
 

@@ -80,6 +80,9 @@ struct Family {
     bool (*plan)(Problem *problem, Error *error);
     /* Collective. */
     bool (*build)(Problem *problem, Error *error);
+    /* Optional, collective: moves a start that the user did not choose (in the solver's units),
+     * once penalties and bounds are set. */
+    bool (*improve_start)(Problem *problem, double *x, Error *error);
     /* Optional, collective: error bars and diagnoses, when a run has ended by itself. */
     bool (*conclude)(Problem *problem, Conclusion *conclusion, Error *error);
     /* Local, without MPI: the model alone, in the units of /params. NULL for plain functions. */

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     double read, train, evaluate, checkpoint;
     double communication; /* within `train`, apart from saving */
+    double reductions, reduced_bytes;
     double train_began, comm_began;
     const json_t *earlier; /* the summary of the launches before this one, or NULL */
     double earlier_train;
@@ -107,6 +108,7 @@ json_t *run_summary(Run *run, const double *params, double objective, Pool *pool
 /* usage.c: adds "seconds" and "usage" to the summary. */
 void run_add_usage(Run *run, json_t *summary);
 /* Local. */
+void run_stop_clock(Run *run);
 double run_seconds(const Run *run, double now);
 TraceRow run_trace_row(const Run *run, double now);
 

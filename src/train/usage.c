@@ -10,7 +10,7 @@ double run_seconds(const Run *run, double now) {
     return run->timing.earlier_train + now - run->timing.train_began;
 }
 
-typedef enum { READING, COMPUTE, IN_MESSAGES, SAVING, BYTES_SENT, PEAK_MEMORY, MEASURES } Measure;
+typedef enum { READING, COMPUTE, IN_MESSAGES, SAVING, BYTES_SENT, PEAK_MEMORY, THREADS_PER_CORE, MEASURES } Measure;
 
 typedef struct {
     double least[MEASURES], most[MEASURES], mean[MEASURES];
@@ -48,15 +48,16 @@ void run_add_usage(Run *run, json_t *summary) {
     Comm *comm = run->context->comm;
     const Timing *timing = &run->timing;
     bool running = run->status == RUN_RUNNING;
-    double train = running ? clock_now() - timing->train_began : timing->train;
-    double in_messages = running ? comm->seconds - timing->comm_began : timing->communication;
+    if (running)
+        run_stop_clock(run);
+    double train = timing->train, in_messages = timing->communication;
     struct rusage resources;
     getrusage(RUSAGE_SELF, &resources);
     const double own[MEASURES] = {
         [READING] = timing->read,    [COMPUTE] = fmax(0, train - in_messages - timing->checkpoint),
         [IN_MESSAGES] = in_messages, [SAVING] = timing->checkpoint,
-        [BYTES_SENT] = comm->bytes,  [PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
-    double messages = comm->calls;
+        [BYTES_SENT] = comm->bytes,  [THREADS_PER_CORE] = run->context->threads / run->context->cores,
+[PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
     Spread spread = spread_over_ranks(comm, own);
     json_object_set_new(summary, "seconds",
                         json_pack("{sf,sf,sf,sf,sf}", "total",
@@ -75,11 +76,26 @@ void run_add_usage(Run *run, json_t *summary) {
                        : 0;
     json_object_set_new(
         summary, "usage",
-        json_pack("{si,so,so,so,so,so,so,so,sf,so}", "hosts", comm->nodes, "reading",
+        json_pack("{si,so,so,so,so,so,so,so,sf,sf,sb,so}", "hosts", comm->nodes, "reading",
                   range_of(&spread, READING, 0), "compute", range_of(&spread, COMPUTE, 0),
                   "communication", range(communication, communication, communication), "waiting",
                   range_of(&spread, IN_MESSAGES, communication), "saving",
                   range_of(&spread, SAVING, 0), "bytes_sent", range_of(&spread, BYTES_SENT, 0),
-                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0), "messages", messages, "gflops",
+                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0), "reductions", timing->reductions, "reduced_bytes", timing->reduced_bytes, "oversubscribed", spread.most[THREADS_PER_CORE] > 1 + 1e-6, "gflops",
                   json_finite(flops / train / 1e9)));
+    if (running || !run->given.probe_network)
+        return;
+    double latency, bandwidth;
+    comm_probe(comm, &latency, &bandwidth);
+    json_object_set_new(json_object_get(summary, "usage"), "latency", json_finite(latency));
+    json_object_set_new(json_object_get(summary, "usage"), "bandwidth", json_finite(bandwidth));
+}
+
+void run_stop_clock(Run *run) {
+    const Comm *comm = run->context->comm;
+    Timing *timing = &run->timing;
+    timing->train = clock_now() - timing->train_began;
+    timing->communication = comm->seconds - timing->comm_began;
+    timing->reductions = comm->reductions;
+    timing->reduced_bytes = comm->reduced_bytes;
 }

@@ -4,6 +4,10 @@ json_t *study_run(Context *context, StudyRequest request, Error *error) {
     const Settings *settings = context->settings;
     Study study = {.context = context, .folder = settings->output, .request = request};
     const char *script = "";
+    if (!study.folder) {
+ error_set(error, SCREE_USAGE, "a study needs a folder; set the option output");
+ return NULL;
+}
     if (!study_plan(&study, error))
         return NULL;
     if (request.words.count && ((!settings->dry_run && !study_keep_plan(&study, error)) ||
