@@ -20,22 +20,25 @@ static bool refuse_option(const Command *command, const char *word, const char *
 }
 
 /* Gives how many words it used, or 0 on failure. */
-static size_t parse_option(const Command *command, const char *word, const char *next, Settings *settings, Pool *pool,
-                        Error *error) {
+static size_t parse_option(const Command *command, const char *word, const char *next,
+                           Settings *settings, Pool *pool, Error *error) {
     const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
     const char *spelled = pool_format(pool, "%.*s", (int)strcspn(word, "="), word);
     const char *name = text_is(spelled, "-o") ? "output" : spelled + strspn(spelled, "-");
     const Option *option = option_find(name);
-    if (!option || !(option->commands & command->mask) || (word[1] != '-' && !text_is(spelled, "-o")))
+    if (!option || !(option->commands & command->mask) ||
+        (word[1] != '-' && !text_is(spelled, "-o")))
         return refuse_option(command, spelled, name, pool, error);
     /* A value may start with dashes, as '--x^2' does, but another option is no value. */
-    bool next_is_option = next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
+    bool next_is_option =
+        next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
     bool takes_next = !value && option->kind != OPTION_FLAG && next && !next_is_option;
-    return settings_set(settings, pool, name, takes_next ? next : value, error) ? 1U + takes_next : 0;
+    return settings_set(settings, pool, name, takes_next ? next : value, error) ? 1U + takes_next
+                                                                                : 0;
 }
 
-bool command_parse(const Command *command, TextList words, Settings *settings, TextList *arguments, Pool *pool,
-                   Error *error) {
+bool command_parse(const Command *command, TextList words, Settings *settings, TextList *arguments,
+                   Pool *pool, Error *error) {
     bool options_ended = false;
     for (size_t i = 0, used; i < words.count; i += used) {
         const char *word = words.items[i], *next = i + 1 < words.count ? words.items[i + 1] : NULL;

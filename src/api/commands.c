@@ -136,12 +136,16 @@ static unsigned poll_stop(void *job) {
 static json_t *run_scale(scree_job *job, Context *context, Error *error) {
     TextList words = job->arguments;
     if (words.count && !text_is(words.items[0], "train")) {
-        error_set(error, SCREE_USAGE, "a study times `train`, not '%s'; end the line with -- train DATA ...", words.items[0]);
+        error_set(error, SCREE_USAGE,
+                  "a study times `train`, not '%s'; end the line with -- train DATA ...",
+                  words.items[0]);
         return NULL;
     }
     Settings train = settings_empty();
     TextList data = {0};
-    if (words.count && !command_parse(command_find("train"), (TextList){words.items + 1, words.count - 1}, &train, &data, context->pool, error))
+    if (words.count &&
+        !command_parse(command_find("train"), (TextList){words.items + 1, words.count - 1}, &train,
+                       &data, context->pool, error))
         return NULL;
     context->comm->poll = poll_stop;
     context->comm->poller = job;
@@ -210,10 +214,20 @@ const Command command_table[] = {
      false},
     {{"report", "RUN.h5... -o REPORT.html", "plot one run, or compare several",
       "scree report run.h5 -o run.html\nscree report adam.h5 lbfgs.h5 -o compared.html\n", false},
-     FOR_REPORT, 1, SIZE_MAX, run_report, false},
-    {{"scale", "--ranks 1,2,4 -o DIR -- train ...", "time a run on several rank counts, and say what limits it",
+     FOR_REPORT,
+     1,
+     SIZE_MAX,
+     run_report,
+     false},
+    {{"scale", "--ranks 1,2,4 -o DIR -- train ...",
+      "time a run on several rank counts, and say what limits it",
       "scree scale --ranks 1,2,4 -o study -- train data.h5 --model mlp --epochs 2\n"
       "scree scale --nodes 1,2,4 --ranks-per-node 32 --submit -o study -- train data.h5\n"
-      "scree scale -o study\n", true},
-     FOR_SCALE, 0, SIZE_MAX, run_scale, false},
+      "scree scale -o study\n",
+      true},
+     FOR_SCALE,
+     0,
+     SIZE_MAX,
+     run_scale,
+     false},
     {{0}, 0, 0, 0, NULL, false}};

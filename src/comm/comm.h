@@ -23,7 +23,7 @@ typedef struct Comm {
     double seconds;  /* spent in communication, waiting included */
     double bytes;    /* handed to MPI by this rank */
     double reductions, reduced_bytes; /* of sums over rows, however they were carried out */
-    struct Links *links; /* NULL for a process that runs alone, without MPI */
+    struct Links *links;              /* NULL for a process that runs alone, without MPI */
 } Comm;
 
 /* `communicator` points to an MPI_Comm, which is duplicated. NULL gives a world of one that never

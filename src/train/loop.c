@@ -135,8 +135,8 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
 
 static bool start_method(Run *run, Error *error) {
     Problem *problem = &run->problem;
-    bool improves = problem->family->improve_start && !run->batches && run->precision == ELEMENT_F64 &&
-                    !run->given.init && !run->given.init_from;
+    bool improves = problem->family->improve_start && !run->batches &&
+                    run->precision == ELEMENT_F64 && !run->given.init && !run->given.init_from;
     if (improves && !problem->family->improve_start(problem, run->solve.x, error))
         return false;
     select_rows(run, error);

@@ -70,7 +70,7 @@ typedef struct {
     Element native; /* of the rows that it will see */
 } ModelSpec;
 
-/* The driver calls these in order. Optional ones may be NULL. */
+/* Optional ones may be NULL. */
 struct Family {
     /* Optional, local: sets the task, or a formula's columns. `name` is NULL with no --model. */
     bool (*request_data)(Context *context, const char *name, DataRequest *request, Error *error);
@@ -80,13 +80,13 @@ struct Family {
     bool (*plan)(Problem *problem, Error *error);
     /* Collective. */
     bool (*build)(Problem *problem, Error *error);
-    /* Optional, collective: moves a start that the user did not choose (in the solver's units),
-     * once penalties and bounds are set. */
-    bool (*improve_start)(Problem *problem, double *x, Error *error);
     /* Optional, collective: error bars and diagnoses, when a run has ended by itself. */
     bool (*conclude)(Problem *problem, Conclusion *conclusion, Error *error);
     /* Local, without MPI: the model alone, in the units of /params. NULL for plain functions. */
     Model *(*create_model)(const ModelSpec *spec, Pool *pool, Error *error);
+    /* Optional, collective: moves a start that the user did not choose (in the solver's units),
+     * once penalties and bounds are set. */
+    bool (*improve_start)(Problem *problem, double *x, Error *error);
 };
 
 extern const Family linear_family, mlp_family, formula_family, plugin_family, function_family;

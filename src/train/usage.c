@@ -10,7 +10,16 @@ double run_seconds(const Run *run, double now) {
     return run->timing.earlier_train + now - run->timing.train_began;
 }
 
-typedef enum { READING, COMPUTE, IN_MESSAGES, SAVING, BYTES_SENT, PEAK_MEMORY, THREADS_PER_CORE, MEASURES } Measure;
+typedef enum {
+    READING,
+    COMPUTE,
+    IN_MESSAGES,
+    SAVING,
+    BYTES_SENT,
+    PEAK_MEMORY,
+    THREADS_PER_CORE,
+    MEASURES
+} Measure;
 
 typedef struct {
     double least[MEASURES], most[MEASURES], mean[MEASURES];
@@ -53,11 +62,13 @@ void run_add_usage(Run *run, json_t *summary) {
     double train = timing->train, in_messages = timing->communication;
     struct rusage resources;
     getrusage(RUSAGE_SELF, &resources);
-    const double own[MEASURES] = {
-        [READING] = timing->read,    [COMPUTE] = fmax(0, train - in_messages - timing->checkpoint),
-        [IN_MESSAGES] = in_messages, [SAVING] = timing->checkpoint,
-        [BYTES_SENT] = comm->bytes,  [THREADS_PER_CORE] = run->context->threads / run->context->cores,
-[PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
+    const double own[MEASURES] = {[READING] = timing->read,
+                                  [COMPUTE] = fmax(0, train - in_messages - timing->checkpoint),
+                                  [IN_MESSAGES] = in_messages,
+                                  [SAVING] = timing->checkpoint,
+                                  [BYTES_SENT] = comm->bytes,
+                                  [THREADS_PER_CORE] = run->context->threads / run->context->cores,
+                                  [PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
     Spread spread = spread_over_ranks(comm, own);
     json_object_set_new(summary, "seconds",
                         json_pack("{sf,sf,sf,sf,sf}", "total",
@@ -81,7 +92,9 @@ void run_add_usage(Run *run, json_t *summary) {
                   "communication", range(communication, communication, communication), "waiting",
                   range_of(&spread, IN_MESSAGES, communication), "saving",
                   range_of(&spread, SAVING, 0), "bytes_sent", range_of(&spread, BYTES_SENT, 0),
-                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0), "reductions", timing->reductions, "reduced_bytes", timing->reduced_bytes, "oversubscribed", spread.most[THREADS_PER_CORE] > 1 + 1e-6, "gflops",
+                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0), "reductions",
+                  timing->reductions, "reduced_bytes", timing->reduced_bytes, "oversubscribed",
+                  spread.most[THREADS_PER_CORE] > 1 + 1e-6, "gflops",
                   json_finite(flops / train / 1e9)));
     if (running || !run->given.probe_network)
         return;

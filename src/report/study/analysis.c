@@ -9,7 +9,8 @@ static const double worthwhile_efficiency = 0.7, blamed_share = 0.15;
 static const double same_loss_tolerance = 0.01;
 
 static Measurement measure(const json_t *summary) {
-    const json_t *usage = json_object_get(summary, "usage"), *seconds = json_object_get(summary, "seconds");
+    const json_t *usage = json_object_get(summary, "usage"),
+                 *seconds = json_object_get(summary, "seconds");
     Measurement run = {.hosts = json_get_real(usage, "hosts"),
                        .threads = json_get_real(summary, "threads"),
                        .oversubscribed = json_is_true(json_object_get(usage, "oversubscribed")),
@@ -63,7 +64,8 @@ static void compare_with_first(Study *study, Measurement *point) {
     point->efficiency = efficiency_of(study, point->ranks, point->seconds, point->passes);
     point->speedup = point->efficiency * factor;
     /* Karp and Flatt (1990). */
-    point->serial_fraction = factor > 1 && !study->weak ? (1 / point->speedup - 1 / factor) / (1 - 1 / factor) : NAN;
+    point->serial_fraction =
+        factor > 1 && !study->weak ? (1 / point->speedup - 1 / factor) / (1 - 1 / factor) : NAN;
 }
 
 /* A reduction takes a latency for each doubling, and sends its bytes out and back once. */
@@ -78,11 +80,14 @@ static double reduction_seconds(const Measurement *from, double ranks) {
 static double projected_seconds(const Study *study, const Measurement *last, double ranks) {
     const Measurement *first = study->points;
     double early = first->parts[PART_COMPUTE] + first->parts[PART_READING];
-    double late = last->parts[PART_COMPUTE] + last->parts[PART_READING], measured = (double)last->ranks;
-    double shared = last == first ? late * measured : (early - late) / (1 / (double)first->ranks - 1 / measured);
+    double late = last->parts[PART_COMPUTE] + last->parts[PART_READING],
+           measured = (double)last->ranks;
+    double shared = last == first ? late * measured
+                                  : (early - late) / (1 / (double)first->ranks - 1 / measured);
     shared = fmin(fmax(shared, 0), late * measured);
     double work = study->weak ? late : late - shared / measured + shared / ranks;
-    double more_messages = last->reductions * (reduction_seconds(last, ranks) - reduction_seconds(last, measured));
+    double more_messages =
+        last->reductions * (reduction_seconds(last, ranks) - reduction_seconds(last, measured));
     return last->seconds + (work - late) * (1 + last->parts[PART_WAITING] / late) + more_messages;
 }
 
@@ -92,8 +97,8 @@ static void project(Study *study, const Measurement *last) {
     for (size_t ranks = 2 * last->ranks; study->projection_count < MOST_PROJECTIONS; ranks *= 2) {
         double seconds = projected_seconds(study, last, (double)ranks);
         double efficiency = efficiency_of(study, ranks, seconds, last->passes);
-        study->projections[study->projection_count++] =
-            (Projection){ranks, seconds, efficiency * (double)ranks / (double)study->points->ranks, efficiency};
+        study->projections[study->projection_count++] = (Projection){
+            ranks, seconds, efficiency * (double)ranks / (double)study->points->ranks, efficiency};
     }
 }
 
@@ -131,9 +136,13 @@ static void conclude(Study *study, const Measurement *last) {
         if (study->projections[i].efficiency >= worthwhile_efficiency)
             projected = study->projections[i].ranks;
     study->conclusion = pool_format(
-        pool, "At %zu rank%s this run is limited by %s (%.0f%% of the time%s); the largest count worth using is %zu%s.",
-        last->ranks, last->ranks == 1 ? "" : "s", study->limit, 100 * share, advice[limit], study->worthwhile_ranks,
-        projected ? pool_format(pool, " of those measured, and %zu of those projected", projected) : "");
+        pool,
+        "At %zu rank%s this run is limited by %s (%.0f%% of the time%s); the largest count worth "
+        "using is %zu%s.",
+        last->ranks, last->ranks == 1 ? "" : "s", study->limit, 100 * share, advice[limit],
+        study->worthwhile_ranks,
+        projected ? pool_format(pool, " of those measured, and %zu of those projected", projected)
+                  : "");
 }
 
 static void check_points(Study *study) {
@@ -142,12 +151,20 @@ static void check_points(Study *study) {
     study->same_loss = true;
     for (const Measurement *point = first; point < first + study->count; point++) {
         if (point->oversubscribed)
-            text_list_add(pool, &study->warnings, pool_format(pool, "%zu ranks were oversubscribed: they had more threads than cores, so their time says little.", point->ranks));
-        if (study->weak || fabs(point->objective - first->objective) <= same_loss_tolerance * fabs(first->objective) + 1e-20)
+            text_list_add(pool, &study->warnings,
+                          pool_format(pool,
+                                      "%zu ranks were oversubscribed: they had more threads than "
+                                      "cores, so their time says little.",
+                                      point->ranks));
+        if (study->weak || fabs(point->objective - first->objective) <=
+                               same_loss_tolerance * fabs(first->objective) + 1e-20)
             continue;
         study->same_loss = false;
-        text_list_add(pool, &study->warnings, pool_format(pool, "%zu ranks ended at a loss of %.6g, but %zu at %.6g; --reproducible makes them equal.",
-                      point->ranks, point->objective, first->ranks, first->objective));
+        text_list_add(pool, &study->warnings,
+                      pool_format(pool,
+                                  "%zu ranks ended at a loss of %.6g, but %zu at %.6g; "
+                                  "--reproducible makes them equal.",
+                                  point->ranks, point->objective, first->ranks, first->objective));
     }
 }
 
@@ -160,9 +177,13 @@ void study_analyse(Study *study) {
     }
     study->count = measured;
     if (study->missing_runs)
-        text_list_add(study->context->pool, &study->warnings,
-                      pool_format(study->context->pool, "%zu runs have not ended; `scree scale -o %s` collects them once they have.",
-                                  study->missing_runs, shell_words((TextList){&study->folder, 1}, study->context->pool)));
+        text_list_add(
+            study->context->pool, &study->warnings,
+            pool_format(
+                study->context->pool,
+                "%zu runs have not ended; `scree scale -o %s` collects them once they have.",
+                study->missing_runs,
+                shell_words((TextList){&study->folder, 1}, study->context->pool)));
     if (!measured)
         return;
     /* Oversubscribed points count only where no other has several ranks. */

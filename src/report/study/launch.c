@@ -9,15 +9,20 @@
 #include <unistd.h>
 
 const char *shell_words(TextList words, Pool *pool) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
     TextList quoted = {0};
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i];
         bool safe = *word && !word[strspn(word, plain)];
         TextList pieces = {0};
-        for (const char *rest = word; !safe && rest; rest = strchr(rest, '\'') ? strchr(rest, '\'') + 1 : NULL)
+        for (const char *rest = word; !safe && rest;
+             rest = strchr(rest, '\'') ? strchr(rest, '\'') + 1 : NULL)
             text_list_add(pool, &pieces, pool_format(pool, "%.*s", (int)strcspn(rest, "'"), rest));
-        text_list_add(pool, &quoted, safe ? word : pool_format(pool, "'%s'", text_join(pool, pieces, "'\\''", pieces.count)));
+        text_list_add(
+            pool, &quoted,
+            safe ? word
+                 : pool_format(pool, "'%s'", text_join(pool, pieces, "'\\''", pieces.count)));
     }
     return text_join(pool, quoted, " ", quoted.count);
 }
@@ -37,7 +42,8 @@ static size_t threads_of(const Study *study) {
 
 static const char *default_launcher(const Study *study) {
     if (study->ranks_per_node || getenv("SLURM_JOB_ID"))
-        return pool_format(study->context->pool, "srun --mpi=pmix --cpus-per-task=%zu", threads_of(study));
+        return pool_format(study->context->pool, "srun --mpi=pmix --cpus-per-task=%zu",
+                           threads_of(study));
     return threads_of(study) > 1 ? "mpirun --bind-to none" : "mpirun";
 }
 
@@ -49,16 +55,19 @@ static TextList run_words(const Study *study, size_t ranks, size_t repeat, Error
     char program[PATH_MAX] = "scree";
     ssize_t length = readlink("/proc/self/exe", program, sizeof program - 1);
     program[length > 0 ? (size_t)length : strlen(program)] = '\0';
-    add_split(&words, text_or(study->context->settings->launcher, default_launcher(study)), pool, error);
+    add_split(&words, text_or(study->context->settings->launcher, default_launcher(study)), pool,
+              error);
     ADD(words, "-n");
     ADD(words, "%zu", ranks);
     ADD(words, "%s", program);
     for (size_t i = 0; i < study->request.words.count; i++)
         ADD(words, "%s", study->request.words.items[i]);
     if (study->weak)
-        ADD(words, "--first-rows=%.17g", real_or(train->first_rows, 1) * (double)ranks / (double)study->points[study->count - 1].ranks);
+        ADD(words, "--first-rows=%.17g",
+            (double)ranks / (double)study->points[study->count - 1].ranks);
     if (study->weak && train->batch > 0 && train->batch != ALL_ROWS)
-        ADD(words, "--batch=%.0f", (double)train->batch * (double)ranks / (double)study->points[0].ranks);
+        ADD(words, "--batch=%.0f",
+            (double)train->batch * (double)ranks / (double)study->points[0].ranks);
     ADD(words, "--threads=%zu", threads_of(study));
     add_split(&words, "--probe-network --quiet --overwrite", pool, error);
     ADD(words, "--output=%s", study_run_path(study, ranks, repeat));
@@ -81,19 +90,23 @@ static const char *run_program(const Study *study, TextList words, Error *error)
     if (!pool_ok(pool, error) || error_is_set(error))
         return NULL;
     process->words = memcpy(lists, words.items, words.count * sizeof *lists);
-    process->environment = memcpy(lists + words.count + 1, environment.items, environment.count * sizeof *lists);
+    process->environment =
+        memcpy(lists + words.count + 1, environment.items, environment.count * sizeof *lists);
     process->timeout = NAN;
     Error outcome = {0};
     vigil_begin(vigil);
-    bool succeeded = process_run(process, "", 0, vigil, &outcome) || text_is(outcome.message, "exited with status 3");
+    bool succeeded = process_run(process, "", 0, vigil, &outcome) ||
+                     text_is(outcome.message, "exited with status 3");
     vigil_end(vigil);
     const char *ours = strstr(process->errors.text, "scree: error: ");
     if (outcome.status == SCREE_INTERRUPTED)
         error_set(error, SCREE_INTERRUPTED, "stopped; the same command continues the study");
     else if (!succeeded && ours)
-        error_set(error, SCREE_FAILED, "%.*s", (int)strcspn(ours + strlen("scree: error: "), "\n"), ours + strlen("scree: error: "));
+        error_set(error, SCREE_FAILED, "%.*s", (int)strcspn(ours + strlen("scree: error: "), "\n"),
+                  ours + strlen("scree: error: "));
     else if (!succeeded)
-        error_set(error, SCREE_FAILED, "`%s` %s; mend that, and the same command continues the study:\n%s",
+        error_set(error, SCREE_FAILED,
+                  "`%s` %s; mend that, and the same command continues the study:\n%s",
                   shell_words(words, pool), outcome.message, process->errors.text);
     return error_is_set(error) ? NULL : process->output.text;
 }
@@ -102,12 +115,14 @@ static const char *run_program(const Study *study, TextList words, Error *error)
 static bool run_here(const Study *study, TextList *script, Error *error) {
     Context *context = study->context;
     for (size_t repeat = 0; repeat < study->repeats; repeat++)
-        for (const Measurement *point = study->points; point < study->points + study->count; point++) {
+        for (const Measurement *point = study->points; point < study->points + study->count;
+             point++) {
             TextList words = run_words(study, point->ranks, repeat, error);
             if (context->settings->dry_run) {
                 text_list_add(context->pool, script, shell_words(words, context->pool));
             } else if (!study_read_run(study, point->ranks, repeat)) {
-                log_line(&context->log, "run %zu of %zu at %zu rank%s", repeat + 1, study->repeats, point->ranks, point->ranks == 1 ? "" : "s");
+                log_line(&context->log, "run %zu of %zu at %zu rank%s", repeat + 1, study->repeats,
+                         point->ranks, point->ranks == 1 ? "" : "s");
                 if (!run_program(study, words, error))
                     return false;
             }
@@ -119,12 +134,17 @@ static bool run_here(const Study *study, TextList *script, Error *error) {
 static const char *job_script(const Study *study, size_t ranks, Error *error) {
     Pool *pool = study->context->pool;
     TextList lines = {0};
-    ADD(lines, "#!/bin/sh\n#SBATCH --job-name=scree-scale\n#SBATCH --nodes=%zu\n#SBATCH --ntasks-per-node=%zu\n"
-        "#SBATCH --cpus-per-task=%zu\n#SBATCH --exclusive", ranks / study->ranks_per_node, study->ranks_per_node, threads_of(study));
+    ADD(lines,
+        "#!/bin/sh\n#SBATCH --job-name=scree-scale\n#SBATCH --nodes=%zu\n#SBATCH "
+        "--ntasks-per-node=%zu\n"
+        "#SBATCH --cpus-per-task=%zu\n#SBATCH --exclusive",
+        ranks / study->ranks_per_node, study->ranks_per_node, threads_of(study));
     for (size_t repeat = 0; repeat < study->repeats; repeat++)
         if (study->context->settings->dry_run || !study_read_run(study, ranks, repeat))
-            ADD(lines, "%s || [ $? = 3 ] || exit", shell_words(run_words(study, ranks, repeat, error), pool));
-    return lines.count > 1 ? pool_format(pool, "%s\n", text_join(pool, lines, "\n", lines.count)) : NULL;
+            ADD(lines, "%s || [ $? = 3 ] || exit",
+                shell_words(run_words(study, ranks, repeat, error), pool));
+    return lines.count > 1 ? pool_format(pool, "%s\n", text_join(pool, lines, "\n", lines.count))
+                           : NULL;
 }
 
 static bool is_queued(const Study *study, const char *name) {
@@ -132,7 +152,9 @@ static bool is_queued(const Study *study, const char *name) {
     json_t *id = json_pooled(pool, json_load_file(study_path(study, name), JSON_DECODE_ANY, NULL));
     TextList words = {0};
     Error forgotten = {0};
-    add_split(&words, pool_format(pool, "squeue --noheader --jobs=%lld", (long long)json_integer_value(id)), pool, &forgotten);
+    add_split(&words,
+              pool_format(pool, "squeue --noheader --jobs=%lld", (long long)json_integer_value(id)),
+              pool, &forgotten);
     const char *listing = id ? run_program(study, words, &forgotten) : NULL;
     return listing && *listing;
 }
@@ -140,14 +162,18 @@ static bool is_queued(const Study *study, const char *name) {
 static bool submit(const Study *study, size_t nodes, const char *script, Error *error) {
     Context *context = study->context;
     Pool *pool = context->pool;
-    const char *name = pool_format(pool, "nodes-%zu.sbatch", nodes), *id_name = pool_format(pool, "nodes-%zu.job", nodes);
+    const char *name = pool_format(pool, "nodes-%zu.sbatch", nodes),
+               *id_name = pool_format(pool, "nodes-%zu.job", nodes);
     if (is_queued(study, id_name))
         return true;
     TextList words = {0};
-    add_split(&words, pool_format(pool, "sbatch --parsable %s", text_or(context->settings->sbatch, "")), pool, error);
+    add_split(&words,
+              pool_format(pool, "sbatch --parsable %s", text_or(context->settings->sbatch, "")),
+              pool, error);
     ADD(words, "--output=%s", study_path(study, pool_format(pool, "nodes-%zu.log", nodes)));
     ADD(words, "%s%s", *study->folder == '/' ? "" : "./", study_path(study, name));
-    const char *id = study_write_text(study, name, script, error) ? run_program(study, words, error) : NULL;
+    const char *id =
+        study_write_text(study, name, script, error) ? run_program(study, words, error) : NULL;
     if (!id)
         return false;
     id = pool_format(pool, "%.*s", (int)strspn(id, "0123456789"), id);

@@ -15,7 +15,8 @@ const char *study_path(const Study *study, const char *name) {
 }
 
 const char *study_run_path(const Study *study, size_t ranks, size_t repeat) {
-    return study_path(study, pool_format(study->context->pool, "ranks-%zu-run-%zu.h5", ranks, repeat + 1));
+    return study_path(study,
+                      pool_format(study->context->pool, "ranks-%zu-run-%zu.h5", ranks, repeat + 1));
 }
 
 json_t *study_read_run(const Study *study, size_t ranks, size_t repeat) {
@@ -23,9 +24,12 @@ json_t *study_read_run(const Study *study, size_t ranks, size_t repeat) {
     Error unfinished = {0};
     Record record = {.pool = &pool};
     const char *path = study_run_path(study, ranks, repeat);
-    json_t *summary = run_file_read(path, &record, &unfinished) ? stored_json(&record, path, "@summary", &unfinished) : NULL;
+    json_t *summary = run_file_read(path, &record, &unfinished)
+                          ? stored_json(&record, path, "@summary", &unfinished)
+                          : NULL;
     const char *status = json_get_text(summary, "status");
-    bool ended = text_is(status, "converged") || text_is(status, "finished") || text_is(status, "not-converged");
+    bool ended = text_is(status, "converged") || text_is(status, "finished") ||
+                 text_is(status, "not-converged");
     summary = ended ? json_pooled(study->context->pool, json_incref(summary)) : NULL;
     pool_release(&pool);
     return summary;
@@ -36,12 +40,15 @@ static bool read_counts(Study *study, const char *list, size_t unit, Error *erro
     size_t counts[MOST_POINTS];
     for (size_t i = 0; i < items.count; i++) {
         int64_t count;
-        if (i == MOST_POINTS || !text_to_integer(items.items[i], &count) || count < 1 || (size_t)count > MOST_RANKS / unit)
-            return fail_usage(error, "the counts '%s' must be up to %d whole numbers, as 1,2,4", list, MOST_POINTS);
+        if (i == MOST_POINTS || !text_to_integer(items.items[i], &count) || count < 1 ||
+            (size_t)count > MOST_RANKS / unit)
+            return fail_usage(error, "the counts '%s' must be up to %d whole numbers, as 1,2,4",
+                              list, MOST_POINTS);
         counts[i] = (size_t)count * unit;
     }
     sort_sizes(counts, items.count);
-    if (!(study->points = pool_object(study->context->pool, items.count * sizeof(Measurement), error)))
+    if (!(study->points =
+              pool_object(study->context->pool, items.count * sizeof(Measurement), error)))
         return false;
     for (size_t i = 0; i < items.count; i++)
         if (i == 0 || counts[i] != counts[i - 1])
@@ -50,14 +57,16 @@ static bool read_counts(Study *study, const char *list, size_t unit, Error *erro
 }
 
 static json_t *kept_plan(const Study *study) {
-    return json_pooled(study->context->pool, json_load_file(study_path(study, "plan.json"), 0, NULL));
+    return json_pooled(study->context->pool,
+                       json_load_file(study_path(study, "plan.json"), 0, NULL));
 }
 
 static bool recall_plan(Study *study, Error *error) {
     const json_t *plan = kept_plan(study);
     double repeats = json_get_real(plan, "repeats");
     if (!json_get_text(plan, "ranks") || !(repeats >= 1 && repeats <= MOST_REPEATS))
-        return fail(error, "%s: it holds no study; start one with --ranks 1,2,4 -- train ...", study->folder);
+        return fail(error, "%s: it holds no study; start one with --ranks 1,2,4 -- train ...",
+                    study->folder);
     study->weak = json_is_true(json_object_get(plan, "weak"));
     study->repeats = (size_t)repeats;
     study->command = text_or(json_get_text(plan, "command"), "");
@@ -68,23 +77,30 @@ bool study_plan(Study *study, Error *error) {
     const Settings *settings = study->context->settings, *train = study->request.train;
     if (!study->request.words.count)
         return settings->ranks || settings->nodes
-                   ? fail_usage(error, "the command to time is missing; end the line with -- train DATA ...")
+                   ? fail_usage(
+                         error,
+                         "the command to time is missing; end the line with -- train DATA ...")
                    : recall_plan(study, error);
     if (!settings->ranks == !settings->nodes)
         return fail_usage(error, "give either --ranks 1,2,4, or --nodes 1,2,4 with --submit");
     if (settings->nodes && !settings->submit && !settings->dry_run)
-        return fail_usage(error, "--nodes makes Slurm jobs; add --submit, or --dry-run to see them");
+        return fail_usage(error,
+                          "--nodes makes Slurm jobs; add --submit, or --dry-run to see them");
     if (settings->submit && !settings->nodes)
-        return fail_usage(error, "--submit makes one job for each node count; give --nodes for --ranks");
+        return fail_usage(error,
+                          "--submit makes one job for each node count; give --nodes for --ranks");
     if (settings->repeats > MOST_REPEATS)
         return fail_usage(error, "--repeats must be at most %d", MOST_REPEATS);
     if (train->output || train->resume || train->stop_after >= 0)
-        return fail_usage(error, "a study runs afresh into its own files; drop train's -o, --resume and --stop-after");
+        return fail_usage(
+            error,
+            "a study runs afresh into its own files; drop train's -o, --resume and --stop-after");
     study->weak = settings->weak;
     study->repeats = (size_t)count_or(settings->repeats, DEFAULT_REPEATS);
     study->ranks_per_node = settings->nodes ? (size_t)count_or(settings->ranks_per_node, 1) : 0;
     study->command = shell_words(study->request.words, study->context->pool);
-    return read_counts(study, text_or(settings->ranks, settings->nodes), settings->nodes ? study->ranks_per_node : 1, error);
+    return read_counts(study, text_or(settings->ranks, settings->nodes),
+                       settings->nodes ? study->ranks_per_node : 1, error);
 }
 
 static void remove_runs(const Study *study) {
@@ -107,14 +123,19 @@ bool study_keep_plan(const Study *study, Error *error) {
     const char *counts = text_join(pool, ranks, ",", ranks.count);
     /* What makes two runs comparable. A weak study's rows depend on its counts too. */
     const char *identity = pool_format(pool, "%s%s%s, %zu ranks a node", study->command,
-        study->weak ? ", weak at " : "", study->weak ? counts : "", study->ranks_per_node);
-    json_t *plan = json_pooled(pool, json_pack("{so,so,ss,sb,sI}", "identity", json_text(identity), "command", json_text(study->command),
-                                               "ranks", counts, "weak", study->weak, "repeats", (json_int_t)study->repeats));
+                                       study->weak ? ", weak at " : "", study->weak ? counts : "",
+                                       study->ranks_per_node);
+    json_t *plan =
+        json_pooled(pool, json_pack("{so,so,ss,sb,sI}", "identity", json_text(identity), "command",
+                                    json_text(study->command), "ranks", counts, "weak", study->weak,
+                                    "repeats", (json_int_t)study->repeats));
     json_t *before = kept_plan(study);
     if (study->context->settings->overwrite)
         remove_runs(study);
-    else if (before && !json_equal(json_object_get(before, "identity"), json_object_get(plan, "identity")))
-        return fail(error, "%s: it holds another study, of `%s`; choose another folder, or add --overwrite",
-                    study->folder, text_or(json_get_text(before, "command"), ""));
+    else if (before &&
+             !json_equal(json_object_get(before, "identity"), json_object_get(plan, "identity")))
+        return fail(
+            error, "%s: it holds another study, of `%s`; choose another folder, or add --overwrite",
+            study->folder, text_or(json_get_text(before, "command"), ""));
     return study_write_text(study, "plan.json", json_print(pool, plan), error);
 }
