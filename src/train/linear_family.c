@@ -8,7 +8,7 @@ static bool request_data(Context *context, const char *name, DataRequest *reques
     if (name)
         request->task =
             text_is(name, "logistic") || text_is(name, "softmax") ? TASK_CLASSES : TASK_REGRESSION;
-    
+
     return true;
 }
 
@@ -38,10 +38,13 @@ static bool check_classes(const Problem *problem, Error *error) {
     TextList classes = dataset->schema->class_names;
     const char *labels = text_join(problem->context->pool, classes, ", ", 5);
     if (classes.count == 1)
-        return fail(error, "%s: every row has the label %s, so there is nothing to tell apart; check --y",
+        return fail(error,
+                    "%s: every row has the label %s, so there is nothing to tell apart; check --y",
                     dataset->source, labels);
     if (classes.count > 2 && text_is(problem->name, "logistic"))
-        return fail(error, "%s: a logistic model takes two classes, but the target has %zu (%s); use --model softmax",
+        return fail(error,
+                    "%s: a logistic model takes two classes, but the target has %zu (%s); use "
+                    "--model softmax",
                     dataset->source, classes.count, labels);
     return true;
 }
@@ -127,5 +130,6 @@ static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
 const Family linear_family = {.request_data = request_data,
                               .plan = plan,
                               .build = build,
+                              .improve_start = linear_warm_start,
                               .conclude = conclude,
                               .create_model = create_model};
