@@ -16,7 +16,6 @@ typedef struct {
     void (*pow)(size_t count, const double *base, const double *exponent, double *out);
     void (*atan2)(size_t count, const double *y, const double *x, double *out);
     void (*expf)(size_t count, const float *in, float *out);
-    void (*tanhf)(size_t count, const float *in, float *out);
     void (*erff)(size_t count, const float *in, float *out);
 } VectorMath;
 

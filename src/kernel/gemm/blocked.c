@@ -7,7 +7,7 @@
 #include "kernel/gemm/xsmm.h"
 
 enum {
-    PANELS_BYTES = 256 << 10,
+    PANELS_BYTES = 512 << 10, /* half of that with AVX2, whose processors have less cache */
     LEAST_DEPTH_BYTES = 1024, /* along k: shorter slabs spend their time on C */
     NEAR_BYTES = 64 << 10,    /* a B within this span is read in place */
     FEW_ROWS = 12,            /* and so is a B that only this many rows of A will meet */
@@ -130,7 +130,7 @@ static size_t even_piece(size_t total, size_t most, size_t unit) {
 
 static void multiply_broad(const Product *product, const Tiles *tiles, bool upper) {
     size_t size = element_size(product->real), n = product->n, k = product->k;
-    size_t room = PANELS_BYTES / size, per_word = product->bf16 ? 2 : 1;
+    size_t room = PANELS_BYTES / 64 * tiles->lanes, per_word = product->bf16 ? 2 : 1;
     size_t most_depth = LEAST_DEPTH_BYTES / size;
     if (!product->bf16 && k > most_depth)
         most_depth = size_max(most_depth, room / round_up(n, tiles->panel));

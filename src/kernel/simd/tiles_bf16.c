@@ -15,7 +15,7 @@ static inline Vector multiply_add(Vector sum, Real pair, Vector pairs) {
     return sum;
 }
 
-#include "kernel/simd/tile_typed.h"
+#include "kernel/simd/tile.inc"
 
 /* Zeros past the end of the row. */
 static inline Vector load_at(const float *row, size_t column, size_t columns) {

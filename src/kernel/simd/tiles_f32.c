@@ -5,4 +5,4 @@ typedef VectorF32 Vector;
 enum { LANES = F32_LANES };
 #define zip zip_f32
 #define TABLE SIMD_TABLE(tiles_f32)
-#include "kernel/simd/tiles_typed.h"
+#include "kernel/simd/tiles.inc"

@@ -5,4 +5,4 @@ typedef VectorF64 Vector;
 enum { LANES = F64_LANES };
 #define zip zip_f64
 #define TABLE SIMD_TABLE(tiles_f64)
-#include "kernel/simd/tiles_typed.h"
+#include "kernel/simd/tiles.inc"

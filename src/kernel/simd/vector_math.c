@@ -77,7 +77,7 @@ DEFINE_LOAD_TAIL(F32)
     ONE(F64, exp) ONE(F64, log) ONE(F64, log1p) ONE(F64, log10) ONE(F64, sin) ONE(F64, cos) \
     ONE(F64, tan) ONE(F64, asin) ONE(F64, acos) ONE(F64, atan) ONE(F64, sinh)               \
     ONE(F64, cosh) ONE(F64, tanh) ONE(F64, asinh) ONE(F64, acosh) ONE(F64, atanh)           \
-    ONE(F64, erf) ONE(F32, expf) ONE(F32, tanhf) ONE(F32, erff) TWO(pow) TWO(atan2)
+    ONE(F64, erf) ONE(F32, expf) ONE(F32, erff) TWO(pow) TWO(atan2)
 /* clang-format on */
 
 FOR_EACH_FUNCTION(UNARY, BINARY)

@@ -60,7 +60,7 @@ static void floats_match(void **unused) {
     const struct {
         void (*vector)(size_t, const float *, float *);
         float (*scalar)(float);
-    } functions[] = {BOTH(expf), BOTH(tanhf), BOTH(erff)};
+    } functions[] = {BOTH(expf), BOTH(erff)};
     double values[COUNT];
     float in[COUNT], out[COUNT];
     fill(values);

@@ -5,7 +5,7 @@ static inline Vector multiply_add(Vector sum, Real a, Vector b) {
     return sum + a * b;
 }
 
-#include "kernel/simd/tile_typed.h"
+#include "kernel/simd/tile.inc"
 
 #define ALL_LANES _Pragma("GCC unroll 16")
 

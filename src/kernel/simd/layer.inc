@@ -1,5 +1,7 @@
-/* The layer kernels for one type. The includer defines Real, MATH(name) and TABLE. */
+/* The layer kernels for one type. The includer defines Real, array_tanh, MATH(name), TILES
+ * and TABLE. */
 #include "core/sizes.h"
+#include "kernel/gemm/tiles.h"
 #include "kernel/layer.h"
 #include "kernel/simd/lanes.h"
 #include "kernel/vector_math.h"
@@ -12,22 +14,19 @@ enum { RUN = 512 }; /* numbers that go through several loops while in the first 
 static void normal_share(size_t count, const Real *z, Real *share) {
     for (size_t i = 0; i < count; i++)
         share[i] = z[i] * (Real)M_SQRT1_2;
-    vector_math()->MATH(erf)(count, share, share);
+    MATH(erf)(count, share, share);
     for (size_t i = 0; i < count; i++)
         share[i] = (1 + share[i]) / 2;
 }
 
-/* exp is slow where it overflows or underflows, so its arguments stop short of that. */
-static Real within_exp_range(Real x) {
-    const Real most = sizeof(Real) == sizeof(float) ? 80 : 700;
-    x = x > most ? most : x;
-    return x < -most ? -most : x;
-}
-
+/* exp is slow where it underflows, so its arguments stop short of that. */
 static void normal_density(size_t count, const Real *z, Real *density) {
-    for (size_t i = 0; i < count; i++)
-        density[i] = within_exp_range(z[i] * z[i] / -2);
-    vector_math()->MATH(exp)(count, density, density);
+    const Real least = sizeof(Real) == sizeof(float) ? -80 : -700;
+    for (size_t i = 0; i < count; i++) {
+        Real exponent = z[i] * z[i] / -2;
+        density[i] = exponent < least ? least : exponent;
+    }
+    MATH(exp)(count, density, density);
     for (size_t i = 0; i < count; i++)
         density[i] *= (Real)(M_2_SQRTPI * M_SQRT1_2 / 2);
 }
@@ -40,7 +39,7 @@ static void activate_run(Activation activation, size_t count, const Real *z, Rea
             a[i] = z[i] < 0 ? 0 : z[i];
         break;
     case ACTIVATION_TANH:
-        vector_math()->MATH(tanh)(count, z, a);
+        array_tanh(count, z, a);
         break;
     case ACTIVATION_GELU:
         normal_share(count, z, a);
@@ -50,10 +49,10 @@ static void activate_run(Activation activation, size_t count, const Real *z, Rea
     case ACTIVATION_SIGMOID:
 #pragma omp simd
         for (size_t i = 0; i < count; i++)
-            a[i] = within_exp_range(-z[i]);
-        vector_math()->MATH(exp)(count, a, a);
+            a[i] = z[i] / 2;
+        array_tanh(count, a, a);
         for (size_t i = 0; i < count; i++)
-            a[i] = 1 / (1 + a[i]);
+            a[i] = (1 + a[i]) / 2;
     }
 }
 
@@ -64,15 +63,17 @@ static void activate(const Activations *units) {
 }
 
 static void gelu_derivative(const Activations *units, bool second, Real *restrict values) {
-    Real share[RUN], density[RUN];
-    for (size_t at = 0; at < units->count; at += RUN) {
+    Real density[RUN];
+    for (size_t at = 0; at < units->count; at += RUN, values += RUN) {
         size_t count = size_min(RUN, units->count - at);
-        const Real *z = (const Real *)units->z + at;
-        normal_share(count, z, share);
+        const Real *z = (const Real *)units->z + at, *a = (const Real *)units->a + at;
         normal_density(count, z, density);
-        for (size_t i = 0; i < count; i++)
-            values[at + i] *=
-                second ? (2 - z[i] * z[i]) * density[i] : share[i] + z[i] * density[i];
+        for (size_t i = 0; second && i < count; i++)
+            values[i] *= (2 - z[i] * z[i]) * density[i];
+        for (size_t i = 0; !second && i < count; i++) {
+            Real share = a[i] / z[i];
+            values[i] *= (z[i] == 0 ? (Real)0.5 : share) + z[i] * density[i];
+        }
     }
 }
 
@@ -115,18 +116,48 @@ static void times_bend(const Activations *units, void *array) {
         values[i] *= offset - gain * a[i];
 }
 
-static void transpose_to_f64(size_t rows, size_t columns, const void *matrix, double *to) {
-    const Real *from = matrix;
-    for (size_t i = 0; i < rows; i++)
-        for (size_t j = 0; j < columns; j++)
-            to[j * rows + i] = from[i * columns + j];
+static void widen(size_t count, const void *from, void *to) {
+    for (size_t i = 0; i < count; i++)
+        ((double *)to)[i] = ((const Real *)from)[i];
 }
 
-static void transpose_from_f64(size_t rows, size_t columns, const double *from, void *matrix) {
-    Real *to = matrix;
-    for (size_t j = 0; j < columns; j++)
-        for (size_t i = 0; i < rows; i++)
-            to[j * rows + i] = (Real)from[i * columns + j];
+static void narrow(size_t count, const void *from, void *to) {
+    for (size_t i = 0; i < count; i++)
+        ((Real *)to)[i] = (Real)((const double *)from)[i];
+}
+
+/* Square by square in the first cache, whose rows are converted on their way out. */
+static inline void transpose(size_t rows, size_t columns, const char *from, char *to, bool widens) {
+    enum { SIDE = 64 };
+    _Alignas(64) char square[sizeof(double) * SIDE * SIDE];
+    void (*convert)(size_t, const void *, void *) = widens ? widen : narrow;
+    size_t from_size = widens ? sizeof(Real) : sizeof(double);
+    size_t to_size = widens ? sizeof(double) : sizeof(Real);
+    if (rows == 1 || columns == 1) {
+        convert(rows * columns, from, to);
+        return;
+    }
+    for (size_t i = 0; i < rows; i += SIDE)
+        for (size_t j = 0; j < columns; j += SIDE) {
+            Move move = {size_min(SIDE, rows - i),
+                         size_min(SIDE, columns - j),
+                         from + (i * columns + j) * from_size,
+                         columns,
+                         square,
+                         SIDE};
+            (widens ? TILES : tiles_f64())->transpose(&move);
+            for (size_t k = 0; k < move.columns; k++)
+                convert(move.rows, square + k * SIDE * from_size,
+                        to + ((j + k) * rows + i) * to_size);
+        }
+}
+
+static void transpose_to_f64(size_t rows, size_t columns, const void *from, double *to) {
+    transpose(rows, columns, from, (char *)to, true);
+}
+
+static void transpose_from_f64(size_t rows, size_t columns, const double *from, void *to) {
+    transpose(rows, columns, (const char *)from, to, false);
 }
 
 const LayerKernels TABLE = {activate, times_slope, times_bend, transpose_to_f64,
