@@ -24,6 +24,8 @@ include(cmake/Kernel.cmake)
 include(cmake/Formats.cmake)
 include(cmake/Text.cmake)
 
+include(src/packaging/Install.cmake)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
