@@ -50,7 +50,8 @@ static void run_command(scree_job *job, const char *name, Pool *pool, Error *err
         return;
     gemm_prepare();
     Context context = {comm, pool, &job->settings, job->settings.quiet ? (Log){0} : job->log, 1, 1};
-    context.threads = launch_threads(comm, job->settings.threads, &context.log);
+    context.cores = launch_cores(comm);
+    context.threads = launch_thread_count(context.cores, job->settings.threads, &context.log);
     keep_result(job, command->collective ? command->run(job, &context, error)
                                          : run_on_rank_0(job, command, context, error));
 }
