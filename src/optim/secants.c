@@ -50,6 +50,10 @@ void secants_add(Secants *self, const Point *from, const Point *to) {
         scaling_update(size, step, change, self->scaling);
 }
 
+static size_t slot_at(const Secants *self, size_t age) {
+    return ((size_t)self->count - 1 - age) % self->capacity;
+}
+
 /* A pair's bend within the free set, or 0 where too little of it lies there. */
 static double free_bend(Secants *self, size_t slot) {
     if (!self->free.mask)
@@ -59,15 +63,15 @@ static double free_bend(Secants *self, size_t slot) {
     return bend > 1e-3 * self->bends[slot] ? bend : 0;
 }
 
-static void apply_first_matrix(Secants *self, double *vector) {
+static void apply_first_matrix(Secants *self, size_t pairs, double *vector) {
     size_t size = self->size;
     if (self->scaling) {
         vector_multiply(size, self->scaling, vector, vector);
         return;
     }
     double fit = 1;
-    if (self->count) {
-        size_t newest = (size_t)(self->count - 1) % self->capacity;
+    if (pairs) {
+        size_t newest = slot_at(self, 0);
         const double *change = self->changes + newest * size;
         preconditioner_apply(self->preconditioner, change, self->scratch);
         fit = self->bends[newest] / vector_dot(size, change, self->scratch);
@@ -78,11 +82,11 @@ static void apply_first_matrix(Secants *self, double *vector) {
 
 static void solve_free(Secants *self, double *direction) {
     size_t size = self->size, pairs = size_min((size_t)self->count, self->capacity);
-    double shares[MOST_SECANTS], bends[MOST_SECANTS];
+    double shares[MOST_SECANTS] = {0}, bends[MOST_SECANTS];
     vector_scale(size, -1, self->free.point->gradient, direction);
     free_set_keep(&self->free, direction);
     for (size_t age = 0; age < pairs; age++) {
-        size_t slot = ((size_t)self->count - 1 - age) % self->capacity;
+        size_t slot = slot_at(self, age);
         bends[age] = free_bend(self, slot);
         if (bends[age] == 0)
             continue;
@@ -90,10 +94,10 @@ static void solve_free(Secants *self, double *direction) {
         vector_add(size, direction, -shares[age], self->changes + slot * size, direction);
         free_set_keep(&self->free, direction);
     }
-    apply_first_matrix(self, direction);
+    apply_first_matrix(self, pairs, direction);
     free_set_keep(&self->free, direction);
     for (size_t age = pairs; age-- > 0;) {
-        size_t slot = ((size_t)self->count - 1 - age) % self->capacity;
+        size_t slot = slot_at(self, age);
         if (bends[age] == 0)
             continue;
         double excess = vector_dot(size, self->changes + slot * size, direction) / bends[age];

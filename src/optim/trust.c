@@ -18,13 +18,3 @@ double trust_radius(double radius, double step_length, double ratio) {
         return fmin(radius, step_length) * (ratio < 0 ? 0.25 : 0.5);
     return ratio > 0.75 ? fmax(radius, 2 * step_length) : radius;
 }
-
-void damping_update(Damping *damping, double ratio) {
-    if (trust_accepts(ratio)) {
-        damping->value *= fmax(1.0 / 3, 1 - pow(2 * ratio - 1, 3));
-        damping->growth = 2;
-    } else {
-        damping->value = fmax(damping->value, DBL_MIN) * damping->growth;
-        damping->growth *= 2;
-    }
-}

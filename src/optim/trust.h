@@ -1,4 +1,4 @@
-/* How far to trust a local model of J: as a radius, or as a damping that is added to it. */
+/* How far to trust a local model of J. */
 #ifndef SCREE_OPTIM_TRUST_H
 #define SCREE_OPTIM_TRUST_H
 
@@ -14,13 +14,5 @@ static inline bool trust_accepts(double ratio) {
 
 /* The next radius, after a step of that length. */
 double trust_radius(double radius, double step_length, double ratio);
-
-/* Begin with {.value = ..., .growth = 2}, and save both. */
-typedef struct {
-    double value, growth;
-} Damping;
-
-/* After any trial, accepted or not (Nielsen, 1999). */
-void damping_update(Damping *damping, double ratio);
 
 #endif

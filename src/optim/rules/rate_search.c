@@ -35,7 +35,7 @@ RateSearch *rate_search_create(const Solve *solve, Updater *updater) {
     *self = (RateSearch){solve->objective,
                          solve->settings,
                          updater,
-                         .spectral = !rule->mean_gain && !rule->square_gain,
+                         .spectral = !rule_has_mean(rule) && !rule_has_squares(rule),
                          .before = point_create(size, solve->pool),
                          .push = POOL_NEW(solve->pool, double, size),
                          .old_squares = POOL_NEW(solve->pool, double, size)};
@@ -72,7 +72,7 @@ bool rate_search_start(RateSearch *self, Error *error) {
     const double *gradient = self->point.gradient;
     self->first_norm = gradient_norm(self);
     self->rate = 0.1 * line_first_length(size, &self->point, gradient, 1);
-    if (self->updater->rule.square_gain) /* such a rate is a distance */
+    if (rule_has_squares(&self->updater->rule)) /* such a rate is a distance */
         self->rate *= 0.1 * vector_largest(size, gradient);
     if (!(self->rate > 0 && isfinite(self->rate)))
         self->rate = 1;

@@ -66,7 +66,7 @@ static void judge(Stepper *self, Step *step) {
     Progress progress = {step->value, gain, fmax(gain, DBL_MIN), NULL};
     bool held = objective->lower || objective->l1; /* then the gradient need not vanish */
     if (step->step_norm == 0 &&
-        (step->gradient_norm == 0 || (held && !self->updater.rule.mean_gain))) {
+        (step->gradient_norm == 0 || (held && !rule_has_mean(&self->updater.rule)))) {
         progress.gap = 0;
         convergence_stuck(&self->test, &progress, step);
     } else if (step->step_norm == 0 && self->steps == 1 && !held) {
@@ -91,8 +91,8 @@ bool stepper_step(void *stepper, Step *step, Error *error) {
     if (self->calibrates) {
         if (!calibration_observe(&self->calibration, error))
             return false;
-        rate = rule->batch_rate * calibration_rate(&self->calibration, rule->square_gain != 0);
-        if (rule->mean_gain) /* the mean amplifies a steady gradient */
+        rate = rule->batch_rate * calibration_rate(&self->calibration, rule_has_squares(rule));
+        if (rule_has_mean(rule)) /* the mean amplifies a steady gradient */
             rate *= (1 - rule->mean_decay) / rule->mean_gain;
     }
     step->rate = rate * step->schedule;

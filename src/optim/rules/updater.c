@@ -28,11 +28,11 @@ void updater_register(Updater *self, const Solve *solve, Rule rule, Element real
     size_t size = objective->size;
     State *state = solve->state;
     *self = (Updater){objective, rule, real, update_kernels()->of[real], .arrays.x = solve->x};
-    if (rule.mean_gain) {
+    if (rule_has_mean(&rule)) {
         self->arrays.mean = state_add(state, state_name(solve, rule.name, "mean"), real, size);
         state_real(state, state_name(solve, rule.name, "unit_mean"), &self->unit_mean);
     }
-    if (rule.square_gain) {
+    if (rule_has_squares(&rule)) {
         self->arrays.squares =
             state_add(state, state_name(solve, rule.name, "squares"), real, size);
         state_real(state, state_name(solve, rule.name, "unit_squares"), &self->unit_squares);
@@ -79,7 +79,7 @@ void updater_prepare(Updater *self, double rate, double decay_share) {
     double mean_share = rule->looks_ahead ? rule->mean_decay
                         : rule->debiases  ? 1 / self->unit_mean
                                           : 1;
-    double gradient_share = rule->looks_ahead || !rule->mean_gain;
+    double gradient_share = rule->looks_ahead || !rule_has_mean(rule);
     self->factors = (UpdateFactors){
         .mean_decay = rule->mean_decay,
         .mean_gain = rule->mean_gain,

@@ -16,6 +16,14 @@ typedef struct {
     double batch_rate; /* on mini-batches, as a multiple of calibration_rate */
 } Rule;
 
+static inline bool rule_has_mean(const Rule *rule) {
+    return rule->mean_gain > 0;
+}
+
+static inline bool rule_has_squares(const Rule *rule) {
+    return rule->square_gain > 0;
+}
+
 typedef struct {
     const Objective *objective;
     Rule rule;
