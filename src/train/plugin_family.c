@@ -96,4 +96,8 @@ static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     return report_coefficients(problem, conclusion, (TextList){0}, error);
 }
 
-const Family plugin_family = {request_data, plan, build, conclude, create_model};
+const Family plugin_family = {.request_data = request_data,
+                              .plan = plan,
+                              .build = build,
+                              .conclude = conclude,
+                              .create_model = create_model};

@@ -5,8 +5,9 @@ scree=$1 ranks=${2:-4} dimensions=${3:-2}
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
-# shellcheck disable=SC2016
-echo '{ system("sleep 0.1"); for (i = 1; i <= NF; i++) sum += ($i - i)^4 + $1 * $i; printf "%.17g\n", sum }' >"$folder/f.awk"
+cat >"$folder/f.awk" <<'END'
+{ system("sleep 0.1"); for (i = 1; i <= NF; i++) sum += ($i - i)^4 + $1 * $i; printf "%.17g\n", sum }
+END
 
 minimize() {
     mpirun --oversubscribe -n "$1" "$scree" minimize --command "awk -f '$folder/f.awk'" --optimizer "$2" \

@@ -5,6 +5,7 @@
 #include "optim/constrained/augmented.h"
 
 #include "optim/bounds.h"
+#include "optim/constrained/gauge.h"
 #include "optim/constrained/lagrangian.h"
 #include "optim/nested.h"
 #include "optim/vector.h"
@@ -28,13 +29,12 @@ typedef struct {
     const Solve *solve;
     const ConstraintSet *set;
     Lagrangian lagrangian;
+    Gauge gauge;
     Nested inner;
     bool paced;         /* the inner method keeps to a rate, and so the stiffness has a limit */
     double *x, *anchor; /* the anchor is x at the stage's beginning */
-    /* By constraint: the change of g over a unit of distance, and the least size of its terms. */
-    double *steepness, *least_magnitude;
-    double stiffness; /* of a constraint of steepness 1 */
-    double error;     /* the least after any stage */
+    double stiffness;   /* of a constraint of steepness 1 */
+    double error;       /* the least after any stage */
     int64_t steps, stuck, solved;
 } Augmented;
 
@@ -52,8 +52,7 @@ static void *create(const Solve *solve, Error *error) {
                  (solve->objective->batched || !isnan(solve->settings->lr)),
         .x = solve->x,
         .anchor = state_add(state, "constraints/anchor", ELEMENT_F64, solve->objective->size),
-        .steepness = state_add(state, "constraints/steepness", ELEMENT_F64, count),
-        .least_magnitude = state_add(state, "constraints/least_magnitude", ELEMENT_F64, count)};
+        .gauge = gauge_register(method->set, state)};
     lagrangian_init(&self->lagrangian, solve->objective, self->set, solve->pool);
     state_bind(state, "constraints/multipliers", ELEMENT_F64, count, self->lagrangian.multipliers);
     state_bind(state, "constraints/stiffnesses", ELEMENT_F64, count, self->lagrangian.stiffness);
@@ -62,14 +61,9 @@ static void *create(const Solve *solve, Error *error) {
     state_integer(state, "constraints/steps", &self->steps);
     state_integer(state, "constraints/stuck", &self->stuck);
     state_integer(state, "constraints/solved", &self->solved);
-    return nested_create(&self->inner, solve, "constraints", method->inner, &self->lagrangian.base,
-                         state, error)
-               ? self
-               : NULL;
-}
-
-static double size_of(const Augmented *self, const double *x) {
-    return fmax(vector_largest(self->set->size, x), 1);
+    nested_create(&self->inner, solve, "constraints", method->inner, &self->lagrangian.base, state,
+                  error);
+    return self->inner.solver ? self : NULL;
 }
 
 static void set_stiffness(Augmented *self, double stiffness, double rate) {
@@ -77,46 +71,8 @@ static void set_stiffness(Augmented *self, double stiffness, double rate) {
         stiffness = fmin(stiffness, MOST_RATE_TIMES_STIFFNESS / rate);
     self->stiffness = stiffness;
     for (size_t j = 0; j < self->set->count; j++)
-        self->lagrangian.stiffness[j] = stiffness / self->steepness[j] / self->steepness[j];
-}
-
-static void measure_steepness(Augmented *self) {
-    double *gradient = self->lagrangian.row;
-    for (size_t j = 0; j < self->set->count; j++) {
-        double value = constraint_gradient(self->set, j, self->x, gradient);
-        double norm = vector_norm(self->set->size, gradient);
-        /* Where a curved constraint is flat, its value says more than its gradient. */
-        if (!expression_is_linear(self->set->items[j].expression))
-            norm = fmax(norm, fabs(value) / size_of(self, self->x));
-        self->steepness[j] = norm > 0 && isfinite(norm) ? norm : 1;
-    }
-}
-
-/* About how far x is from meeting the constraints. */
-static double distance_from_feasible(const Augmented *self, const double *x) {
-    double distance = 0;
-    for (size_t j = 0; j < self->set->count; j++) {
-        double excess = constraint_excess(self->set, j, constraint_value(self->set, j, x));
-        distance = fmax(distance, isnan(excess) ? INFINITY : fabs(excess) / self->steepness[j]);
-    }
-    return distance;
-}
-
-/* The relative error of one constraint. With `pulling`, the slack of one that pulls counts too. */
-static double relative_error(const Augmented *self, size_t j, bool pulling) {
-    double *gradient = self->lagrangian.row;
-    double value = constraint_gradient(self->set, j, self->x, gradient);
-    double magnitude = constraint_magnitude(self->set, self->x, gradient);
-    if (!pulling || self->lagrangian.multipliers[j] == 0)
-        value = constraint_excess(self->set, j, value);
-    return fabs(value) / fmax(magnitude, self->least_magnitude[j]);
-}
-
-static double worst_error(const Augmented *self, bool pulling) {
-    double worst = 0;
-    for (size_t j = 0; j < self->set->count; j++)
-        worst = fmax(worst, relative_error(self, j, pulling));
-    return worst;
+        self->lagrangian.stiffness[j] =
+            stiffness / self->gauge.steepness[j] / self->gauge.steepness[j];
 }
 
 static bool begin_stage(Augmented *self, bool restart, Error *error) {
@@ -125,36 +81,23 @@ static bool begin_stage(Augmented *self, bool restart, Error *error) {
     return !restart || nested_start(&self->inner, error);
 }
 
-static bool prepare(Augmented *self, Error *error) {
-    measure_steepness(self);
-    for (size_t j = 0; j < self->set->count; j++) {
-        double *gradient = self->lagrangian.row;
-        if (!isfinite(constraint_gradient(self->set, j, self->x, gradient)))
-            return fail(error,
-                        "--constraint '%.200s' is not finite at the start; choose another --init",
-                        self->set->items[j].text);
-        double magnitude = constraint_magnitude(self->set, self->x, gradient);
-        self->least_magnitude[j] = fmin(magnitude > 0 ? magnitude : INFINITY, self->steepness[j]);
-        self->lagrangian.multipliers[j] = 0;
-    }
-    return true;
-}
-
 static bool start(void *context, Error *error) {
     Augmented *self = context;
     Objective *plain = self->solve->objective;
     double value;
     bounds_project(plain, self->x);
     Tally tally = objective_tally(plain);
-    if (!prepare(self, error) || !objective_value(plain, self->x, &value, error) ||
+    if (!gauge_start(&self->gauge, self->x, error) ||
+        !objective_value(plain, self->x, &value, error) ||
         !objective_check_start(plain, value, NULL, error))
         return false;
     objective_restore_tally(&self->lagrangian.base,
                             plain->batched ? tally : objective_tally(plain));
     /* The penalty outweighs J at about a distance of x's own size. */
-    double length = fmax(size_of(self, self->x), distance_from_feasible(self, self->x));
+    double length = fmax(gauge_size(&self->gauge, self->x), gauge_distance(&self->gauge, self->x));
     set_stiffness(self, 20 * (value == 0 ? 1 : fmax(fabs(value), 1e-4)) / length / length,
                   self->solve->settings->lr);
+    vector_zero(self->set->count, self->lagrangian.multipliers);
     self->error = INFINITY;
     self->stuck = self->solved = 0;
     return begin_stage(self, true, error);
@@ -169,7 +112,7 @@ static void conclude(Step *step, Verdict verdict, const char *reason) {
 static void get_unstuck(Augmented *self, Step *step) {
     vector_copy(self->set->size, self->x, self->anchor);
     if (!constraints_restore(self->set, self->solve->objective, self->anchor,
-                             self->lagrangian.row)) {
+                             self->gauge.gradient)) {
         if (self->stuck >= STUCK_TO_REFUSE)
             conclude(step, VERDICT_STALLED,
                      "the problem is infeasible: no point was found that meets all constraints");
@@ -189,7 +132,8 @@ static void update_multipliers(Augmented *self) {
 /* `inner` is the stage's last step, and has no verdict if the stage ran out of steps. */
 static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *error) {
     update_multipliers(self);
-    double now = worst_error(self, true), before = self->error;
+    double now = gauge_error(&self->gauge, self->x, self->lagrangian.multipliers),
+           before = self->error;
     double wanted = self->inner.solve.method->order ? WANTED_ERROR : WANTED_OF_VALUES_ALONE;
     bool ended = inner->verdict != VERDICT_CONTINUE;
     /* A stage that creeps along the constraints without end is too stiff. */
@@ -212,7 +156,7 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
         self->stiffness /= 10;
     else if (!met && now > 0.25 * before && !self->solve->objective->batched)
         self->stiffness *= self->stuck > 1 ? 30 : 5;
-    measure_steepness(self);
+    gauge_measure_steepness(&self->gauge, self->x);
     set_stiffness(self, self->stiffness, inner->rate / inner->schedule);
     return begin_stage(self, ended || !self->paced, error);
 }
@@ -220,10 +164,10 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
 /* Outside the constraints J may fall faster than the penalty rises. And from far outside them, the
  * next multipliers would throw x past the minimum. */
 static bool has_run_away(const Augmented *self, bool stage_ends) {
-    double allowed = (stage_ends ? 0.3 : 100) * size_of(self, self->anchor) +
-                     (1 + (double)self->set->count) * distance_from_feasible(self, self->anchor);
-    return !self->paced && distance_from_feasible(self, self->x) > allowed &&
-           worst_error(self, false) > 0.03 && self->stiffness < 1e100;
+    double allowed = (stage_ends ? 0.3 : 100) * gauge_size(&self->gauge, self->anchor) +
+                     (1 + (double)self->set->count) * gauge_distance(&self->gauge, self->anchor);
+    return !self->paced && gauge_distance(&self->gauge, self->x) > allowed &&
+           gauge_error(&self->gauge, self->x, NULL) > 0.03 && self->stiffness < 1e100;
 }
 
 static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *error) {
@@ -261,7 +205,8 @@ static bool take_step(void *context, Step *step, Error *error) {
 }
 
 double augmented_violation(const void *solver) {
-    double error = worst_error(solver, false);
+    const Augmented *self = solver;
+    double error = gauge_error(&self->gauge, self->x, NULL);
     return error > ACCEPTED_ERROR ? error : 0;
 }
 

@@ -17,7 +17,7 @@ Minimum *minima_at(const Minima *self, size_t index) {
     return (Minimum *)(self->rows + index * minimum_bytes(self->size) / sizeof(double));
 }
 
-bool minimum_is_settled(const Minimum *minimum) {
+static bool is_settled(const Minimum *minimum) {
     return minimum->verdict != VERDICT_STALLED && minimum->violation == 0;
 }
 
@@ -31,7 +31,7 @@ static bool is_same_point(const Minima *self, const Minimum *a, const Minimum *b
 
 /* A start that did not settle must be lower by more than rounding to outrank one that did. */
 static double standing(const Minimum *minimum) {
-    return minimum->value + (minimum_is_settled(minimum) ? 0 : 1e-9 * fabs(minimum->value));
+    return minimum->value + (is_settled(minimum) ? 0 : 1e-9 * fabs(minimum->value));
 }
 
 static bool is_better(const Minimum *a, const Minimum *b) {
@@ -64,4 +64,32 @@ bool minima_add(Minima *self, const Minimum *found) {
     memcpy(minima_at(self, place), found, bytes);
     *minima_at(self, place) = merged;
     return place == 0;
+}
+
+static json_t *describe_one(const Layout *layout, const Minimum *minimum) {
+    json_t *item = json_pack("{s:o, s:I}", "objective", json_finite(minimum->value), "count",
+                             (json_int_t)minimum->count);
+    if (layout->tensors[0].rank != 0)
+        return item;
+    json_t *params = json_object();
+    for (size_t i = 0; i < layout->count; i++)
+        json_object_set_new(params, layout->tensors[i].name, json_finite(minimum->x[i]));
+    json_object_set_new(item, "params", params);
+    return item;
+}
+
+void minima_describe(const Minima *self, json_t *summary) {
+    json_t *list = json_array();
+    size_t starts = self->scatter->count, unlisted = starts;
+    for (size_t i = 0; i < (size_t)self->count; i++) {
+        const Minimum *minimum = minima_at(self, i);
+        if (is_settled(minimum)) {
+            json_array_append_new(list, describe_one(self->scatter->objective->layout, minimum));
+            unlisted -= (size_t)minimum->count;
+        }
+    }
+    json_object_set_new(summary, "minima", list);
+    if (unlisted)
+        json_add_note(summary, "%zu of %zu starts ended at none of the listed minima", unlisted,
+                      starts);
 }

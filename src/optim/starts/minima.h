@@ -31,7 +31,7 @@ void minima_register(Minima *self, const Scatter *scatter, double closeness, Sta
 Minimum *minima_at(const Minima *self, size_t index);
 /* Tells whether its point is now the best. When the list is full, the worst is forgotten. */
 bool minima_add(Minima *self, const Minimum *found);
-/* Whether a solver came to rest there, within the constraints. */
-bool minimum_is_settled(const Minimum *minimum);
+/* Adds "minima": those where a solver came to rest, within the constraints. */
+void minima_describe(const Minima *self, json_t *summary);
 
 #endif

@@ -1,9 +1,9 @@
 /* Results are taken in by their start's number, so they do not depend on the number of lanes. */
 #include "optim/starts/multistart.h"
 
-#include "core/sizes.h"
 #include "optim/nested.h"
 #include "optim/starts/minima.h"
+#include "optim/starts/state_span.h"
 #include "optim/vector.h"
 
 enum { MOST_RETREATS = 10 };
@@ -27,7 +27,7 @@ typedef struct {
     double value; /* the last that was finite */
 
     /* The inner state at the best point, where the inner method has findings to describe. */
-    const StateArray *first_array, *end_array;
+    StateSpan findings;
     size_t findings_bytes;
     void *best_findings;
 
@@ -44,30 +44,14 @@ static char *findings_in(const Multistart *self, char *result) {
     return result + sizeof(Tally) + minimum_bytes(self->size);
 }
 
-typedef enum { MEASURE, PACK, UNPACK } Transfer;
-
-static size_t transfer_findings(const Multistart *self, Transfer transfer, char *packed) {
-    size_t done = 0;
-    for (const StateArray *array = self->first_array; array != self->end_array;
-         array = array->next) {
-        size_t bytes = array->count * element_size(array->type);
-        if (transfer == PACK)
-            memcpy(packed + done, array->data, bytes);
-        else if (transfer == UNPACK)
-            memcpy(array->data, packed + done, bytes);
-        done += round_up(bytes, sizeof(double));
-    }
-    return done;
-}
-
 static bool create_inner(Multistart *self, const Method *inner, Error *error) {
     const Solve *solve = self->solve;
     State *state = self->plan->lanes ? &self->lane_state : solve->state;
-    self->end_array = state->arrays;
+    self->findings.end = state->arrays;
     if (!nested_create(&self->inner, solve, "starts", inner, solve->objective, state, error))
         return false;
-    self->first_array = inner->describe ? state->arrays : self->end_array;
-    self->findings_bytes = transfer_findings(self, MEASURE, NULL);
+    self->findings.first = inner->describe ? state->arrays : self->findings.end;
+    self->findings_bytes = state_span_transfer(self->findings, SPAN_MEASURE, NULL);
     self->result_bytes = sizeof(Tally) + minimum_bytes(self->size) + self->findings_bytes;
     return true;
 }
@@ -147,7 +131,7 @@ static bool write_result(Multistart *self, Verdict verdict, Error *error) {
     Minimum *found = minimum_in(self->result);
     *found = (Minimum){NAN, plan->violation ? plan->violation(self->inner.solver) : 0, verdict, 1};
     get_x(self, found->x);
-    transfer_findings(self, PACK, findings_in(self, self->result));
+    state_span_transfer(self->findings, SPAN_PACK, findings_in(self, self->result));
     return !vector_is_finite(self->size, found->x) ||
            plan->score(plan->context, found->x, &found->value, error);
 }
@@ -247,36 +231,11 @@ static bool take_step(void *context, Step *step, Error *error) {
     return (self->plan->lanes ? step_side_by_side : step_in_turn)(self, step, error);
 }
 
-static json_t *describe_minimum(const Layout *layout, const Minimum *minimum) {
-    json_t *item = json_pack("{s:o, s:I}", "objective", json_finite(minimum->value), "count",
-                             (json_int_t)minimum->count);
-    if (layout->tensors[0].rank != 0)
-        return item;
-    json_t *params = json_object();
-    for (size_t i = 0; i < layout->count; i++)
-        json_object_set_new(params, layout->tensors[i].name, json_finite(minimum->x[i]));
-    json_object_set_new(item, "params", params);
-    return item;
-}
-
 static void describe(void *context, json_t *summary) {
     Multistart *self = context;
-    json_t *minima = json_array();
-    size_t listed = 0;
-    for (size_t i = 0; i < (size_t)self->minima.count; i++) {
-        const Minimum *minimum = minima_at(&self->minima, i);
-        if (minimum_is_settled(minimum)) {
-            json_array_append_new(minima,
-                                  describe_minimum(self->solve->objective->layout, minimum));
-            listed += (size_t)minimum->count;
-        }
-    }
-    json_object_set_new(summary, "minima", minima);
-    if (listed < (size_t)self->next)
-        json_add_note(summary, "%zu of %zu starts ended at none of the listed minima",
-                      (size_t)self->next - listed, (size_t)self->next);
+    minima_describe(&self->minima, summary);
     if (self->findings_bytes && self->minima.count) {
-        transfer_findings(self, UNPACK, self->best_findings);
+        state_span_transfer(self->findings, SPAN_UNPACK, self->best_findings);
         self->inner.solve.method->describe(self->inner.solver, summary);
     }
 }
