@@ -40,7 +40,8 @@ typedef struct Dataset {
 /* Collective. Takes --missing, --memory and --seed from the context's settings. */
 Dataset *dataset_open(Context *context, const DataRequest *request, Error *error);
 /* Collective. Moves the shards' ends, before any reader exists, so that rank r holds the whole
- * parts from part_start(parts, ranks, r) on, of the rows cut evenly into `parts`. */
+ * parts from part_start(parts, ranks, r) on, of the rows cut evenly into `parts`. Align a dataset
+ * before its `held_out`. This may change `window`. */
 bool dataset_align(Dataset *dataset, size_t parts, Error *error);
 
 /* Streaming; all local, for one thread, and free when the shard is held. Rows come in any order. */

@@ -1,0 +1,161 @@
+/* Opening a dataset: choose the columns, read this rank's rows, survey them, and split them. */
+#include "data/dataset.h"
+
+#include "core/clock.h"
+#include "data/encoding.h"
+#include "data/shard/stream.h"
+#include "data/shard/survey.h"
+#include "data/summary.h"
+
+static MissingPolicy missing_policy(const Settings *settings, const DataRequest *request) {
+    const char *choice = settings->missing;
+    if (!choice && request->schema)
+        choice = request->schema->encoding->missing;
+    if (text_is(choice, "mean"))
+        return MISSING_FILL;
+    if (request->for_prediction)
+        return text_is(settings->missing, "error") ? MISSING_ERROR : MISSING_KEEP;
+    return text_is(choice, "error") ? MISSING_ERROR : choice ? MISSING_DROP : MISSING_DROP_FEW;
+}
+
+/* A validation file shares the memory with the training data. */
+static size_t budget_of(const Context *context, const DataRequest *request) {
+    const char *validation = context->settings->validation;
+    size_t budget = memory_budget(context);
+    double fraction;
+    if (!validation || text_to_real(validation, &fraction) || request->paths.count == 0)
+        return budget;
+    return text_is(validation, request->paths.items[0]) ? budget / 4 : budget - budget / 4;
+}
+
+static bool get_rows(Shard *shard, const DataRequest *request, Error *error) {
+    Context *context = shard->context;
+    double began = clock_now();
+    shard->source = request->memory ? source_borrow(context, request, &shard->slab, error)
+                                    : source_open(context, request, error);
+    if (!shard->source)
+        return false;
+    if (!shard->source->rows)
+        return fail(error, "%s: has no rows; check the file and the columns", shard->source->name);
+    if (request->memory) {
+        shard->rows.first = comm_prefix(context->comm, shard->slab->rows);
+        shard->rows.end = shard->rows.first + shard->slab->rows;
+        return true;
+    }
+    shard->budget = budget_of(context, request);
+    bool placed = shard_place(shard, error);
+    shard->read_seconds = clock_now() - began;
+    return placed && shard_load(shard, error);
+}
+
+static bool check_rows_left(Dataset *dataset, const Survey *survey, Error *error) {
+    const Shard *shard = dataset->shard;
+    const Source *source = shard->source;
+    dataset->dropped = shard->used->size - shard->used->count;
+    comm_sum(shard->context->comm, &dataset->dropped, 1, ELEMENT_U64);
+    bool none_left = dataset->dropped == source->rows;
+    if (none_left || (shard->missing == MISSING_DROP_FEW && 2 * dataset->dropped > source->rows))
+        return fail(error,
+                    "%s: %zu of its %zu rows have a missing value, in %s; name other columns with "
+                    "--x, or use --missing mean%s",
+                    source->name, dataset->dropped, source->rows,
+                    summarize_missing(source->selection, survey, shard->context->pool),
+                    none_left ? "" : " or --missing drop");
+    const Field *weight = selection_field(source->selection, ROLE_WEIGHT);
+    return !weight || survey->weight_is_positive ||
+           fail(error, "%s: %s: all weights are zero; give some rows a positive one", source->name,
+                weight->name);
+}
+
+static bool prepare_filling(Dataset *dataset, const Survey *survey, bool learning, Error *error) {
+    Shard *shard = dataset->shard;
+    const Selection *selection = shard->source->selection;
+    Encoding *encoding = dataset->schema->encoding;
+    if (shard->missing != MISSING_FILL || selection->sparse)
+        return true;
+    if (learning && !(encoding->means = feature_means(shard, error)))
+        return false;
+    FOR_EACH_FIELD(field, selection) {
+        if (field->role != ROLE_X || !survey->missing[field - selection->fields])
+            continue;
+        if (!(shard->means = encoding->means))
+            return fail(error,
+                        "%s: %s has missing values, and the run has no means to fill in; train "
+                        "with --missing mean, or leave out --missing",
+                        dataset->source, field->name);
+    }
+    if (dataset->held_out)
+        dataset->held_out->shard->means = shard->means;
+    return true;
+}
+
+static void describe_values(Dataset *dataset) {
+    const Source *source = dataset->shard->source;
+    const Selection *selection = source->selection;
+    dataset->sparse = selection->sparse;
+    dataset->weighted =
+        selection_field(selection, ROLE_WEIGHT) || selection_field(selection, ROLE_SIGMA);
+    dataset->values_per_row = selection->sparse
+                                  ? (double)source->sparse_values / (double)source->rows
+                                  : (double)dataset->schema->features;
+    dataset->native = ELEMENT_F32;
+    FOR_EACH_FIELD(field, selection) {
+        if (field->role == ROLE_X && !field->levels && !element_fits_f32(field->element))
+            dataset->native = ELEMENT_F64;
+    }
+}
+
+static bool add_held_out(Dataset *dataset, Error *error) {
+    Context *context = dataset->shard->context;
+    Shard *shard = pool_copy(context->pool, &(Shard){.follows = true}, 1, sizeof *shard);
+    Dataset other = *dataset;
+    other.shard = shard;
+    other.dropped = 0;
+    dataset->held_out = pool_copy(context->pool, &other, 1, sizeof other);
+    pool_ok(context->pool, error);
+    return comm_agree(context->comm, error);
+}
+
+static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *error) {
+    Shard *shard = dataset->shard;
+    bool learning = !request->schema;
+    if (!get_rows(shard, request, error) || (learning && !leave_out_identifiers(shard, error)))
+        return false;
+    dataset->source = shard->source->name;
+    const Survey *survey = survey_rows(shard, request->schema, request->task, error);
+    if (!survey || !check_rows_left(dataset, survey, error) ||
+        !report_unseen_levels(shard, survey, error))
+        return false;
+    dataset->schema =
+        learning ? learn_schema(shard, survey, request->task, error) : request->schema;
+    if (!dataset->schema)
+        return false;
+    dataset->fingerprint = survey->fingerprint;
+    describe_values(dataset);
+    if ((shard->holdout && !add_held_out(dataset, error)) || !split_rows(dataset, error) ||
+        !prepare_filling(dataset, survey, learning, error) || !stream_prepare(dataset, error) ||
+        (dataset->held_out && !stream_prepare(dataset->held_out, error)))
+        return false;
+    dataset->read_seconds = shard->read_seconds;
+    dataset->summary = summarize_dataset(dataset, survey, shard->context->pool);
+    if (dataset->held_out)
+        dataset->held_out->summary = dataset->summary;
+    if (shard->source->wider)
+        log_line(&shard->context->log, "%s: its columns past the run's %zu are left out",
+                 dataset->source, dataset->schema->features);
+    return true;
+}
+
+Dataset *dataset_open(Context *context, const DataRequest *request, Error *error) {
+    Pool quiet = {0};
+    Shard shard = {.context = context,
+                   .missing = missing_policy(context->settings, request),
+                   .holdout = request->holdout};
+    Dataset empty = {.shard = pool_copy(context->pool, &shard, 1, sizeof shard)};
+    Dataset *dataset = pool_copy(context->pool, &empty, 1, sizeof empty);
+    pool_ok(context->pool, error);
+    h5_silence(&quiet);
+    bool opened = comm_agree(context->comm, error) && fill_dataset(dataset, request, error);
+    pool_release(&quiet);
+    return opened ? dataset : NULL;
+}

@@ -1,0 +1,24 @@
+/* The part of a schema that only this layer reads. */
+#ifndef SCREE_DATA_ENCODING_H
+#define SCREE_DATA_ENCODING_H
+
+#include "data/schema.h"
+
+/* A column of the training file, or a matrix of them. */
+typedef struct {
+    const char *name, *address;
+    size_t width;    /* in features: for text, the number of levels */
+    TextList levels; /* of a text feature, sorted */
+} Variable;
+
+typedef struct Encoding {
+    Variable *x, *y;
+    size_t x_count, y_count;
+    const char *missing; /* the run's --missing, or NULL */
+    const double *means; /* by feature, with --missing mean */
+} Encoding;
+
+/* A list as JSON, as a new reference. */
+json_t *text_list_to_json(TextList list);
+
+#endif

@@ -1,0 +1,149 @@
+#include "data/hdf5/metadata.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool h5_has_link(hid_t location, const char *path) {
+    return H5Lexists(location, path, H5P_DEFAULT) > 0;
+}
+
+bool h5_has_attribute(hid_t object, const char *name) {
+    return H5Aexists(object, name) > 0;
+}
+
+typedef struct {
+    Pool *pool;
+    TextList *names;
+} Listing;
+
+static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, void *user) {
+    (void)group, (void)link;
+    Listing *listing = user;
+    text_list_add(listing->pool, listing->names, name);
+    return 0;
+}
+
+bool h5_list_links(hid_t group, Pool *pool, TextList *names) {
+    unsigned order = 0;
+    hid_t properties = H5Gget_create_plist(group);
+    H5Pget_link_creation_order(properties, &order);
+    H5Pclose(properties);
+    H5_index_t index = order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
+    *names = (TextList){0};
+    return H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0;
+}
+
+const char *h5_join(Pool *pool, const char *group, const char *name) {
+    return pool_format(pool, "%s/%s", text_is(group, "/") ? "" : group, name);
+}
+
+void number_to_text(double value, char text[NUMBER_TEXT_SIZE]) {
+    text[0] = '\0';
+    for (int digits = 15; digits <= 17 && !isnan(value); digits++) {
+        snprintf(text, NUMBER_TEXT_SIZE, "%.*g", digits, value + 0.0); /* -0 is 0 */
+        if (strtod(text, NULL) == value)
+            return;
+    }
+}
+
+size_t padded_length(const char *text, size_t size) {
+    size_t length = strnlen(text, size);
+    while (length && text[length - 1] == ' ')
+        length--;
+    return length;
+}
+
+/* An attribute or a dataset, to be read whole. */
+typedef struct {
+    hid_t id, type, space;
+    size_t count;
+    const char *field;
+} Values;
+
+static Values open_values(hid_t id, const char *field, Pool *pool) {
+    bool attribute = H5Iget_type(h5_keep(pool, id)) == H5I_ATTR;
+    Values values = {.id = id, .field = field};
+    values.type = h5_keep(pool, attribute ? H5Aget_type(id) : H5Dget_type(id));
+    values.space = h5_keep(pool, attribute ? H5Aget_space(id) : H5Dget_space(id));
+    int member = field ? H5Tget_member_index(values.type, field) : 0;
+    if (field)
+        values.type = h5_keep(pool, H5Tget_member_type(values.type, (unsigned)member));
+    hssize_t count = H5Sget_simple_extent_npoints(values.space);
+    values.count = count > 0 && member >= 0 ? (size_t)count : 0;
+    return values;
+}
+
+static bool read_values(const Values *values, hid_t type, void *buffer, Pool *pool) {
+    if (values->field) {
+        hid_t record = h5_keep(pool, H5Tcreate(H5T_COMPOUND, H5Tget_size(type)));
+        H5Tinsert(record, values->field, 0, type);
+        type = record;
+    }
+    if (!buffer || !values->count)
+        return false;
+    if (H5Iget_type(values->id) == H5I_ATTR)
+        return H5Aread(values->id, type, buffer) >= 0;
+    return H5Dread(values->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) >= 0;
+}
+
+static TextList read_texts(hid_t id, const char *field, Pool *pool) {
+    Pool scratch = {0};
+    TextList list = {0};
+    Values values = open_values(id, field, &scratch);
+    bool is_text = H5Tget_class(values.type) == H5T_STRING;
+    bool pointers = is_text && H5Tis_variable_str(values.type) > 0;
+    hid_t type = is_text ? values.type : H5T_NATIVE_DOUBLE;
+    size_t size = H5Tget_size(type);
+    void *buffer = pool_alloc(&scratch, values.count, size);
+    size_t count = read_values(&values, type, buffer, &scratch) ? values.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        char number[NUMBER_TEXT_SIZE], *cell = (char *)buffer + i * size;
+        if (pointers) {
+            char *text = ((char **)buffer)[i];
+            text_list_add(pool, &list, text ? text : "");
+            H5free_memory(text);
+        } else if (is_text) {
+            text_list_add(pool, &list,
+                          pool_format(&scratch, "%.*s", (int)padded_length(cell, size), cell));
+        } else {
+            number_to_text(((double *)buffer)[i], number);
+            text_list_add(pool, &list, number);
+        }
+    }
+    pool_release(&scratch);
+    return list;
+}
+
+TextList h5_attribute_texts(hid_t object, const char *name, Pool *pool) {
+    if (!h5_has_attribute(object, name))
+        return (TextList){0};
+    return read_texts(H5Aopen(object, name, H5P_DEFAULT), NULL, pool);
+}
+
+const char *h5_attribute_text(hid_t object, const char *name, Pool *pool) {
+    TextList list = h5_attribute_texts(object, name, pool);
+    return list.count ? list.items[0] : NULL;
+}
+
+TextList h5_dataset_texts(hid_t location, const char *path, const char *field, Pool *pool) {
+    return read_texts(H5Dopen2(location, path, H5P_DEFAULT), field, pool);
+}
+
+static size_t read_numbers(hid_t id, double *numbers, size_t most) {
+    Pool scratch = {0};
+    Values values = open_values(id, NULL, &scratch);
+    bool read = values.count <= most && read_values(&values, H5T_NATIVE_DOUBLE, numbers, &scratch);
+    pool_release(&scratch);
+    return read ? values.count : 0;
+}
+
+size_t h5_attribute_numbers(hid_t object, const char *name, double *values, size_t most) {
+    if (!h5_has_attribute(object, name))
+        return 0;
+    return read_numbers(H5Aopen(object, name, H5P_DEFAULT), values, most);
+}
+
+size_t h5_dataset_numbers(hid_t location, const char *path, double *values, size_t most) {
+    return read_numbers(H5Dopen2(location, path, H5P_DEFAULT), values, most);
+}

@@ -1,0 +1,124 @@
+#include "data/encoding.h"
+
+const char *schema_feature_name(const Schema *schema, size_t feature, Pool *pool) {
+    const Encoding *encoding = schema->encoding;
+    for (size_t i = 0; encoding && i < encoding->x_count; feature -= encoding->x[i++].width) {
+        const Variable *variable = &encoding->x[i];
+        if (feature >= variable->width)
+            continue;
+        if (variable->levels.count)
+            return pool_format(pool, "%s=%s", variable->name, variable->levels.items[feature]);
+        return variable->width == 1 ? variable->name
+                                    : pool_format(pool, "%s[%zu]", variable->name, feature);
+    }
+    return pool_format(pool, "x[%zu]", feature);
+}
+
+json_t *text_list_to_json(TextList list) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < list.count; i++)
+        json_array_append_new(array, json_text(list.items[i]));
+    return array;
+}
+
+static json_t *numbers_to_json(const double *values, size_t count) {
+    json_t *array = values ? json_array() : NULL;
+    for (size_t i = 0; values && i < count; i++)
+        json_array_append_new(array, json_real(values[i]));
+    return array;
+}
+
+static json_t *variables_to_json(const Variable *variables, size_t count) {
+    json_t *array = json_array();
+    for (const Variable *variable = variables; variable < variables + count; variable++)
+        json_array_append_new(
+            array,
+            json_pack("{so so sI so*}", "name", json_text(variable->name), "address",
+                      json_text(variable->address), "width", (json_int_t)variable->width, "levels",
+                      variable->levels.count ? text_list_to_json(variable->levels) : NULL));
+    return array;
+}
+
+json_t *schema_to_json(const Schema *schema) {
+    const Encoding *encoding = schema->encoding;
+    return json_pack(
+        "{ss so so so so so* ss* so*}", "task",
+        schema->task == TASK_CLASSES ? "classes" : "regression", "x",
+        variables_to_json(encoding->x, encoding->x_count), "y",
+        variables_to_json(encoding->y, encoding->y_count), "targets",
+        text_list_to_json(schema->target_names), "classes", text_list_to_json(schema->class_names),
+        "class_values", numbers_to_json(schema->class_values, schema->class_names.count), "missing",
+        encoding->missing, "means", numbers_to_json(encoding->means, schema->features));
+}
+
+/* Each reader clears `valid` on meeting anything that schema_to_json does not write. */
+typedef struct {
+    Pool *pool;
+    bool valid;
+} Reading;
+
+static const char *read_text(Reading *reading, const json_t *json) {
+    reading->valid &= json_is_string(json);
+    return json_is_string(json) ? pool_format(reading->pool, "%s", json_string_value(json)) : "";
+}
+
+static TextList read_texts(Reading *reading, const json_t *array) {
+    TextList list = {POOL_NEW(reading->pool, const char *, json_array_size(array)), 0};
+    for (; list.items && list.count < json_array_size(array); list.count++)
+        list.items[list.count] = read_text(reading, json_array_get(array, list.count));
+    return list;
+}
+
+static const double *read_numbers(Reading *reading, const json_t *array, size_t count) {
+    reading->valid &= !array || json_array_size(array) == count;
+    double *values = array && reading->valid ? POOL_NEW(reading->pool, double, count) : NULL;
+    for (size_t i = 0; values && i < count; i++)
+        values[i] = json_number_value(json_array_get(array, i));
+    return values;
+}
+
+static Variable *read_variables(Reading *reading, const json_t *array, size_t *count,
+                                size_t *total_width) {
+    reading->valid &= json_is_array(array);
+    Variable *variables = POOL_NEW(reading->pool, Variable, json_array_size(array));
+    for (*count = 0; variables && *count < json_array_size(array); ++*count) {
+        const json_t *json = json_array_get(array, *count);
+        json_int_t width = json_integer_value(json_object_get(json, "width"));
+        Variable variable = {read_text(reading, json_object_get(json, "name")),
+                             read_text(reading, json_object_get(json, "address")), (size_t)width,
+                             read_texts(reading, json_object_get(json, "levels"))};
+        reading->valid &= width >= 0 && width <= INT32_MAX &&
+                          (!variable.levels.count || variable.levels.count == variable.width);
+        *total_width += variable.width;
+        variables[*count] = variable;
+    }
+    return variables;
+}
+
+Schema *schema_from_json(const json_t *json, Pool *pool, Error *error) {
+    Schema *schema = POOL_NEW(pool, Schema, 1);
+    Encoding *encoding = pool_object(pool, sizeof *encoding, error);
+    if (!encoding)
+        return NULL;
+    Reading reading = {pool, true};
+    const json_t *missing = json_object_get(json, "missing");
+    bool classes = text_is(json_get_text(json, "task"), "classes");
+    schema->task = classes ? TASK_CLASSES : TASK_REGRESSION;
+    schema->encoding = encoding;
+    encoding->x =
+        read_variables(&reading, json_object_get(json, "x"), &encoding->x_count, &schema->features);
+    encoding->y =
+        read_variables(&reading, json_object_get(json, "y"), &encoding->y_count, &schema->targets);
+    encoding->missing = missing ? read_text(&reading, missing) : NULL;
+    encoding->means = read_numbers(&reading, json_object_get(json, "means"), schema->features);
+    schema->target_names = read_texts(&reading, json_object_get(json, "targets"));
+    schema->class_names = read_texts(&reading, json_object_get(json, "classes"));
+    schema->class_values =
+        read_numbers(&reading, json_object_get(json, "class_values"), schema->class_names.count);
+    reading.valid &= schema->target_names.count == schema->targets &&
+                     (classes ? schema->targets == 1 && schema->class_names.count > 1
+                              : !schema->class_names.count);
+    if (pool_ok(pool, error) && !reading.valid)
+        error_set(error, SCREE_FAILED, "the run's record of its columns is damaged; train again");
+    return error_is_set(error) ? NULL : schema;
+}

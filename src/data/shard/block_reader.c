@@ -1,0 +1,254 @@
+/* From rows as stored to blocks as a model wants them. */
+#include "data/shard/stream.h"
+
+#include "core/sizes.h"
+#include "data/shard/survey.h"
+
+enum { CACHE_LINE = 64, PREFETCHED_BYTES = 256 };
+
+/* Neighbouring fields that are converted in one go. */
+typedef struct {
+    Field field; /* the first, with the width of all */
+    size_t at;   /* in the block's row */
+    GatherFunction *gather;
+} Segment;
+
+/* The features or the targets. */
+typedef struct {
+    Segment *segments;
+    size_t count, width;
+    Element type;
+    const double *shift, *factor;
+    const double *means;
+    bool in_place; /* consecutive rows in the slab are a block already */
+    void *buffer;
+} Side;
+
+struct BlockReader {
+    const Shard *shard;
+    const Schema *schema;
+    Side x, y;
+    bool looks_up_classes;
+    const Field *weight, *sigma;
+    size_t *places;
+    double *weights, *sigmas;
+    int64_t *row_start;
+    int32_t *column;
+};
+
+static void find_segments(Side *side, const Selection *selection, Role role, Pool *pool) {
+    side->segments = POOL_NEW(pool, Segment, selection->count);
+    Field *last = NULL;
+    FOR_EACH_FIELD(field, selection) {
+        if (field->role != role || !side->segments)
+            continue;
+        if (last && last->plane == field->plane && last->offset + last->width == field->offset) {
+            last->width += field->width;
+        } else {
+            side->segments[side->count] =
+                (Segment){*field, side->width, gather_function(field->element, side->type)};
+            last = &side->segments[side->count++].field;
+        }
+        side->width += field_span(field);
+    }
+    side->in_place = last && side->count == 1 && last->element == side->type &&
+                     selection->planes[last->plane].width == last->width;
+}
+
+static void set_scaling(Side *side, const double *shift, const double *scale, Pool *pool) {
+    double *both = shift || scale ? POOL_NEW(pool, double, 2 * side->width) : NULL;
+    for (size_t i = 0; both && i < side->width; i++) {
+        both[i] = shift ? shift[i] : 0;
+        both[side->width + i] = scale ? 1 / scale[i] : 1;
+    }
+    side->shift = both;
+    side->factor = both ? both + side->width : NULL;
+    side->in_place &= !both && !side->means;
+}
+
+/* Labels that count up in ones need no look-up, only a shift. */
+static void set_classes(BlockReader *reader, Pool *pool) {
+    const double *values = reader->schema->class_values;
+    for (size_t i = 0; values && i < reader->schema->class_names.count; i++)
+        reader->looks_up_classes |= values[i] - values[0] != (double)i;
+    reader->y.in_place &= !reader->looks_up_classes;
+    if (values && !reader->looks_up_classes && values[0] != 0)
+        set_scaling(&reader->y, values, NULL, pool);
+}
+
+BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Pool *pool,
+                                 Error *error) {
+    const Shard *shard = dataset->shard;
+    const Selection *selection = shard->source->selection;
+    BlockReader *reader = pool_object(pool, sizeof *reader, error);
+    if (!reader)
+        return NULL;
+    *reader = (BlockReader){shard,
+                            dataset->schema,
+                            {.type = format.type, .means = shard->means},
+                            {.type = ELEMENT_F64},
+                            .weight = selection_field(selection, ROLE_WEIGHT),
+                            .sigma = selection_field(selection, ROLE_SIGMA)};
+    find_segments(&reader->x, selection, ROLE_X, pool);
+    find_segments(&reader->y, selection, ROLE_Y, pool);
+    if (!selection->sparse)
+        set_scaling(&reader->x, format.x_shift, format.x_scale, pool);
+    if (dataset->schema->task == TASK_CLASSES)
+        set_classes(reader, pool);
+    else
+        set_scaling(&reader->y, format.y_shift, format.y_scale, pool);
+
+    size_t rows = format.most_rows, values = rows * reader->x.width;
+    if (selection->sparse) {
+        values = size_min(rows * shard->longest_row, shard->sparse_values);
+        reader->row_start = POOL_NEW(pool, int64_t, rows + 1);
+        reader->column = POOL_NEW(pool, int32_t, values);
+    }
+    reader->x.buffer = pool_alloc(pool, values, element_size(format.type));
+    reader->y.buffer = POOL_NEW(pool, double, rows * reader->y.width);
+    reader->places = POOL_NEW(pool, size_t, rows);
+    reader->weights = POOL_NEW(pool, double, dataset->weighted ? rows : 0);
+    reader->sigmas = POOL_NEW(pool, double, reader->sigma ? rows : 0);
+    return pool_ok(pool, error) ? reader : NULL;
+}
+
+/* Turns rows of the dataset into rows of the slab that it gives. */
+static const Slab *locate(const Shard *shard, Rows *rows, size_t *places) {
+    const RowSet *used = shard->used;
+    if (shard->stream)
+        return stream_locate(shard->stream, rows, places);
+    if (used->count == used->size || !rows->count)
+        return shard->slab;
+    places[0] = row_set_member(used, rows_at(*rows, 0));
+    for (size_t i = 1; i < rows->count; i++)
+        places[i] = rows->index ? row_set_member(used, rows->index[i])
+                                : row_set_next(used, places[i - 1] + 1);
+    bool unbroken = !rows->index && places[rows->count - 1] - places[0] == rows->count - 1;
+    *rows = unbroken ? (Rows){NULL, places[0], rows->count} : (Rows){places, 0, rows->count};
+    return shard->slab;
+}
+
+static double scaled(const Side *side, size_t at, double value) {
+    return side->shift ? (value - side->shift[at]) * side->factor[at] : value;
+}
+
+/* A level that the run never saw is none of the known ones; so is a missing one, when filling. */
+static void write_one_hot(const Side *side, const Segment *segment, const Slab *slab, Rows rows) {
+    const int32_t *codes = slab_cell(slab, &segment->field, 0);
+    for (size_t i = 0; i < rows.count; i++) {
+        int32_t code = codes[rows_at(rows, i)];
+        double other = code == MISSING_CODE && !side->means ? NAN : 0;
+        for (size_t level = 0; level < segment->field.level_count; level++)
+            real_set(side->buffer, side->type, i * side->width + segment->at + level,
+                     scaled(side, segment->at + level, (int32_t)level == code ? 1 : other));
+    }
+}
+
+static void fill_missing(const Side *side, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        void *row = element_at(side->buffer, side->type, i * side->width);
+        for (size_t at = 0; at < side->width; at++)
+            if (isnan(real_get(row, side->type, at)))
+                real_set(row, side->type, at, scaled(side, at, side->means[at]));
+    }
+}
+
+static const void *fetch_dense(const Side *side, const Slab *slab, Rows rows) {
+    if (side->in_place && !rows.index)
+        return slab_cell(slab, &side->segments[0].field, rows.first);
+    for (const Segment *segment = side->segments; segment < side->segments + side->count;
+         segment++) {
+        if (segment->field.levels && segment->field.role == ROLE_X) {
+            write_one_hot(side, segment, slab, rows);
+            continue;
+        }
+        Gather gather = slab_gather(slab, &segment->field, rows);
+        gather.shift = side->shift ? side->shift + segment->at : NULL;
+        gather.factor = side->shift ? side->factor + segment->at : NULL;
+        segment->gather(&gather, element_at(side->buffer, side->type, segment->at), side->width);
+    }
+    if (side->means)
+        fill_missing(side, rows.count);
+    return side->buffer;
+}
+
+static void fetch_sparse(const BlockReader *reader, const Slab *slab, Rows rows, Block *block) {
+    const Side *side = &reader->x;
+    if (!rows.index && side->segments[0].field.element == side->type) {
+        block->x = slab->planes[0];
+        block->row_start = slab->row_start + rows.first;
+        block->column = slab->column;
+        return;
+    }
+    size_t run = rows.index ? 1 : rows.count;
+    int64_t *starts = reader->row_start;
+    for (size_t i = 0; i < rows.count; i += run) {
+        const int64_t *stored = slab->row_start + rows_at(rows, i);
+        for (size_t k = 1; k <= run; k++)
+            starts[i + k] = starts[i] + stored[k] - stored[0];
+        Gather values = {slab->planes[0], 1, 1, .first = (size_t)stored[0],
+                         .count = (size_t)(stored[run] - stored[0])};
+        side->segments[0].gather(&values, element_at(side->buffer, side->type, (size_t)starts[i]),
+                                 1);
+        if (rows.index)
+            memcpy(reader->column + starts[i], slab->column + stored[0],
+                   values.count * sizeof(int32_t));
+    }
+    block->x = side->buffer;
+    block->row_start = starts;
+    block->column = rows.index ? reader->column : slab->column + slab->row_start[rows.first];
+}
+
+static const double *fetch_targets(const BlockReader *reader, const Slab *slab, Rows rows) {
+    const double *targets = fetch_dense(&reader->y, slab, rows);
+    double *labels = reader->y.buffer;
+    for (size_t i = 0; reader->looks_up_classes && i < rows.count; i++)
+        labels[i] = (double)class_of(reader->schema, labels[i]);
+    return targets;
+}
+
+static const double *fetch_weights(const BlockReader *reader, const Slab *slab, Rows rows) {
+    double *weights = reader->weights, *sigmas = reader->sigmas;
+    if (reader->weight)
+        slab_get(slab, reader->weight, rows, weights);
+    if (reader->sigma) {
+        slab_get(slab, reader->sigma, rows, sigmas);
+        for (size_t i = 0; i < rows.count; i++)
+            weights[i] = (reader->weight ? weights[i] : 1) / (sigmas[i] * sigmas[i]);
+    }
+    return reader->weight || reader->sigma ? weights : NULL;
+}
+
+Block block_reader_fetch(BlockReader *reader, Rows rows) {
+    Block block = {.count = rows.count, .type = reader->x.type, .rows = rows};
+    const Slab *slab = locate(reader->shard, &rows, reader->places);
+    if (rows.index && rows.count == 1)
+        rows = (Rows){NULL, rows.index[0], 1};
+    if (slab->row_start)
+        fetch_sparse(reader, slab, rows, &block);
+    else
+        block.x = fetch_dense(&reader->x, slab, rows);
+    block.y = reader->y.count ? fetch_targets(reader, slab, rows) : NULL;
+    block.weight = fetch_weights(reader, slab, rows);
+    return block;
+}
+
+/* The first lines of a row are enough: the processor follows on by itself. */
+void block_reader_prefetch(const BlockReader *reader, Rows rows) {
+    const Shard *shard = reader->shard;
+    const Slab *slab = shard->slab;
+    if (!rows.index || !slab)
+        return;
+    const Selection *selection = slab->selection;
+    for (size_t i = 0; i < rows.count; i++) {
+        size_t row = row_set_member(shard->used, rows.index[i]);
+        if (selection->sparse)
+            __builtin_prefetch(slab->row_start + row);
+        for (size_t plane = selection->sparse; plane < selection->plane_count; plane++) {
+            size_t bytes =
+                selection->planes[plane].width * element_size(selection->planes[plane].element);
+            for (size_t at = 0; at < size_min(bytes, PREFETCHED_BYTES); at += CACHE_LINE)
+                __builtin_prefetch((const char *)slab->planes[plane] + row * bytes + at, 0, 2);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+/* From a survey to the schema: the task, the classes and the features. */
+#include "data/shard/survey.h"
+
+#include "data/encoding.h"
+#include "data/hdf5/metadata.h"
+
+#include <stdlib.h>
+
+static int compare_numbers(const void *a, const void *b) {
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static void set_numeric_classes(Schema *schema, TextList labels, Pool *pool) {
+    double *values = POOL_NEW(pool, double, labels.count);
+    if (!values)
+        return;
+    for (size_t i = 0; i < labels.count; i++)
+        values[i] = strtod(labels.items[i], NULL);
+    qsort(values, labels.count, sizeof *values, compare_numbers);
+    for (size_t i = 0; i < labels.count; i++) {
+        char text[NUMBER_TEXT_SIZE];
+        number_to_text(values[i], text);
+        text_list_add(pool, &schema->class_names, text);
+    }
+    schema->class_values = values;
+}
+
+static bool choose_task(const Shard *shard, const Survey *survey, Schema *schema, Error *error) {
+    const char *file_name = shard->source->name;
+    const Field *target = selection_field(shard->source->selection, ROLE_Y);
+    size_t labels = survey->labels.count;
+    if (target->levels) {
+        schema->task = TASK_CLASSES;
+    } else if (schema->task == TASK_INFER) {
+        bool real = schema->targets > 1 || survey->fractions || survey->many_labels;
+        if (!real && labels > MOST_OBVIOUS_CLASSES)
+            return fail(error,
+                        "%s: %s has %zu distinct whole numbers, which may be classes or amounts; "
+                        "say which with --loss cross-entropy or --loss squared",
+                        file_name, target->name, labels);
+        schema->task = real ? TASK_REGRESSION : TASK_CLASSES;
+    } else if (schema->task == TASK_CLASSES && schema->targets > 1) {
+        return fail(error,
+                    "%s: %s has %zu columns, and a classifier needs one of labels; if they are "
+                    "one-hot, store their argmax",
+                    file_name, target->name, schema->targets);
+    } else if (schema->task == TASK_CLASSES && survey->fractions && labels > MOST_OBVIOUS_CLASSES) {
+        return fail(error,
+                    "%s: %s has fractions and over %d distinct values, so it holds no classes; use "
+                    "--model linear, or name the labels with --y",
+                    file_name, target->name, MOST_OBVIOUS_CLASSES);
+    }
+    if (schema->task == TASK_CLASSES && !target->levels)
+        set_numeric_classes(schema, survey->labels, shard->context->pool);
+    return true;
+}
+
+static bool check_classes(const Shard *shard, const Schema *schema, Error *error) {
+    const char *name = selection_field(shard->source->selection, ROLE_Y)->name;
+    if (schema->class_names.count == 1)
+        return fail(error,
+                    "%s: every row of %s has the label '%s', and a classifier needs two classes; "
+                    "check --y, or use --model linear",
+                    shard->source->name, name, schema->class_names.items[0]);
+    return schema->class_names.count <= MOST_CLASSES ||
+           fail(error, "%s: %s has over %d classes; check --y", shard->source->name, name,
+                MOST_CLASSES);
+}
+
+static void name_targets(Schema *schema, const Variable *variable, Pool *pool) {
+    for (size_t i = 0; i < variable->width; i++)
+        text_list_add(pool, &schema->target_names,
+                      variable->width == 1 ? variable->name
+                                           : pool_format(pool, "%s[%zu]", variable->name, i));
+}
+
+Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error) {
+    Context *context = shard->context;
+    const Selection *selection = shard->source->selection;
+    Variable *variables = POOL_NEW(context->pool, Variable, selection->count), *next = variables;
+    Encoding *encoding = POOL_NEW(context->pool, Encoding, 1);
+    Schema *schema = pool_object(context->pool, sizeof *schema, error);
+    if (!comm_agree(context->comm, error) || !schema)
+        return NULL;
+    FOR_EACH_FIELD(field, selection) {
+        if (field->role > ROLE_Y)
+            break;
+        TextList levels =
+            field->levels ? settle_levels(shard, survey, field, error) : (TextList){0};
+        *next = (Variable){field->column->name, field->column->address, .width = field_span(field)};
+        *(field->role == ROLE_X ? &next->levels : &schema->class_names) = levels;
+        ++*(field->role == ROLE_X ? &encoding->x_count : &encoding->y_count);
+        if (field->role == ROLE_Y)
+            name_targets(schema, next, context->pool);
+        next++;
+    }
+    encoding->x = variables;
+    encoding->y = variables + encoding->x_count;
+    encoding->missing = context->settings->missing;
+    schema->encoding = encoding;
+    schema->features = selection_span(selection, ROLE_X);
+    schema->targets = selection_span(selection, ROLE_Y);
+    schema->task = schema->targets ? task : TASK_REGRESSION;
+    if (schema->targets && choose_task(shard, survey, schema, error))
+        check_classes(shard, schema, error);
+    pool_ok(context->pool, error);
+    return comm_agree(context->comm, error) ? schema : NULL;
+}

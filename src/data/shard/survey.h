@@ -1,0 +1,40 @@
+/* The one trip over a shard's rows that checks them and learns what they hold. */
+#ifndef SCREE_DATA_SHARD_SURVEY_H
+#define SCREE_DATA_SHARD_SURVEY_H
+
+#include "data/shard/shard.h"
+
+enum { MOST_INFERRED_CLASSES = 1000, MOST_OBVIOUS_CLASSES = 20 };
+
+/* Over all ranks. Only the rows in use count, except in `missing` and `fingerprint`. */
+typedef struct {
+    uint64_t *missing; /* by field: rows in which it lacks a value */
+    uint64_t *unseen;  /* by field: rows with a level that the run did not have */
+    bool **present;    /* by text field and code; of this rank alone */
+    TextList labels;   /* the distinct numbers of y, as text, if it may hold classes */
+    bool many_labels;  /* too many to list */
+    bool fractions;    /* in y */
+    bool weight_is_positive;
+    uint64_t fingerprint;
+} Survey;
+
+/* Collective. Sets shard->used and shard->longest_row. `schema` is that of an earlier run, or NULL
+ * to find the labels for `task`. */
+Survey *survey_rows(Shard *shard, const Schema *schema, Task task, Error *error);
+
+/* Collective. Also gives the text in the shard the codes of the schema. */
+Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error);
+/* Collective. The sorted levels of the rows in use, which become the codes of the field. */
+TextList settle_levels(Shard *shard, const Survey *survey, Field *field, Error *error);
+/* Collective. Logs the levels that an earlier run did not have. */
+bool report_unseen_levels(const Shard *shard, const Survey *survey, Error *error);
+
+/* The index of a numeric label; the number of classes if it is none of them. */
+static inline size_t class_of(const Schema *schema, double label) {
+    size_t low = 0;
+    for (size_t left = schema->class_names.count; left > 1; left -= left / 2)
+        low += schema->class_values[low + left / 2] <= label ? left / 2 : 0;
+    return schema->class_values[low] == label ? low : schema->class_names.count;
+}
+
+#endif

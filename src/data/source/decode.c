@@ -1,0 +1,183 @@
+/* From a dataset's cells to a field's values: unpacked numbers, or codes for text. */
+#include "data/source/reader.h"
+
+#include "core/sizes.h"
+#include "data/hdf5/metadata.h"
+
+typedef struct {
+    const Binding *binding;
+    const char *cells; /* of the first row; not aligned */
+    size_t stride, first, count;
+    uint8_t *absent; /* by row */
+    Pool pool;
+    Error *error;
+} Piece;
+
+static bool mark_absent(Piece *piece) {
+    const Binding *binding = piece->binding;
+    if (binding->mask &&
+        !array_read(binding->mask, piece->first, piece->count, piece->absent, 1, piece->error))
+        return false;
+    if (!binding->valid_bits)
+        return true;
+    size_t first = piece->first / 8, count = divide_up(piece->first + piece->count, 8) - first;
+    uint8_t *bits = pool_object(&piece->pool, count, piece->error);
+    if (!bits || !array_read(binding->valid_bits, first, count, bits, 1, piece->error))
+        return false;
+    for (size_t i = 0, bit = piece->first % 8; i < piece->count; i++, bit++)
+        piece->absent[i] |= !(bits[bit / 8] >> bit % 8 & 1);
+    return true;
+}
+
+static double unpack(const Packing *packing, double stored) {
+    double value = stored < 0 ? stored + packing->wrap : stored;
+    for (size_t i = 0; i < packing->missing_count; i++)
+        if (value == packing->missing[i])
+            return NAN;
+    if (value < packing->least || value > packing->most)
+        return NAN;
+    return value * packing->scale + packing->offset;
+}
+
+static double *numbers_of(Piece *piece) {
+    const Column *column = piece->binding->column;
+    size_t bytes = column->width * column->size;
+    char *aligned = pool_alloc(&piece->pool, piece->count, bytes);
+    double *values = POOL_NEW(&piece->pool, double, piece->count * column->width);
+    if (!pool_ok(&piece->pool, piece->error))
+        return NULL;
+    copy_cells(aligned, bytes, piece->cells, piece->stride, bytes, piece->count);
+    Gather gather = {aligned, column->width, column->width, .count = piece->count};
+    gather_function(column->element, ELEMENT_F64)(&gather, values, column->width);
+    for (size_t i = 0; i < piece->count && column_is_coded(column); i++)
+        for (double *value = values + i * column->width; value < values + (i + 1) * column->width;
+             value++)
+            *value = piece->absent[i]       ? NAN
+                     : column->packing.used ? unpack(&column->packing, *value)
+                                            : *value;
+    return values;
+}
+
+static int32_t code_of(const Piece *piece, const char *text) {
+    const Binding *binding = piece->binding;
+    return text && text_is(binding->column->missing_text, text)
+               ? MISSING_CODE
+               : levels_code(binding->field->levels, text);
+}
+
+static bool damaged(const Piece *piece, size_t row, const char *cause) {
+    return fail(piece->error, "%s: %s, row %zu: %s; the file is damaged, so write it again",
+                piece->binding->array->file_name, piece->binding->column->address,
+                piece->first + row + 1, cause);
+}
+
+/* Indices of categories, or numbers in a column that holds text in other files. */
+static bool code_numbers(Piece *piece, int32_t *codes) {
+    TextList categories = piece->binding->texts;
+    const double *values = numbers_of(piece);
+    for (size_t i = 0; values && i < piece->count; i++) {
+        char number[NUMBER_TEXT_SIZE];
+        if (piece->binding->column->storage == STORED_NUMBERS) {
+            number_to_text(values[i], number);
+            codes[i] = code_of(piece, number);
+        } else if (values[i] >= (double)categories.count) {
+            return damaged(piece, i, "its code has no category");
+        } else {
+            const char *category = values[i] >= 0 ? categories.items[(size_t)values[i]] : NULL;
+            codes[i] = levels_code(piece->binding->field->levels, category);
+        }
+    }
+    return values;
+}
+
+static bool code_fixed_text(Piece *piece, int32_t *codes) {
+    size_t size = piece->binding->column->size;
+    char *text = pool_object(&piece->pool, size + 1, piece->error);
+    for (size_t i = 0; text && i < piece->count; i++) {
+        memcpy(text, piece->cells + i * piece->stride, size);
+        text[padded_length(text, size)] = '\0';
+        codes[i] = code_of(piece, text);
+    }
+    return text;
+}
+
+static bool code_offset_text(Piece *piece, int32_t *codes) {
+    const Binding *binding = piece->binding;
+    double last;
+    const double *starts = numbers_of(piece);
+    if (!starts ||
+        !array_read(binding->array, piece->first + piece->count, 1, &last, 1, piece->error))
+        return false;
+    last = element_get(&last, binding->column->element, 0);
+    if (!(starts[0] >= 0 && starts[0] <= last && last <= (double)binding->companion->rows))
+        return damaged(piece, 0, "its text lies outside the data");
+    size_t base = (size_t)starts[0], size = (size_t)last - base;
+    char *bytes = pool_object(&piece->pool, size + 1, piece->error);
+    if (!bytes || !array_read(binding->companion, base, size, bytes, 1, piece->error))
+        return false;
+    for (size_t i = 0; i < piece->count; i++) {
+        double stop = i + 1 < piece->count ? starts[i + 1] : last;
+        if (stop < starts[i] || stop > last)
+            return damaged(piece, i, "its text lies outside the data");
+        char *end = bytes + ((size_t)stop - base), next = *end;
+        *end = '\0';
+        codes[i] = code_of(piece, bytes + ((size_t)starts[i] - base));
+        *end = next;
+    }
+    return true;
+}
+
+static bool code_text(Piece *piece, int32_t *codes) {
+    const Column *column = piece->binding->column;
+    if (column->storage == STORED_FIXED_TEXT)
+        return code_fixed_text(piece, codes);
+    if (column->storage == STORED_TEXT_OFFSETS)
+        return code_offset_text(piece, codes);
+    if (column->storage == STORED_NUMBERS || column->storage == STORED_TEXT_CODES)
+        return code_numbers(piece, codes);
+    for (size_t i = 0; i < piece->count; i++) {
+        const char *text;
+        if (column->storage == STORED_TEXT_PICKLE)
+            text = piece->binding->texts.items[(piece->first + i) * column->size + column->offset];
+        else
+            memcpy(&text, piece->cells + i * piece->stride, sizeof text);
+        codes[i] = code_of(piece, text);
+    }
+    return true;
+}
+
+static void decode_text(Piece *piece, int32_t *codes) {
+    if (!code_text(piece, codes) || !mark_absent(piece))
+        return;
+    for (size_t i = 0; i < piece->count; i++)
+        codes[i] = piece->absent[i] ? MISSING_CODE : codes[i];
+    pool_ok(&piece->binding->field->levels->pool, piece->error);
+}
+
+bool decode_field(const Binding *binding, const char *stored, Transfer transfer, Error *error) {
+    const Field *field = binding->field;
+    const Column *column = binding->column;
+    size_t plane_width = transfer.slab->selection->planes[field->plane].width;
+    void *target = slab_cell(transfer.slab, field, transfer.at);
+    Piece piece = {binding,
+                   stored ? stored + column->offset : NULL,
+                   stored ? binding->array->row_size : 0,
+                   transfer.rows.first,
+                   transfer.rows.end - transfer.rows.first,
+                   .error = error};
+    if (!field->levels && !column_is_coded(column) && column->element == field->element) {
+        copy_cells(target, plane_width * column->size, piece.cells, piece.stride,
+                   column->width * column->size, piece.count);
+        return true;
+    }
+    piece.absent = pool_object(&piece.pool, piece.count, error);
+    if (piece.absent && field->levels) {
+        decode_text(&piece, target);
+    } else if (piece.absent && mark_absent(&piece)) {
+        Gather values = {numbers_of(&piece), field->width, field->width, .count = piece.count};
+        if (values.values)
+            gather_function(ELEMENT_F64, field->element)(&values, target, plane_width);
+    }
+    pool_release(&piece.pool);
+    return !error_is_set(error);
+}

@@ -1,0 +1,164 @@
+/* What the chosen fields must satisfy, and their places in memory. */
+#include "data/source/selection.h"
+
+#include "data/encoding.h"
+
+size_t selection_span(const Selection *selection, Role role) {
+    size_t span = 0;
+    FOR_EACH_FIELD(field, selection) {
+        span += field->role == role ? field_span(field) : 0;
+    }
+    return span;
+}
+
+Field *selection_field(const Selection *selection, Role role) {
+    FOR_EACH_FIELD(field, selection) {
+        if (field->role == role)
+            return field;
+    }
+    return NULL;
+}
+
+size_t selection_row_bytes(const Selection *selection) {
+    size_t bytes = selection->sparse ? sizeof(int64_t) : 0;
+    for (size_t i = selection->sparse; i < selection->plane_count; i++)
+        bytes += selection->planes[i].width * element_size(selection->planes[i].element);
+    return bytes;
+}
+
+static size_t count_in_role(const Selection *selection, Role role) {
+    size_t count = 0;
+    FOR_EACH_FIELD(field, selection) {
+        count += field->role == role;
+    }
+    return count;
+}
+
+static const char *unfit_for_role(const Selection *selection, const Field *field,
+                                  const DataRequest *request) {
+    const Column *column = field->column;
+    bool text = column_is_text(column);
+    if (column->storage == STORED_SPARSE &&
+        (field->role != ROLE_X || request->numbers_only || count_in_role(selection, ROLE_X) > 1))
+        return "is a sparse matrix, which can only be all the features of a linear model; name it "
+               "alone with --x";
+    if (field->role >= ROLE_WEIGHT && (text || column->width != 1))
+        return "must hold one number for each row; name another column";
+    if (request->numbers_only && text)
+        return "holds text, and a formula needs numbers; use another column";
+    if (request->numbers_only && column->width != 1)
+        return "is a matrix; name one of its columns, by adding [0], [1], ...";
+    if (text && column->width != 1)
+        return "is a matrix of text; name its columns, by adding [0], [1], ...";
+    if (text && field->role == ROLE_Y &&
+        (request->task == TASK_REGRESSION || count_in_role(selection, ROLE_Y) > 1))
+        return "holds text, which can only be the one label of a classifier; use --model logistic, "
+               "softmax or mlp, or correct the cells that are not numbers";
+    return NULL;
+}
+
+static void hold_as_text(Field *field, TextList known, Pool *pool) {
+    field->levels = levels_create(known, field->role == ROLE_Y ? MOST_CLASSES : MOST_LEVELS, pool);
+    field->level_count = known.count;
+    field->element = ELEMENT_I32;
+}
+
+/* Names given in another order than the run's are put in its order. */
+static void order_as_before(Field *fields, const Variable *variables, size_t count, Pool *pool) {
+    Field *ordered = POOL_NEW(pool, Field, count);
+    for (size_t i = 0; ordered && i < count; i++) {
+        size_t at = i;
+        for (size_t tried = 0; !text_is(fields[at].column->name, variables[i].name); tried++) {
+            if (tried == count)
+                return;
+            at = (at + 1) % count;
+        }
+        ordered[i] = fields[at];
+    }
+    if (ordered && count)
+        memcpy(fields, ordered, count * sizeof *fields);
+}
+
+/* A column of text may look like numbers in another file, but not the other way round. */
+static bool match_features(Selection *selection, const Schema *schema, const char *file_name,
+                           Pool *pool, Error *error) {
+    const Encoding *encoding = schema->encoding;
+    size_t count = count_in_role(selection, ROLE_X);
+    bool paired = count == encoding->x_count, needs_pairs = false;
+    if (paired)
+        order_as_before(selection->fields, encoding->x, count, pool);
+    for (size_t i = 0; i < encoding->x_count; i++) {
+        const Variable *variable = &encoding->x[i];
+        needs_pairs |= variable->levels.count > 0;
+        if (paired && variable->levels.count && selection->fields[i].width == 1)
+            hold_as_text(&selection->fields[i], variable->levels, pool);
+    }
+    for (const Field *field = selection->fields; field < selection->fields + count; field++)
+        if (column_is_text(field->column) && !field->levels)
+            return fail(error,
+                        "%s: %s: holds text, where the run had numbers; correct its cells, or name "
+                        "the features with --x",
+                        file_name, field->name);
+    if (selection->sparse) /* LIBSVM text is as wide as its last index happens to be */
+        selection->fields[0].width = schema->features;
+    size_t features = selection_span(selection, ROLE_X);
+    return (features == schema->features && (paired || !needs_pairs)) ||
+           fail(error, "%s: has %zu features, and the run has %zu; name the same ones with --x",
+                file_name, features, schema->features);
+}
+
+static bool match_targets(Selection *selection, const Schema *schema, const char *file_name,
+                          Pool *pool, Error *error) {
+    Field *target = selection_field(selection, ROLE_Y);
+    size_t targets = selection_span(selection, ROLE_Y);
+    if (!target)
+        return true;
+    if (targets != schema->targets)
+        return fail(error, "%s: has %zu targets, and the run has %zu; name the same ones with --y",
+                    file_name, targets, schema->targets);
+    if (count_in_role(selection, ROLE_Y) == schema->encoding->y_count)
+        order_as_before(target, schema->encoding->y, schema->encoding->y_count, pool);
+    if (schema->task == TASK_CLASSES && !schema->class_values)
+        hold_as_text(target, schema->class_names, pool);
+    else if (column_is_text(target->column))
+        return fail(error, "%s: %s: holds text, where the run had numbers; correct its cells",
+                    file_name, target->name);
+    return true;
+}
+
+bool selection_settle(Selection *selection, const char *file_name, const DataRequest *request,
+                      Pool *pool, Error *error) {
+    FOR_EACH_FIELD(field, selection) {
+        const char *problem = unfit_for_role(selection, field, request);
+        if (problem)
+            return fail(error, "%s: %s: %s", file_name, field->name, problem);
+        selection->sparse |= field->column->storage == STORED_SPARSE;
+        if (!request->schema && column_is_text(field->column))
+            hold_as_text(field, (TextList){0}, pool);
+    }
+    if (request->schema && !(match_features(selection, request->schema, file_name, pool, error) &&
+                             match_targets(selection, request->schema, file_name, pool, error)))
+        return false;
+    if (selection_span(selection, ROLE_X) > INT32_MAX)
+        return fail(error, "%s: has 2^31 features or more; use fewer", file_name);
+    return pool_ok(pool, error);
+}
+
+static bool can_share_plane(const Field *left, const Field *right) {
+    return left->role == right->role && left->element == right->element && left->width == 1 &&
+           right->width == 1 && !left->levels && !right->levels;
+}
+
+bool selection_lay_out(Selection *selection, Pool *pool, Error *error) {
+    selection->planes = POOL_NEW(pool, Plane, selection->count);
+    if (!pool_ok(pool, error))
+        return false;
+    FOR_EACH_FIELD(field, selection) {
+        if (field == selection->fields || !can_share_plane(field - 1, field))
+            selection->planes[selection->plane_count++].element = field->element;
+        field->plane = selection->plane_count - 1;
+        field->offset = selection->planes[field->plane].width;
+        selection->planes[field->plane].width += field->width;
+    }
+    return true;
+}

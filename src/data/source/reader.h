@@ -1,0 +1,36 @@
+/* Reading the selected columns of one open file into a slab. Local. */
+#ifndef SCREE_DATA_SOURCE_READER_H
+#define SCREE_DATA_SOURCE_READER_H
+
+#include "data/hdf5/array.h"
+#include "data/source/source.h"
+
+/* A field in one file. */
+typedef struct Binding {
+    const Field *field;
+    const Column *column;
+    Array *array;         /* NULL for a pickle */
+    struct Binding *next; /* that is read from the same dataset */
+    bool follows;         /* it is the `next` of another */
+    Array *companion, *mask, *valid_bits;
+    TextList texts; /* categories, or all the cells of a pickle */
+} Binding;
+
+typedef struct FileReader {
+    Binding *bindings;                /* by field */
+    Array *values, *indices, *starts; /* of a sparse matrix */
+} FileReader;
+
+/* Where rows of one file go. */
+typedef struct {
+    Slab *slab;
+    size_t at; /* the slab's row for the first */
+    Span rows; /* in the file */
+    int threads;
+} Transfer;
+
+/* Takes one field from `stored`, which holds the transfer's rows of binding->array. */
+bool decode_field(const Binding *binding, const char *stored, Transfer transfer, Error *error);
+bool read_sparse_rows(const FileReader *reader, Transfer transfer, Error *error);
+
+#endif

@@ -1,0 +1,206 @@
+/* From the NAMEs of a request, or of an earlier run, to fields. */
+#include "data/source/selection.h"
+
+#include "core/sizes.h"
+#include "data/encoding.h"
+
+typedef struct {
+    Catalog *catalog;
+    const DataRequest *request;
+    Selection *selection;
+    size_t capacity;
+    const char *table; /* of the first field, in which short names are looked for first */
+    Pool *pool;
+    Error *error;
+} Chooser;
+
+static bool add_field(Chooser *self, const Column *column, Role role, bool automatic) {
+    Selection *selection = self->selection;
+    if (!column || !catalog_can_read(self->catalog, column, self->error))
+        return false;
+    if (selection->count == self->capacity) {
+        Field *fields = POOL_NEW(self->pool, Field, self->capacity = 2 * self->capacity + 8);
+        if (!fields)
+            return pool_ok(self->pool, self->error);
+        for (size_t i = 0; i < selection->count; i++)
+            fields[i] = selection->fields[i];
+        selection->fields = fields;
+    }
+    selection->fields[selection->count++] = (Field){.column = column,
+                                                    .name = catalog_name_of(self->catalog, column),
+                                                    .role = role,
+                                                    .automatic = automatic,
+                                                    .width = column->width,
+                                                    .element = column_element(column)};
+    self->table = text_or(self->table, column->table);
+    return true;
+}
+
+static const Field *field_using(const Selection *selection, const Column *column) {
+    FOR_EACH_FIELD(field, selection) {
+        if (field->role != ROLE_X && text_is(field->column->address, column->address))
+            return field;
+    }
+    return NULL;
+}
+
+static bool is_spare(const Chooser *self, const Column *column, const char *table) {
+    return text_is(column->table, table) && !field_using(self->selection, column);
+}
+
+/* All columns of the table that have no other role. */
+static bool add_table(Chooser *self, const char *table) {
+    Catalog *catalog = self->catalog;
+    const Field *target = selection_field(self->selection, ROLE_Y);
+    size_t rows = target ? target->column->rows : 0;
+    for (size_t i = 0; i < catalog->count; i++) {
+        const Column *column = catalog->columns[i];
+        if (!is_spare(self, column, table))
+            continue;
+        const char *reason =
+            column->storage == STORED_UNSUPPORTED               ? "not a column of numbers or text"
+            : column->problem                                   ? NULL
+            : rows && column->rows != rows && !column->declared ? "of another length"
+            : is_row_index(catalog, column)                     ? "a row index"
+                                                                : NULL;
+        if (reason)
+            text_list_add(self->pool, &self->selection->left_out,
+                          pool_format(self->pool, "%s (%s)", column->name, reason));
+        else if (!add_field(self, column, ROLE_X, true))
+            return false;
+    }
+    return true;
+}
+
+static const char *table_named(Catalog *catalog, const char *name) {
+    for (size_t i = 0; i < catalog->count; i++) {
+        const char *table = catalog->columns[i]->table;
+        if (*table && (text_is(table, name) || text_is(table + 1, name)))
+            return table;
+    }
+    return NULL;
+}
+
+static bool add_named(Chooser *self, TextList names, Role role) {
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        const Column *column = catalog_find(self->catalog, name, self->table);
+        bool may_be_table = !column && role == ROLE_X && !self->request->numbers_only;
+        const char *table = may_be_table ? table_named(self->catalog, name) : NULL;
+        if (!column && !table)
+            column = catalog_require(self->catalog, name, self->table, self->error);
+        if (table ? !add_table(self, table) : !add_field(self, column, role, false))
+            return false;
+    }
+    return true;
+}
+
+static bool ask_for(const Chooser *self, Role role) {
+    const char *option = role == ROLE_X ? "x" : "y", *command = suggest_command(self->catalog);
+    return fail(self->error, "%s: no dataset /%s; it holds %s; name the %s with --%s%s%s",
+                self->catalog->file_name, option, catalog_contents(self->catalog),
+                role == ROLE_X ? "features" : "target", option, command ? ", as in: " : "",
+                text_or(command, ""));
+}
+
+static bool add_default_features(Chooser *self) {
+    Catalog *catalog = self->catalog;
+    const Column *usual = default_column(catalog, ROLE_X);
+    if (usual && field_using(self->selection, usual))
+        usual = NULL;
+    const Field *target = selection_field(self->selection, ROLE_Y);
+    bool in_table = target && target->column->declared && usual && usual->declared;
+    if (usual && (!self->request->y.count || (usual->width != 1 && !in_table)))
+        return add_field(self, usual, ROLE_X, false);
+    if (!target)
+        return ask_for(self, ROLE_X);
+
+    /* A group with a matrix in it is no table: it may hold test data, or a second target. */
+    catalog_list(catalog);
+    const Column *y = target->column, *matrix = NULL;
+    size_t matrices = 0;
+    for (size_t i = 0; i < catalog->count && !y->declared; i++) {
+        const Column *column = catalog->columns[i];
+        if (is_spare(self, column, y->table) && column->width > 1 && column->rows == y->rows)
+            matrix = column, matrices++;
+    }
+    size_t before = self->selection->count;
+    if (matrices == 1)
+        return add_field(self, matrix, ROLE_X, false);
+    if (!matrices && !add_table(self, y->table))
+        return false;
+    if (self->selection->count > before)
+        return true;
+    return usual ? add_field(self, usual, ROLE_X, false) : ask_for(self, ROLE_X);
+}
+
+/* The columns of an earlier run, wherever this file keeps them. */
+static bool add_as_before(Chooser *self, const Variable *variables, size_t count, Role role) {
+    for (const Variable *variable = variables; variable < variables + count; variable++) {
+        const Column *column = catalog_find(self->catalog, variable->address, NULL);
+        if (!column)
+            column = catalog_find(self->catalog, variable->name, self->table);
+        if (!column && count == 1 && is_default_name(variable->name, role))
+            column = default_column(self->catalog, role);
+        if (!column && self->catalog->file < 0 && variable == variables)
+            return add_table(self, role == ROLE_X ? "/" : "");
+        if (!column) {
+            catalog_require(self->catalog, variable->name, self->table, self->error);
+            error_append(self->error, "; the run used it, so add it or name others with --%s",
+                         role == ROLE_X ? "x" : "y");
+        }
+        if (!add_field(self, column, role, false))
+            return false;
+    }
+    return true;
+}
+
+static bool add_targets(Chooser *self, const Encoding *earlier) {
+    const DataRequest *request = self->request;
+    if (request->y.count)
+        return add_named(self, request->y, ROLE_Y);
+    if (earlier)
+        return add_as_before(self, earlier->y, earlier->y_count, ROLE_Y);
+    const Column *usual = default_column(self->catalog, ROLE_Y);
+    return usual ? add_field(self, usual, ROLE_Y, false) : ask_for(self, ROLE_Y);
+}
+
+static bool add_optional(Chooser *self, const char *name, Role role) {
+    return add_named(self, (TextList){&name, name != NULL}, role);
+}
+
+static bool add_features(Chooser *self, const Encoding *earlier) {
+    const DataRequest *request = self->request;
+    if (request->x.count || (request->numbers_only && !earlier))
+        return add_named(self, request->x, ROLE_X);
+    if (earlier)
+        return add_as_before(self, earlier->x, earlier->x_count, ROLE_X);
+    return request->memory ? add_table(self, "/") : add_default_features(self);
+}
+
+/* The features are chosen last, since they depend on the rest, but are kept first. */
+static void put_features_first(Selection *selection, size_t others, Pool *pool) {
+    Field *chosen = pool_copy(pool, selection->fields, selection->count, sizeof *chosen);
+    for (size_t i = 0; chosen && i < selection->count; i++)
+        selection->fields[i] = chosen[(i + others) % selection->count];
+}
+
+Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error) {
+    Selection *selection = pool_object(pool, sizeof *selection, error);
+    const Encoding *earlier = request->schema ? request->schema->encoding : NULL;
+    Chooser self = {catalog, request, selection, .pool = pool, .error = error};
+    if (!selection)
+        return NULL;
+    if (!request->for_prediction &&
+        !(add_targets(&self, earlier) && add_optional(&self, request->weights, ROLE_WEIGHT) &&
+          add_optional(&self, request->sigma, ROLE_SIGMA)))
+        return NULL;
+    size_t others = selection->count;
+    if (!add_features(&self, earlier))
+        return NULL;
+    put_features_first(selection, others, pool);
+    bool whole = pool_ok(pool, error) && pool_ok(catalog->pool, error);
+    return whole && selection_settle(selection, catalog->file_name, request, pool, error)
+               ? selection
+               : NULL;
+}

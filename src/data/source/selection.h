@@ -1,0 +1,71 @@
+/* Which columns a request uses, for what, and how they lie in memory. Local. */
+#ifndef SCREE_DATA_SOURCE_SELECTION_H
+#define SCREE_DATA_SOURCE_SELECTION_H
+
+#include "data/dataset.h"
+#include "data/hdf5/catalog.h"
+#include "data/levels.h"
+
+typedef enum { ROLE_X, ROLE_Y, ROLE_WEIGHT, ROLE_SIGMA } Role;
+
+typedef struct {
+    const Column *column; /* in the first file */
+    const char *name;     /* for messages */
+    Role role;
+    bool automatic; /* the user did not name it, so it may be left out */
+    bool left_out;
+    size_t width;
+    Element element;
+    size_t plane, offset; /* where its values are */
+    Levels *levels;       /* NULL for numbers; text is held as I32 codes */
+    size_t level_count;   /* the codes from this one on are of levels that the model never saw */
+} Field;
+
+/* A row-major array in memory. Neighbouring columns of one type share one, so that a row of a
+ * table is fetched like a row of a matrix. */
+typedef struct {
+    Element element;
+    size_t width;
+} Plane;
+
+typedef struct {
+    Field *fields; /* in the order of their roles */
+    size_t count;
+    Plane *planes;
+    size_t plane_count;
+    bool sparse;       /* then the first field is all of x, and its plane holds the stored values */
+    TextList left_out; /* as "name (an identifier)" */
+} Selection;
+
+#define FOR_EACH_FIELD(field, selection)                                                       \
+    for (Field *field = (selection)->fields; field < (selection)->fields + (selection)->count; \
+         field++)                                                                              \
+        if (!field->left_out)
+
+Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error);
+/* Its last step: checks that the columns suit their roles, and the run if there is one. */
+bool selection_settle(Selection *selection, const char *file_name, const DataRequest *request,
+                      Pool *pool, Error *error);
+/* Groups the fields into planes, once their elements are final. */
+bool selection_lay_out(Selection *selection, Pool *pool, Error *error);
+
+/* The features or targets that a field gives. */
+static inline size_t field_span(const Field *field) {
+    return field->levels && field->role == ROLE_X ? field->level_count : field->width;
+}
+
+size_t selection_span(const Selection *selection, Role role);
+/* The first field in that role, or NULL. */
+Field *selection_field(const Selection *selection, Role role);
+/* Without the values of a sparse matrix. */
+size_t selection_row_bytes(const Selection *selection);
+
+/* The column that is x or y when none is named: /x, or else the one obvious candidate. */
+const Column *default_column(Catalog *catalog, Role role);
+bool is_default_name(const char *name, Role role);
+/* Whether a table's column merely numbers its rows. */
+bool is_row_index(const Catalog *catalog, const Column *column);
+/* "scree train FILE --x A --y B", with a guess at A and B; NULL if nothing in the file fits. */
+const char *suggest_command(Catalog *catalog);
+
+#endif

@@ -1,0 +1,193 @@
+/* Opening the files, and checking them against each other. */
+#include "data/source/source.h"
+
+#include "core/sizes.h"
+#include "data/source/text_input.h"
+
+enum { MOST_OPEN_FILES = 64 };
+
+static void close_file(Source *source, size_t index) {
+    SourceFile *file = &source->files[index];
+    source->open_count -= file->catalog != NULL;
+    pool_release(&file->pool);
+    file->catalog = NULL;
+    file->reader = NULL;
+}
+
+static void close_files(void *source) {
+    for (size_t i = ((Source *)source)->file_count; i-- > 0;)
+        close_file(source, i);
+}
+
+Catalog *source_catalog(Source *source, size_t index, Error *error) {
+    SourceFile *file = &source->files[index];
+    if (file->catalog)
+        return file->catalog;
+    /* Passes go round the files, so the one just read is the one needed last. */
+    if (source->open_count == MOST_OPEN_FILES)
+        close_file(source, source->last_opened);
+    Pool opening = {0};
+    hid_t opened = h5_open(file->path, &opening, error);
+    if (opened >= 0 && H5Iinc_ref(opened) > 0)
+        file->catalog =
+            catalog_create(h5_keep(&file->pool, opened), file->name, &file->pool, error);
+    pool_release(&opening);
+    source->open_count += file->catalog != NULL;
+    source->last_opened = index;
+    return file->catalog;
+}
+
+const Column *source_column(Source *source, size_t file, const Field *field, Error *error) {
+    Catalog *catalog = source_catalog(source, file, error);
+    if (!catalog || file == 0)
+        return catalog ? field->column : NULL;
+    const Column *first = field->column, *column = catalog_find(catalog, first->address, NULL);
+    column = column ? column : catalog_require(catalog, first->name, NULL, error);
+    if (!column || !catalog_can_read(catalog, column, error))
+        return NULL;
+    bool sparse = column->storage == STORED_SPARSE;
+    if (sparse != (first->storage == STORED_SPARSE) || (column_is_text(column) && !field->levels))
+        error_set(error, SCREE_FAILED, "%s: %s: is of another kind than in %s; write all alike",
+                  catalog->file_name, field->name, source->files[0].name);
+    else if (!sparse && column->width != first->width)
+        error_set(error, SCREE_FAILED, "%s: %s: has %zu columns, and %zu in %s; write all alike",
+                  catalog->file_name, field->name, column->width, first->width,
+                  source->files[0].name);
+    return error_is_set(error) ? NULL : column;
+}
+
+static bool check_length(const char *file_name, const Column *column, const Column *first,
+                         Error *error) {
+    if (column->rows == first->rows)
+        return true;
+    bool turned = column->width == first->rows || first->width == column->rows ||
+                  (column->width == first->width && column->width > 1);
+    return fail(error, "%s: %s has %zu rows, but %s has %zu; %s", file_name, first->address,
+                first->rows, column->address, column->rows,
+                turned ? "rows must run along the first axis, so transpose the matrix"
+                       : "they must be of equal length");
+}
+
+/* What the files need of each field: the first slot counts a sparse matrix's columns. */
+enum { SAME_ELEMENT, NEEDS_F32, NEEDS_F64 };
+
+static void inspect_file(Source *source, size_t file, uint64_t *needs, Error *error) {
+    const Selection *selection = source->selection;
+    const Column *first = NULL;
+    for (size_t i = 0; i < selection->count; i++) {
+        const Field *field = &selection->fields[i];
+        const Column *column = source_column(source, file, field, error);
+        first = first ? first : column;
+        if (!column || !check_length(source->files[file].name, column, first, error))
+            return;
+        source->row_starts[file + 1] = column->rows;
+        if (column->storage == STORED_SPARSE) {
+            source->value_starts[file + 1] = column->sparse_values;
+            needs[0] = size_max(needs[0], column->width);
+        }
+        Element element = column_element(column);
+        bool narrow = element_fits_f32(element) && element_fits_f32(field->element);
+        if (!field->levels && element != field->element)
+            needs[1 + i] = size_max(needs[1 + i], narrow ? NEEDS_F32 : NEEDS_F64);
+    }
+}
+
+/* Each rank looks at a share of the files. */
+static bool inspect_files(Context *context, Source *source, bool has_schema, Error *error) {
+    Comm *comm = context->comm;
+    Selection *selection = source->selection;
+    uint64_t *needs = POOL_NEW(context->pool, uint64_t, 1 + selection->count);
+    size_t files = source->file_count;
+    for (size_t file = (size_t)comm->rank;
+         file < files && pool_ok(context->pool, error) && !error_is_set(error);
+         file += (size_t)comm->size) {
+        inspect_file(source, file, needs, error);
+        if (file > 0)
+            close_file(source, file);
+    }
+    pool_ok(context->pool, error);
+    if (!comm_proceed(comm, error))
+        return false;
+    comm_sum(comm, source->row_starts, files + 1, ELEMENT_U64);
+    comm_sum(comm, source->value_starts, files + 1, ELEMENT_U64);
+    comm_max(comm, needs, 1 + selection->count, ELEMENT_I64);
+    for (size_t file = 0; file < files; file++) {
+        source->row_starts[file + 1] += source->row_starts[file];
+        source->value_starts[file + 1] += source->value_starts[file];
+    }
+    source->rows = source->row_starts[files];
+    source->sparse_values = source->value_starts[files];
+    for (size_t i = 0; i < selection->count; i++)
+        if (needs[1 + i] != SAME_ELEMENT)
+            selection->fields[i].element = needs[1 + i] == NEEDS_F32 ? ELEMENT_F32 : ELEMENT_F64;
+    if (selection->sparse && !has_schema)
+        selection->fields[0].width = needs[0];
+    source->wider = selection->sparse && needs[0] > selection->fields[0].width;
+    return true;
+}
+
+static Source *list_files(TextList paths, const char *converted, Pool *pool, Error *error) {
+    size_t count = converted ? 1 : paths.count;
+    Source *source = POOL_NEW(pool, Source, 1);
+    SourceFile *files = POOL_NEW(pool, SourceFile, count);
+    size_t *starts = POOL_NEW(pool, size_t, 2 * (count + 1));
+    const char *name = paths.count == 1
+                           ? paths.items[0]
+                           : pool_format(pool, "%s and %zu more", paths.items[0], paths.count - 1);
+    if (!pool_ok(pool, error))
+        return NULL;
+    *source = (Source){.name = name,
+                       .files = files,
+                       .file_count = count,
+                       .row_starts = starts,
+                       .value_starts = starts + count + 1};
+    for (size_t i = 0; i < count; i++) {
+        files[i].path = converted ? converted : paths.items[i];
+        files[i].name = converted ? name : paths.items[i];
+    }
+    pool_defer(pool, close_files, source);
+    return pool_ok(pool, error) ? source : NULL;
+}
+
+Source *source_open(Context *context, const DataRequest *request, Error *error) {
+    Pool *pool = context->pool, temporary = {0};
+    if (!request->paths.count) {
+        error_set(error, SCREE_USAGE, "no data file was named");
+        return NULL;
+    }
+    const char *converted = convert_if_text(context, request->paths, &temporary, error);
+    Source *source =
+        error_is_set(error) ? NULL : list_files(request->paths, converted, pool, error);
+    Catalog *catalog = source ? source_catalog(source, 0, error) : NULL;
+    if (catalog)
+        source->selection = selection_make(catalog, request, pool, error);
+    bool selected = comm_agree(context->comm, error);
+    pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
+    if (!selected || !source || !inspect_files(context, source, request->schema, error))
+        return NULL;
+    selection_lay_out(source->selection, pool, error);
+    return comm_agree(context->comm, error) ? source : NULL;
+}
+
+const char *source_place(const Source *source, const Field *field, size_t row, size_t column,
+                         Pool *pool) {
+    const char *name = source->name;
+    if (source->file_count) {
+        size_t file = source_file_of(source, row);
+        name = source->files[file].name;
+        row -= source->row_starts[file];
+    }
+    if (field->width > 1)
+        return pool_format(pool, "%s: %s, row %zu, column %zu (index [%zu, %zu])", name,
+                           field->name, row + 1, column + 1, row, column);
+    return pool_format(pool, "%s: %s, row %zu (index %zu)", name, field->name, row + 1, row);
+}
+
+size_t source_file_of(const Source *source, size_t row) {
+    size_t low = 0, high = source->file_count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(source->row_starts[middle] <= row ? &low : &high) = middle;
+    }
+    return low;
+}

@@ -1,0 +1,52 @@
+/* The selected columns of one or more files, as one sequence of rows. */
+#ifndef SCREE_DATA_SOURCE_SOURCE_H
+#define SCREE_DATA_SOURCE_SOURCE_H
+
+#include "data/source/slab.h"
+
+typedef struct {
+    size_t first, end;
+} Span;
+
+typedef struct {
+    const char *path, *name; /* these differ for a text file, which is read from a converted copy */
+    Pool pool;               /* of what is open */
+    Catalog *catalog;
+    struct FileReader *reader; /* NULL until rows are read */
+} SourceFile;
+
+typedef struct {
+    const char *name; /* "train.h5", "part-0.h5 and 7 more" */
+    Selection *selection;
+    SourceFile *files; /* none for the caller's rows */
+    size_t file_count, open_count, last_opened;
+    size_t *row_starts, *value_starts; /* of each file, and the totals; values are sparse ones */
+    size_t rows, sparse_values;
+    size_t chunk_rows; /* of the tallest compressed chunk met so far */
+    bool wider;        /* a sparse matrix has columns past the run's, which reading leaves out */
+} Source;
+
+/* Collective. Chooses the columns, and checks that all files have them. */
+Source *source_open(Context *context, const DataRequest *request, Error *error);
+/* Collective. The same for the caller's rows, which `slab` then points to. */
+Source *source_borrow(Context *context, const DataRequest *request, Slab **slab, Error *error);
+
+/* The rest are local, and any one thread at a time may call them. */
+
+/* Adds the rows `whole` to the slab, from its row `at` on. Called for consecutive parts of them,
+ * it shifts each part's ends to those of compressed chunks, so that none is inflated twice. */
+bool source_read(Source *source, Slab *slab, size_t at, Span whole, Span part, int threads,
+                 Error *error);
+/* How many sparse values come before this row. */
+bool source_values_before(Source *source, size_t row, size_t *values, Error *error);
+/* "train.h5: /x, row 100, column 3 (index [99, 2])" */
+const char *source_place(const Source *source, const Field *field, size_t row, size_t column,
+                         Pool *pool);
+
+size_t source_file_of(const Source *source, size_t row);
+/* Opens the file if it is closed. */
+Catalog *source_catalog(Source *source, size_t file, Error *error);
+/* That file's column for the field. */
+const Column *source_column(Source *source, size_t file, const Field *field, Error *error);
+
+#endif

@@ -1,0 +1,64 @@
+/* Reading rows of a compressed sparse row matrix. */
+#include "data/source/reader.h"
+
+static bool check_starts(const FileReader *reader, const int64_t *starts, Span rows, Error *error) {
+    const Array *array = reader->starts;
+    size_t count = rows.end - rows.first, bad = 0;
+    int64_t total = (int64_t)reader->values->rows;
+    if (starts[0] >= 0 && (rows.first > 0 || starts[0] == 0))
+        for (bad = 1; bad <= count && starts[bad] >= starts[bad - 1] && starts[bad] <= total;)
+            bad++;
+    if (bad > count && rows.end == array->rows - 1 && starts[count] != total)
+        bad = count;
+    return bad > count ||
+           fail(error,
+                "%s: %s[%zu] is %lld, but it must rise from 0 to the %lld values stored; write the "
+                "matrix again",
+                array->file_name, array->path, rows.first + bad, (long long)starts[bad],
+                (long long)total);
+}
+
+/* Leaves out the file's columns past the run's. An index that is wrong in the file itself stays,
+ * for the survey to report. */
+static void trim_columns(Slab *slab, size_t at, size_t count, int32_t width, int32_t stored_width) {
+    Element element = slab->selection->planes[0].element;
+    size_t kept = (size_t)slab->row_start[at], k = kept;
+    for (size_t row = at; row < at + count; row++) {
+        for (; k < (size_t)slab->row_start[row + 1]; k++) {
+            if (slab->column[k] >= width && slab->column[k] < stored_width)
+                continue;
+            memmove(element_at(slab->planes[0], element, kept),
+                    element_at(slab->planes[0], element, k), element_size(element));
+            slab->column[kept++] = slab->column[k];
+        }
+        slab->row_start[row + 1] = (int64_t)kept;
+    }
+}
+
+bool read_sparse_rows(const FileReader *reader, Transfer transfer, Error *error) {
+    Slab *slab = transfer.slab;
+    const Binding *matrix = &reader->bindings[0];
+    size_t count = transfer.rows.end - transfer.rows.first;
+    int64_t *starts = slab->row_start + transfer.at, held = starts[0];
+    bool valid = array_read(reader->starts, transfer.rows.first, count + 1, starts,
+                            transfer.threads, error) &&
+                 check_starts(reader, starts, transfer.rows, error);
+    int64_t first = starts[0];
+    starts[0] = held;
+    if (!valid)
+        return false;
+    for (size_t i = 1; i <= count; i++)
+        starts[i] += held - first;
+    size_t values = (size_t)(starts[count] - held);
+    if (!slab_grow_sparse(slab, (size_t)held + values, (size_t)held, error) ||
+        !array_read(reader->values, (size_t)first, values,
+                    element_at(slab->planes[0], matrix->field->element, (size_t)held),
+                    transfer.threads, error) ||
+        !array_read(reader->indices, (size_t)first, values, slab->column + held, transfer.threads,
+                    error))
+        return false;
+    if (matrix->column->width > matrix->field->width)
+        trim_columns(slab, transfer.at, count, (int32_t)matrix->field->width,
+                     (int32_t)matrix->column->width);
+    return true;
+}

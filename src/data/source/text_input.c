@@ -1,0 +1,86 @@
+#include "data/source/text_input.h"
+
+#include "core/sizes.h"
+#include "data/convert.h"
+#include "data/h5.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const struct {
+    const char *extension, *remedy;
+} binary_formats[] = {
+    {".h5", "copy or write it again"},
+    {".hdf5", "copy or write it again"},
+    {".h5ad", "copy or write it again"},
+    {".mat", "save it from MATLAB with -v7.3"},
+    {".nc", "turn classic netCDF into netCDF-4 with: nccopy -k nc4 OLD.nc NEW.nc"},
+};
+
+/* What cannot be read at all is left to h5_open, which says why. */
+static bool is_text(const char *path, Error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0 || S_ISDIR(status.st_mode) || access(path, R_OK) != 0)
+        return false;
+    if (!S_ISREG(status.st_mode))
+        return true;
+#if H5_VERSION_GE(1, 12, 0)
+    htri_t is_hdf5 = H5Fis_accessible(path, H5P_DEFAULT);
+#else
+    htri_t is_hdf5 = H5Fis_hdf5(path);
+#endif
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; !is_hdf5 && extension && i < COUNT_OF(binary_formats); i++)
+        if (strcasecmp(extension, binary_formats[i].extension) == 0)
+            return fail(error, "%s: not an HDF5 file; %s", path, binary_formats[i].remedy);
+    return !is_hdf5;
+}
+
+static void remove_file(void *path) {
+    unlink(path);
+}
+
+static void convert(Context *context, TextList paths, char *copy, Pool *pool, Error *error) {
+    const char *folder = getenv("TMPDIR");
+    folder = folder && *folder ? folder : "/tmp";
+    snprintf(copy, PATH_MAX, "%s/scree-XXXXXX", folder);
+    int descriptor = mkstemp(copy);
+    if (descriptor < 0) {
+        error_set(error, SCREE_FAILED,
+                  "%s: no temporary copy can be made in %s (%s); set TMPDIR to a folder with room, "
+                  "or use scree convert",
+                  paths.items[0], folder, strerror(errno));
+        return;
+    }
+    close(descriptor);
+    pool_defer(pool, remove_file, copy);
+    Pool converting = {0};
+    Context local = *context;
+    local.pool = &converting;
+    convert_files(&local, paths, copy, error);
+    pool_release(&converting);
+
+    const char *mention = strstr(error->message, copy);
+    if (mention) {
+        Error original = *error;
+        error_clear(error);
+        size_t at = (size_t)(mention - error->message);
+        error_set(error, original.status, "%.*sthe copy of %s in %s (TMPDIR)%s", (int)at,
+                  original.message, paths.items[0], folder, original.message + at + strlen(copy));
+    }
+}
+
+const char *convert_if_text(Context *context, TextList paths, Pool *pool, Error *error) {
+    Comm *comm = context->comm;
+    char *copy = pool_object(pool, PATH_MAX, error);
+    if (copy && comm->node_rank == 0 && is_text(paths.items[0], error))
+        convert(context, paths, copy, pool, error);
+    if (!comm_proceed(comm, error) || !copy)
+        return NULL;
+    comm_broadcast(comm_node(comm), copy, PATH_MAX, 0);
+    return *copy ? copy : NULL;
+}

@@ -1,0 +1,94 @@
+/* Plain loops, which the compiler vectorises for each level. */
+#include "kernel/gather.h"
+
+#include "core/random.h"
+#include "kernel/simd/lanes.h"
+
+#include <string.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
+#define DEFINE_GATHER(function, Stored, Real)                                                   \
+    static void function(const Gather *from, void *to, size_t to_stride) {                      \
+        Gather rows = *from;                                                                    \
+        const Stored *restrict values = (const Stored *)rows.values + rows.first * rows.stride; \
+        const double *restrict shift = rows.shift, *restrict factor = rows.factor;              \
+        Real *restrict out = to;                                                                \
+        bool unbroken = !rows.index && rows.stride == rows.width && to_stride == rows.width;    \
+        if (unbroken && !shift) {                                                               \
+            for (size_t k = 0; k < rows.count * rows.width; k++)                                \
+                out[k] = (Real)values[k];                                                       \
+        } else if (unbroken && rows.width == 1) {                                               \
+            for (size_t i = 0; i < rows.count; i++)                                             \
+                out[i] = (Real)(((double)values[i] - *shift) * *factor);                        \
+        } else if (rows.width == 1) {                                                           \
+            for (size_t i = 0; i < rows.count; i++) {                                           \
+                double value = (double)values[(rows.index ? rows.index[i] : i) * rows.stride];  \
+                out[i * to_stride] = (Real)(shift ? (value - *shift) * *factor : value);        \
+            }                                                                                   \
+        } else {                                                                                \
+            for (size_t i = 0; i < rows.count; i++, out += to_stride) {                         \
+                const Stored *row = values + (rows.index ? rows.index[i] : i) * rows.stride;    \
+                if (shift)                                                                      \
+                    for (size_t j = 0; j < rows.width; j++)                                     \
+                        out[j] = (Real)(((double)row[j] - shift[j]) * factor[j]);               \
+                else                                                                            \
+                    for (size_t j = 0; j < rows.width; j++)                                     \
+                        out[j] = (Real)row[j];                                                  \
+            }                                                                                   \
+        }                                                                                       \
+    }
+
+/* The largest exponent field is all ones only if some value is infinite or NaN. */
+#define DEFINE_ALL_FINITE(function, Bits, exponent)               \
+    static bool function(const char *values, size_t count) {      \
+        Bits largest = 0;                                         \
+        for (size_t k = 0; k < count; k++) {                      \
+            Bits bits;                                            \
+            memcpy(&bits, values + k * sizeof bits, sizeof bits); \
+            bits &= exponent;                                     \
+            largest = bits > largest ? bits : largest;            \
+        }                                                         \
+        return largest != exponent;                               \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define DEFINE_GATHERS(name, Stored)             \
+    DEFINE_GATHER(name##_to_f64, Stored, double) \
+    DEFINE_GATHER(name##_to_f32, Stored, float)
+FOR_EACH_ELEMENT(DEFINE_GATHERS)
+
+DEFINE_ALL_FINITE(all_finite_f32, int32_t, 0x7f800000)
+DEFINE_ALL_FINITE(all_finite_f64, int64_t, 0x7ff0000000000000)
+
+static bool all_finite(const void *values, Element element, size_t count) {
+    if (element == ELEMENT_F32)
+        return all_finite_f32(values, count);
+    return element != ELEMENT_F64 || all_finite_f64(values, count);
+}
+
+static bool all_below(const int32_t *values, size_t count, int32_t limit) {
+    uint32_t largest = 0;
+    for (size_t k = 0; k < count; k++)
+        largest = (uint32_t)values[k] > largest ? (uint32_t)values[k] : largest;
+    return !count || largest < (uint32_t)limit;
+}
+
+static uint64_t hash(const double *values, size_t count, uint64_t key, uint64_t position) {
+    uint64_t sum = 0;
+    for (size_t k = 0; k < count; k++) {
+        uint64_t bits;
+        memcpy(&bits, values + k, sizeof bits);
+        sum += random_bits(key ^ bits, position + k);
+    }
+    return sum;
+}
+
+#define TO_F64(name, Stored) name##_to_f64,
+#define TO_F32(name, Stored) name##_to_f32,
+const GatherKernels SIMD_TABLE(gather_kernels) = {
+    .to_f64 = {FOR_EACH_ELEMENT(TO_F64)},
+    .to_f32 = {FOR_EACH_ELEMENT(TO_F32)},
+    .all_finite = all_finite,
+    .all_below = all_below,
+    .hash = hash,
+};
