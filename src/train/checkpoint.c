@@ -76,7 +76,6 @@ bool run_checkpoint(Run *run, Error *error) {
         run_point(run, true, params);
         units_to_user(&problem->units, problem->objective->size, params, params);
         run_record(run, params, NULL, &record);
-        snapshot_take(&run->snapshot);
     }
     json_t *summary =
         run_summary(run, params, run_knows_objective(run) ? run->progress.value : NAN, &pool);

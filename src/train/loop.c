@@ -126,11 +126,14 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     int64_t every = run->alarm.save_updates;
     bool saves = run->status == RUN_RUNNING && run->given.output &&
                  (comm->raised & FLAG_SAVE || (every && run->progress.updates % every == 0));
-    if (saves && is_sound(run))
-        return run_checkpoint(run, error);
-    if (snapshot_is_due(&run->snapshot, now) && is_sound(run))
+    /* Until an update rule's second step, no loss has shown what its rate does. */
+    bool proven = run->progress.updates > 1 || !run_value_lags(run);
+    bool copies = proven && (saves || snapshot_is_due(&run->snapshot, now));
+    if (!(saves || copies) || !is_sound(run))
+        return true;
+    if (copies)
         snapshot_take(&run->snapshot);
-    return true;
+    return !saves || run_checkpoint(run, error);
 }
 
 static bool start_method(Run *run, Error *error) {

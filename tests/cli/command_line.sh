@@ -47,4 +47,4 @@ slow=(train data.h5 --optimizer sgd --batch 1 --epochs 1000000 --time-limit 1 --
 TERM=xterm script -qec "$SCREE ${slow[*]}" /dev/null >terminal </dev/null || [[ $? == 75 ]]
 grep -qE '\[[#.]+\] +[0-9]+%  loss .* rows/s .* left' terminal
 exits 75 scree "${slow[@]}"
-[[ $(grep -c $'\r' err) == 0 ]]
+[[ $(<err) != *$'\r'* ]]

@@ -9,7 +9,7 @@ for batch in all 20; do
         --epochs 500 --checkpoint-every 1 --overwrite -o diverged.h5
     [[ $(field diverged.h5 .status) == diverged ]]
     holds "$(field diverged.h5 .objective) < 1e12"
-    [[ $(values diverged.h5 /params/weight | grep -ciE 'nan|inf') == 0 ]]
+    [[ $(values diverged.h5 /params/weight) != *@(nan|inf)* ]]
 done
 refuses 'diverged' scree train data.h5 --model mlp --hidden 8 --optimizer momentum --lr 1e4 --batch 20 -o network.h5
 

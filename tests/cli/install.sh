@@ -7,7 +7,7 @@ cmake --install "$SCREE_BUILD" --prefix "$PWD/staged" >/dev/null
 mv staged prefix
 SCREE=$PWD/prefix/bin/scree
 ldd "$SCREE" | grep -q "libscree.so.* $PWD/prefix/"
-[[ $(nm -D --defined-only prefix/lib*/libscree.so | grep -vc ' scree_') == 0 ]]
+[[ -z $(nm -D --defined-only prefix/lib*/libscree.so | sed '/ scree_/d') ]]
 
 scree synth logistic --rows 300 --features 3 -o data.h5
 on 2 train data.h5 -o run.h5
