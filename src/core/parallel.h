@@ -4,16 +4,16 @@
 
 #include <stddef.h>
 
-/* Runs task(context, 0 .. tasks - 1) side by side. Task 0 runs on the calling thread. */
+void parallel_run_several(size_t tasks, void (*task)(void *context, size_t index), void *context);
+
+/* Runs task(context, 0 .. tasks - 1), side by side where cores are free, so no task may wait for
+ * another. Task 0 runs on the calling thread. */
 static inline void parallel_run(size_t tasks, void (*task)(void *context, size_t index),
                                 void *context) {
-    if (tasks == 1) {
+    if (tasks == 1)
         task(context, 0);
-        return;
-    }
-#pragma omp parallel for schedule(static, 1) num_threads((int)tasks)
-    for (size_t index = 0; index < tasks; index++)
-        task(context, index);
+    else if (tasks > 1)
+        parallel_run_several(tasks, task, context);
 }
 
 /* How many of the threads are worth waking for about this many floating-point operations. */

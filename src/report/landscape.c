@@ -25,8 +25,9 @@ static double objective_at(Landscape *self, const double *point) {
     if (self->problem.data && !error_is_set(self->error))
         objective->ops->evaluate(objective, point, &evaluation, self->error);
     else if (self->expression)
-        evaluation.value = expression_value(self->expression, point) +
-                           real_or(self->problem.settings.l2, 0) / 2 * (point[0] * point[0] + point[1] * point[1]);
+        evaluation.value =
+            expression_value(self->expression, point) +
+            real_or(self->problem.settings.l2, 0) / 2 * (point[0] * point[0] + point[1] * point[1]);
     return evaluation.value + objective_l1_term(objective, point, ELEMENT_F64);
 }
 
@@ -35,7 +36,8 @@ static double bounds_excess(const Objective *objective, const Chart *chart, cons
     const double spans[] = {chart->x.high - chart->x.low, chart->y.high - chart->y.low};
     double excess = -1;
     for (size_t i = 0; i < 2; i++)
-        excess = fmax(excess, fmax(objective->lower[i] - point[i], point[i] - objective->upper[i]) / spans[i]);
+        excess = fmax(excess, fmax(objective->lower[i] - point[i], point[i] - objective->upper[i]) /
+                                  spans[i]);
     return excess;
 }
 
@@ -51,20 +53,24 @@ static void write_underlay(const Html *html, const Chart *chart, void *context) 
     for (size_t c = 0; c < constraints.count + !!self->problem.objective->lower; c++) {
         bool equality = false;
         Error unknown_names = {0};
-        Expression *relation = c < constraints.count
-            ? expression_parse_relation("--constraint", constraints.items[c], self->names, &equality, html->pool, &unknown_names)
-            : NULL;
+        Expression *relation =
+            c < constraints.count
+                ? expression_parse_relation("--constraint", constraints.items[c], self->names,
+                                            &equality, html->pool, &unknown_names)
+                : NULL;
         if (error_is_set(&unknown_names))
             continue;
         for (size_t i = 0; i < GRID_POINTS; i++) {
             grid_point(chart, i, point);
-            self->grid[i] = relation ? expression_value(relation, point) : bounds_excess(self->problem.objective, chart, point);
+            self->grid[i] = relation ? expression_value(relation, point)
+                                     : bounds_excess(self->problem.objective, chart, point);
         }
         boundary_write(html, chart, self->grid, !equality);
     }
 }
 
-static bool set_up(Landscape *self, Context *context, const Fitted *run, Scorer *scorer, Error *error) {
+static bool set_up(Landscape *self, Context *context, const Fitted *run, Scorer *scorer,
+                   Error *error) {
     Problem *problem = &self->problem;
     double *start;
     *problem = (Problem){.context = context, .settings = run->settings, .objective = &self->bare};
@@ -77,7 +83,8 @@ static bool set_up(Landscape *self, Context *context, const Fitted *run, Scorer 
         self->layout = run->model->layout;
     } else if (!stored_init(&run->record)) {
         return true;
-    } else if (!layout_parse_init(stored_init(&run->record), &self->layout, &start, context->pool, error)) {
+    } else if (!layout_parse_init(stored_init(&run->record), &self->layout, &start, context->pool,
+                                  error)) {
         return false;
     }
     self->bare = (Objective){.layout = &self->layout, .size = self->layout.size};
@@ -85,12 +92,14 @@ static bool set_up(Landscape *self, Context *context, const Fitted *run, Scorer 
         const Tensor *tensor = &self->layout.tensors[t];
         for (size_t i = 0; i < tensor->count; i++)
             text_list_add(context->pool, &self->names,
-                          tensor->rank == 2 ? pool_format(context->pool, "%s[%zu]", tensor->name, i) : tensor->name);
+                          tensor->rank == 2 ? pool_format(context->pool, "%s[%zu]", tensor->name, i)
+                                            : tensor->name);
     }
     if (self->names.count != 2)
         return fail(error, "%s: its summary does not match its parameters", run->path);
     if (run->settings.objective)
-        self->expression = expression_parse("--objective", run->settings.objective, self->names, context->pool, error);
+        self->expression = expression_parse("--objective", run->settings.objective, self->names,
+                                            context->pool, error);
     return penalties_apply(problem, error) && bounds_apply(problem, error) && !error_is_set(error);
 }
 
@@ -100,27 +109,31 @@ static void widen(Axis *axis) {
     axis_include(axis, (const double[]){axis->low - margin, axis->high + margin}, 2);
 }
 
-bool write_landscape(const Html *html, Context *context, const Fitted *runs, size_t count, Scorer *scorer, Error *error) {
+bool write_landscape(const Html *html, Context *context, const Fitted *runs, size_t count,
+                     Scorer *scorer, Error *error) {
     Landscape landscape = {.grid = POOL_NEW(html->pool, double, GRID_POINTS), .error = error};
     Series *series = POOL_NEW(html->pool, Series, count + 1);
     double *ends = POOL_NEW(html->pool, double, 2 * count);
     if (!pool_ok(html->pool, error) || !set_up(&landscape, context, runs, scorer, error))
         return false;
     bool named = landscape.names.count == 2;
-    Chart chart = {.title = "Path of the parameters",
-                   .note = landscape.expression || scorer
-                               ? "Thin lines are contours of the objective. Constraints rule out shaded places."
-                               : "The objective cannot be evaluated here, so it has no contours.",
-                   .x.label = named ? landscape.names.items[0] : "first parameter",
-                   .y.label = named ? landscape.names.items[1] : "second parameter",
-                   .series = series,
-                   .series_count = count + 1,
-                   .underlay = write_underlay,
-                   .context = &landscape};
+    Chart chart = {
+        .title = "Path of the parameters",
+        .note =
+            landscape.expression || scorer
+                ? "Thin lines are contours of the objective. Constraints rule out shaded places."
+                : "The objective cannot be evaluated here, so it has no contours.",
+        .x.label = named ? landscape.names.items[0] : "first parameter",
+        .y.label = named ? landscape.names.items[1] : "second parameter",
+        .series = series,
+        .series_count = count + 1,
+        .underlay = write_underlay,
+        .context = &landscape};
     for (size_t r = 0; r < count; r++) {
         TraceColumnData x = trace_column(&runs[r], "param0"), y = trace_column(&runs[r], "param1");
         size_t rows = size_min(x.count, y.count);
-        series[r] = (Series){runs[r].path, x.values, y.values, rows, rows <= 60 ? MARK_LINE_AND_DOTS : MARK_LINE, r};
+        series[r] = (Series){
+            runs[r].path, x.values, y.values, rows, rows <= 60 ? MARK_LINE_AND_DOTS : MARK_LINE, r};
         ends[r] = rows ? x.values[rows - 1] : NAN;
         ends[count + r] = rows ? y.values[rows - 1] : NAN;
         axis_include(&chart.x, x.values, rows);
@@ -129,8 +142,6 @@ bool write_landscape(const Html *html, Context *context, const Fitted *runs, siz
     series[count] = (Series){"end", ends, ends + count, count, MARK_DOTS, COLOURS - 1};
     widen(&chart.x);
     widen(&chart.y);
-    charts_begin(html, "Landscape");
     chart_write(html, chart);
-    charts_end(html);
     return !error_is_set(error);
 }

@@ -17,7 +17,8 @@ static TextList find_data(const Context *context, const Fitted *run) {
     for (size_t i = 0; files && !context->settings->data && i < files->texts.count; i++) {
         const char *path = files->texts.items[i];
         const char *moved = pool_format(context->pool, "%.*s%s", folder, run->path, basename(path));
-        text_list_add(context->pool, &paths, access(path, F_OK) != 0 && access(moved, F_OK) == 0 ? moved : path);
+        text_list_add(context->pool, &paths,
+                      access(path, F_OK) != 0 && access(moved, F_OK) == 0 ? moved : path);
     }
     return paths;
 }
@@ -32,27 +33,35 @@ static bool open_data(Context *context, Fitted *run, Scorer *scorer, Error *erro
     return dataset && scorer_init(scorer, context, run, dataset, error);
 }
 
-static bool write_sections(const Html *html, Context *context, Fitted *runs, size_t count, Error *error) {
+static bool write_sections(const Html *html, Context *context, Fitted *runs, size_t count,
+                           Error *error) {
     bool planar = json_get_real(runs->summary, "parameters") == 2;
     Scorer scorer;
     Error no_data = {0};
     bool has_data = runs->schema && (count == 1 || planar) &&
                     open_data(context, runs, &scorer, context->settings->data ? error : &no_data);
-    if (count > 1) {
-        write_comparison(html, runs, count);
-    } else {
+    if (count == 1) {
         write_outcome(html, runs);
         write_parameters(html, runs);
+    }
+    charts_begin(html, "Progress");
+    if (count == 1)
         write_curves(html, runs);
-        if (has_data && !write_fit(html, &scorer, error))
-            return false;
-    }
-    if (error_is_set(&no_data)) {
-        log_line(&context->log, "the fit is not shown (%s); name the data with --data", no_data.message);
-        html_element(html, "p class=note", "The fit is not shown (%s). Name the data with --data.", no_data.message);
-    }
+    else
+        write_compared_curves(html, runs, count);
     if (planar && !write_landscape(html, context, runs, count, has_data ? &scorer : NULL, error))
         return false;
+    charts_end(html);
+    if (count > 1)
+        write_comparison(html, runs, count);
+    else if (has_data && !write_fit(html, &scorer, error))
+        return false;
+    if (error_is_set(&no_data)) {
+        log_line(&context->log, "the fit is not shown (%s); name the data with --data",
+                 no_data.message);
+        html_element(html, "p class=note", "The fit is not shown (%s). Name the data with --data.",
+                     no_data.message);
+    }
     if (count == 1) {
         write_usage(html, runs);
         write_settings(html, runs);
@@ -63,7 +72,8 @@ static bool write_sections(const Html *html, Context *context, Fitted *runs, siz
 json_t *report_write(Context *context, TextList run_paths, Error *error) {
     const Settings *settings = context->settings;
     if (run_paths.count > MOST_RUNS) {
-        error_set(error, SCREE_USAGE, "a report compares at most %d runs, not %zu", MOST_RUNS, run_paths.count);
+        error_set(error, SCREE_USAGE, "a report compares at most %d runs, not %zu", MOST_RUNS,
+                  run_paths.count);
         return NULL;
     }
     Fitted *runs = pool_object(context->pool, run_paths.count * sizeof *runs, error);
@@ -76,9 +86,11 @@ json_t *report_write(Context *context, TextList run_paths, Error *error) {
         for (size_t j = 0; j < data.count; j++)
             text_list_add(context->pool, &inputs, data.items[j]);
     }
-    Output *output = output_begin(settings->output, inputs, settings->overwrite, context->pool, error);
-    const char *title = run_paths.count == 1 ? run_paths.items[0]
-                                             : pool_format(context->pool, "%zu runs compared", run_paths.count);
+    Output *output =
+        output_begin(settings->output, inputs, settings->overwrite, context->pool, error);
+    const char *title = run_paths.count == 1
+                            ? run_paths.items[0]
+                            : pool_format(context->pool, "%zu runs compared", run_paths.count);
     Html html;
     if (!output || !html_begin(&html, output, title, context->pool, error))
         return NULL;

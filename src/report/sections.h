@@ -20,9 +20,11 @@ void write_parameters(const Html *html, const Fitted *run);
 void write_usage(const Html *html, const Fitted *run);
 void write_settings(const Html *html, const Fitted *run);
 void write_curves(const Html *html, const Fitted *run);
+void write_compared_curves(const Html *html, const Fitted *runs, size_t count);
 void write_comparison(const Html *html, const Fitted *runs, size_t count);
 bool write_fit(const Html *html, Scorer *scorer, Error *error);
 /* For runs with two parameters. `scorer` has the first run's data, or is NULL. */
-bool write_landscape(const Html *html, Context *context, const Fitted *runs, size_t count, Scorer *scorer, Error *error);
+bool write_landscape(const Html *html, Context *context, const Fitted *runs, size_t count,
+                     Scorer *scorer, Error *error);
 
 #endif

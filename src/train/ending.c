@@ -153,11 +153,14 @@ bool run_finish(Run *run, TrainResult *result, Error *error) {
     json_t *summary = run_summary(run, final.params, final.objective, context->pool);
     if (!conclude(run, &final, summary, &record, error))
         return false;
+    double recording = clock_now();
     if (run->file || run->held_out)
         run_record(run, final.params, closing_row(run, &final, trained, &row), &record);
+    recording = clock_now() - recording;
+    run->timing.checkpoint += recording;
     if (!score_held_out(run, record, summary, error))
         return false;
-    run->timing.evaluate += clock_now() - trained;
+    run->timing.evaluate += clock_now() - trained - recording;
     run_add_usage(run, summary);
     *result = (TrainResult){summary, final.params, size};
     return run_write(run, &record, summary, error);

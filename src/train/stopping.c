@@ -42,7 +42,10 @@ void run_end_at_limit(Run *run) {
                 pool_format(pool, "it has not converged after %s; raise --%s and add --resume",
                             work, settings->epochs >= 0 ? "epochs" : "steps"));
     else
-        run_end(run, RUN_FINISHED, pool_format(pool, "ran the %s asked for", work));
+        run_end(
+            run, RUN_FINISHED,
+            pool_format(pool, "ran the %s %s", work,
+                        run->given.epochs < 0 && run->given.steps < 0 ? "planned" : "asked for"));
 }
 
 bool run_has_blown_up(const Run *run, double value, double factor) {

@@ -22,7 +22,7 @@ markup='<img src=x onerror=document.title=1>'
 awk -v markup="$markup" 'BEGIN { print "t,y," markup ",kind"
     for (i = 0; i < 60; i++) print i / 10 "," 3 * exp(-i / 20) + sin(i) / 20 "," cos(i) "," (i % 3 ? "plain" : "</td><script>1</script>") }' >"$markup.csv"
 scree train "$markup.csv" --formula 'y = a*exp(-b*t)' --init a=1,b=1 -o curve.h5
-reports curve.html 'The fit' Residuals 'standard error' Landscape 'Where the time went' Settings -- curve.h5
+reports curve.html 'The fit' Residuals 'standard error' 'Path of the parameters' 'Where the time went' Settings -- curve.h5
 scree train "$markup.csv" --y y --x "t,$markup" -o "$markup.h5"
 reports linear.html 'Actual against predicted' '&#60;img src=x' -- "$markup.h5"
 scree train "$markup.csv" --y kind --model mlp --optimizer adam --batch 8 --epochs 20 --validation 0.25 -o classes.h5

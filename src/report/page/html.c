@@ -11,14 +11,15 @@ static const char style[] =
     ":root{color-scheme:light dark;--paper:#fff;--ink:#1b1f24;--soft:#59636e;--rule:#dde1e6;"
     "--c0:#0072b2;--c1:#d55e00;--c2:#009e73;--c3:#cc79a7;--c4:#e69f00;--c5:#56b4e9;--c6:#1b1f24}\n"
     "@media(prefers-color-scheme:dark){:root{--paper:#14171c;--ink:#e6e9ee;--soft:#9ea8b3;"
-    "--rule:#323841;--c0:#56b4e9;--c1:#f07f2f;--c2:#1fbf92;--c4:#f0e442;--c5:#3d85d8;--c6:#e6e9ee}}\n"
+    "--rule:#323841;--c0:#56b4e9;--c1:#f07f2f;--c2:#1fbf92;--c4:#f0e442;--c5:#3d85d8;--c6:#e6e9ee}}"
+    "\n"
     "body{font:15px/1.5 system-ui,sans-serif;background:var(--paper);color:var(--ink);"
     "max-width:1120px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
     "h1{font-size:1.5em;margin-bottom:.2em}h2{font-size:1.15em;margin:1.8em 0 .5em}\n"
     ".lead{font-size:1.1em}.note,figure p{color:var(--soft);font-size:.9em;margin:.3em 0}\n"
     ".wide{overflow-x:auto;margin:.6em 0}table{border-collapse:collapse}\n"
     "th,td{padding:.2em .8em;border-bottom:1px solid var(--rule);text-align:left;"
-    "overflow-wrap:break-word}\n"
+    "overflow-wrap:break-word}tbody th{white-space:nowrap}\n"
     "thead th,td.n{text-align:right;font-variant-numeric:tabular-nums}td.n{white-space:nowrap}"
     "thead th:first-child{text-align:left}\n"
     "td.heat{background:color-mix(in srgb,var(--c0) var(--share),transparent)}\n"
@@ -85,7 +86,8 @@ void html_number_cell(const Html *html, double value, int digits) {
 
 void html_table_begin(const Html *html, const char *headings) {
     TextList names = text_split(html->pool, headings, '|');
-    fputs(names.count ? "<div class=wide><table><thead><tr>" : "<div class=wide><table>", html->stream);
+    fputs(names.count ? "<div class=wide><table><thead><tr>" : "<div class=wide><table>",
+          html->stream);
     for (size_t i = 0; i < names.count; i++)
         html_element(html, "th", "%s", names.items[i]);
     fputs("<tbody>\n", html->stream);
