@@ -49,6 +49,15 @@ double conjugate_gradients_measure(ConjugateGradients *self, const Point *point)
     return precondition(self);
 }
 
+/* A singular Hessian leaves rounding in the residual that no step removes. Once that is all there
+ * is, the axis has almost no curvature, and a step along it would be huge. */
+static bool is_chasing_noise(const ConjugateGradients *self, double left, double stiffness,
+                             double stiffest) {
+    double noise = self->scaling ? 1e-24 : 1e-16; /* a full matrix amplifies it */
+    return fabs(stiffness) < 1e-6 * stiffest &&
+           left <= noise * stiffest * fabs(self->free.point->value);
+}
+
 static bool solve_free(ConjugateGradients *self, double accuracy, double *direction, Error *error) {
     Objective *objective = self->objective;
     const Point *point = self->free.point;
@@ -58,6 +67,9 @@ static bool solve_free(ConjugateGradients *self, double accuracy, double *direct
     vector_scale(size, -1, point->gradient, self->residual);
     free_set_keep(&self->free, self->residual);
     double left = precondition(self), enough = accuracy * left, carried = 0;
+    /* The curvature along the axis by the preconditioner, and the most by which the true one has
+     * exceeded that. */
+    double expected = 0, stiffest = self->scaling ? 0 : 1;
     self->definite = true;
     for (size_t i = 0; i < most && left > enough && self->definite; i++) {
         vector_add(size, self->preconditioned, carried, self->axis, self->axis);
@@ -67,6 +79,10 @@ static bool solve_free(ConjugateGradients *self, double accuracy, double *direct
         self->preconditioner.passes++;
         free_set_keep(&self->free, self->product);
         double bend = vector_dot(size, self->axis, self->product), length = left / fabs(bend);
+        expected = left + carried * carried * expected;
+        stiffest = fmax(stiffest, bend / expected);
+        if (is_chasing_noise(self, left, bend / expected, stiffest))
+            break;
         self->definite = bend > 0 && isfinite(bend) && isfinite(length);
         if (!(length > 0 && isfinite(length)))
             length = i == 0;

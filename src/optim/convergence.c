@@ -6,11 +6,12 @@
 static const int64_t PATIENCE[] = {
     [EVIDENCE_CURVATURE] = 3, [EVIDENCE_SECANTS] = 10, [EVIDENCE_GRADIENTS] = 50};
 
-static const double FINEST_TOL = 1e-20;   /* near a minimum, that is 1e-10 in the parameters */
-static const double VANISHED = 1e-28;     /* of the first J, for a minimum of 0 */
-static const double ROUNDING_GAP = 1e-10; /* of J: so much may be put down to rounding */
-static const double ROUNDING_MOVE = 1e-7; /* of x: so little changes J by its rounding */
-static const double BOTTOMLESS = -1e100;  /* of the first J */
+static const double FINEST_TOL = 1e-20;       /* near a minimum, that is 1e-10 in the parameters */
+static const double VANISHED = 1e-28;         /* of the first J, for a minimum of 0 */
+static const double ROUNDING_GAP = 1e-10;     /* of J: so much may be put down to rounding */
+static const double ROUNDING_MOVE = 1e-7;     /* of x: so little changes J by its rounding */
+static const double BOTTOMLESS = -1e100;      /* of the first J */
+static const double WORST_MISJUDGEMENT = 1e4; /* of the gap, by approximate curvature */
 static const char *const AT_FLOOR = "the objective is at its minimum to within rounding";
 
 void convergence_register(Convergence *test, const Solve *solve, const char *method,
@@ -61,7 +62,10 @@ static double gap_by_trend(const Convergence *test) {
 static double estimate_gap(const Convergence *test, const Progress *progress) {
     if (progress->gap == 0 || (test->evidence == EVIDENCE_CURVATURE && progress->gap > 0))
         return progress->gap;
-    return fmax(gap_by_trend(test), progress->gap);
+    double trend = gap_by_trend(test);
+    if (test->evidence == EVIDENCE_SECANTS)
+        trend = fmin(trend, WORST_MISJUDGEMENT * progress->gap);
+    return fmax(trend, progress->gap);
 }
 
 static bool moves_less_than(const Convergence *test, const Progress *progress, double share) {

@@ -7,7 +7,8 @@
 #include <float.h>
 
 enum { CHEAP_EIGEN_SIZE = 500 };
-static const double LEAST_PIVOT = 1e-6, SHIFT = 1e-10, DOWNWARD = -1e-10;
+/* With a unit diagonal, an eigenvalue or a squared pivot this near 0 may be only rounding. */
+static const double DOUBTFUL = 1e-10, SHIFT = 1e-9;
 
 NewtonSystem newton_system_create(const Objective *objective, const Point *point, Pool *pool) {
     size_t size = objective->size;
@@ -59,7 +60,7 @@ static bool solve_by_cholesky(NewtonSystem *self, const double *hessian, double 
     if (!dense_cholesky(count, self->matrix))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (self->matrix[i * count + i] < LEAST_PIVOT)
+        if (self->matrix[i * count + i] < sqrt(DOUBTFUL))
             return false;
     vector_copy(count, self->right_side, self->solution);
     dense_cholesky_solve(count, self->matrix, self->solution);
@@ -78,14 +79,15 @@ static void solve_by_eigenvalues(NewtonSystem *self, const double *hessian) {
     if (!dense_eigen(self->eigen, count, self->matrix, self->values))
         return;
     double largest = fmax(vector_largest(count, self->values), 1), flat = 8 * DBL_EPSILON * largest;
+    double level = rounding_noise(sqrt(fabs(self->free.point->value))); /* for a slope */
     vector_zero(count, self->solution);
     self->definite = true;
-    self->saddle = self->values[0] < DOWNWARD * largest;
+    self->saddle = self->values[0] < -DOUBTFUL * largest;
     for (size_t k = 0; k < count; k++) {
         const double *axis = self->matrix + k * count;
         double slope = vector_dot(count, axis, self->right_side);
         double curvature = fabs(self->values[k]), length = slope / fmax(curvature, flat);
-        if (curvature < flat && slope * length <= rounding_noise(self->free.point->value))
+        if (curvature < DOUBTFUL * largest && fabs(slope) <= level)
             continue;
         self->definite &= self->values[k] >= flat;
         vector_add(count, self->solution, length, axis, self->solution);
