@@ -132,15 +132,21 @@ void least_squares_direction(LeastSquares *fit, double damping, double *directio
     respect_bounds(fit, damping, direction);
 }
 
+/* What a vector of parameters does to the residuals, if nothing cancels. It may be `spare`. */
+static double effect_of(LeastSquares *fit, const double *vector) {
+    vector_multiply(fit->objective->size, fit->system.norms, vector, fit->spare);
+    return vector_norm(fit->objective->size, fit->spare);
+}
+
 /* A residual is only as exact as the largest terms of the model, which may cancel. */
-static double estimate_noise(LeastSquares *fit) {
+static void estimate_noise(LeastSquares *fit) {
     const NormalSystem *system = &fit->system;
     double value = fabs(fit->point.value);
-    vector_multiply(system->size, system->norms, fit->point.x, fit->spare);
-    double residual_noise = 2 * DBL_EPSILON * vector_norm(system->size, fit->spare);
+    double residual_noise = 2 * DBL_EPSILON * effect_of(fit, fit->point.x);
     double amplified = isfinite(system->condition) ? DBL_EPSILON * system->condition : 0;
-    return rounding_noise(value) + residual_noise * (sqrt(2 * value) + residual_noise) +
-           amplified * amplified * value;
+    fit->grain = residual_noise * residual_noise;
+    fit->noise = rounding_noise(value) + residual_noise * sqrt(2 * value) + fit->grain +
+                 amplified * amplified * value;
 }
 
 static bool wants_factor(const LeastSquares *fit) {
@@ -166,7 +172,7 @@ static bool assess(LeastSquares *fit, Error *error) {
         return evaluate(fit, &fit->point, fit->matrix, error) && assess(fit, error);
     }
     fit->gap = fabs(vector_dot(system->size, fit->point.gradient, fit->move)) / 2;
-    fit->noise = estimate_noise(fit);
+    estimate_noise(fit);
     fit->assessed = true;
     return true;
 }
@@ -193,6 +199,16 @@ static bool is_settled(const LeastSquares *fit) {
     return true;
 }
 
+/* Within the grain, the gap no longer shows an error along a narrow valley, but the move does. */
+static bool trial_is_nearer(LeastSquares *fit) {
+    double move = effect_of(fit, fit->move);
+    normal_solve(&fit->system, fit->trial.gradient, fit->spare);
+    double gap = vector_dot(fit->objective->size, fit->trial.gradient, fit->spare) / 2;
+    if (fit->gap > fit->grain)
+        return gap < CONTRACTION * fit->gap;
+    return gap <= fit->grain && effect_of(fit, fit->spare) < CONTRACTION * move;
+}
+
 /* The matrix hardly changes over such steps, so it is kept. Where the residuals are large, a
  * whole step can overshoot, and parts of it are tried. */
 static bool refine(LeastSquares *fit, bool *moved, Error *error) {
@@ -202,9 +218,7 @@ static bool refine(LeastSquares *fit, bool *moved, Error *error) {
         bounds_move(fit->objective, fit->point.x, ldexp(1, -halvings), fit->move, fit->trial.x);
         if (!evaluate(fit, &fit->trial, NULL, error))
             return false;
-        normal_solve(&fit->system, fit->trial.gradient, fit->spare);
-        *moved = fit->trial.value <= fit->point.value + fit->noise &&
-                 vector_dot(size, fit->trial.gradient, fit->spare) / 2 < CONTRACTION * fit->gap;
+        *moved = fit->trial.value <= fit->point.value + fit->noise && trial_is_nearer(fit);
     }
     if (*moved) {
         point_copy(size, &fit->trial, &fit->point);

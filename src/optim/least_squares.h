@@ -41,6 +41,7 @@ struct LeastSquares {
     double *move; /* the undamped step */
     double gap;   /* the gain that it promises */
     double noise; /* a change in J that may be only rounding */
+    double grain; /* the gap that rounding x to doubles may leave */
 
     Point trial;
     double *trial_matrix; /* NULL where the matrix costs too much to risk on a trial */
