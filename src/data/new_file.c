@@ -1,15 +1,12 @@
 #include "data/new_file.h"
 
-#include <errno.h>
+#include "data/write_driver.h"
 
-/* Call it straight after the HDF5 function, while errno still tells why a write failed. */
 static bool check(NewFile *file, hid_t result) {
-    if (result < 0) {
-        bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    if (result < 0 || file->failure)
         error_set(file->error, SCREE_FAILED,
                   "%s: cannot write (%s); free some space or write elsewhere", file->path,
-                  no_room ? strerror(errno) : h5_cause(&file->pool));
-    }
+                  file->failure ? strerror(file->failure) : h5_cause(&file->pool));
     return !error_is_set(file->error);
 }
 
@@ -21,15 +18,12 @@ NewFile *new_file_create(const char *path, Pool *pool, Error *error) {
     NewFile *file = pool_object(pool, sizeof *file, error);
     if (!file)
         return NULL;
-    *file = (NewFile){.id = H5I_INVALID_HID, .path = path, .error = error};
+    *file = (NewFile){.path = path, .error = error};
     h5_silence(pool);
     pool_defer(pool, release_objects, file);
     hid_t access = h5_keep(&file->pool, H5Pcreate(H5P_FILE_ACCESS));
-    H5Pset_cache(access, 0, 1, 0, 0); /* nothing is read back, and a table may be very wide */
-    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
-    H5Pset_file_locking(access, false, true);
-#endif
+    write_driver_use(access, &file->failure, &file->pool);
+    H5Pset_cache(access, 0, 1, 0, 0); /* no chunk is read back */
     file->id = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     check(file, file->id);
     h5_keep(&file->pool, file->id);
@@ -40,7 +34,7 @@ bool new_file_close(NewFile *file) {
     if (pool_ok(&file->pool, file->error))
         check(file, H5Fflush(file->id, H5F_SCOPE_LOCAL));
     pool_release(&file->pool);
-    return !error_is_set(file->error);
+    return check(file, 0);
 }
 
 /* Takes over `space` and `creation`. */
@@ -60,6 +54,11 @@ static hid_t create_dataset(NewFile *file, const char *name, hid_t type, hid_t s
     return h5_keep(&file->pool, id);
 }
 
+/* An open dataset takes some 20 kB, which adds up in a table with many columns. */
+static bool close_dataset(NewFile *file, hid_t id) {
+    return check(file, H5Dclose(id));
+}
+
 NewArray new_array(NewFile *file, const char *name, hid_t type, size_t rows, size_t width) {
     hid_t space = H5Screate_simple(width ? 2 : 1, (hsize_t[]){rows, width}, NULL);
     hid_t id = create_dataset(file, name, type, space, H5Pcreate(H5P_DATASET_CREATE));
@@ -70,8 +69,8 @@ NewArray new_growing_array(NewFile *file, const char *name, hid_t type, size_t c
     hid_t space = H5Screate_simple(1, (hsize_t[]){0}, (hsize_t[]){H5S_UNLIMITED});
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, 1, (hsize_t[]){chunk_rows});
-    hid_t id = create_dataset(file, name, type, space, creation);
-    return (NewArray){.file = file, .id = id, .type = type, .growing = true};
+    close_dataset(file, create_dataset(file, name, type, space, creation));
+    return (NewArray){.file = file, .type = type, .growing_name = name};
 }
 
 bool new_array_append(NewArray *array, const void *values, size_t rows) {
@@ -80,21 +79,19 @@ bool new_array_append(NewArray *array, const void *values, size_t rows) {
         return !error_is_set(file->error);
     hsize_t start[] = {array->rows, 0}, count[] = {rows, array->width};
     array->rows += rows;
-    if (array->growing && !check(file, H5Dset_extent(array->id, (hsize_t[]){array->rows})))
-        return false;
+    if (array->growing_name) {
+        array->id = H5Dopen2(file->id, array->growing_name, H5P_DEFAULT);
+        check(file, H5Dset_extent(array->id, (hsize_t[]){array->rows}));
+    }
     hid_t memory = H5Screate_simple(array->width ? 2 : 1, count, NULL);
     hid_t stored = H5Dget_space(array->id);
     H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL);
-    bool written =
-        check(file, H5Dwrite(array->id, array->type, memory, stored, H5P_DEFAULT, values));
+    check(file, H5Dwrite(array->id, array->type, memory, stored, H5P_DEFAULT, values));
     H5Sclose(stored);
     H5Sclose(memory);
-    return written;
-}
-
-/* Closing at once keeps the cost of a table with many columns small. */
-static bool close_dataset(NewFile *file, hid_t id) {
-    return !error_is_set(file->error) && check(file, H5Dclose(id));
+    if (array->growing_name)
+        close_dataset(file, array->id);
+    return !error_is_set(file->error);
 }
 
 bool new_file_put(NewFile *file, const char *name, hid_t type, const void *values, size_t rows,

@@ -11,14 +11,15 @@ typedef struct {
     const char *path;
     Pool pool; /* the open objects */
     Error *error;
+    int failure; /* the errno of a failed write */
 } NewFile;
 
 /* A dataset that is filled in order. */
 typedef struct {
     NewFile *file;
     hid_t id, type;
-    size_t rows, width; /* rows so far; a width of 0 means one dimension */
-    bool growing;
+    size_t rows, width;       /* rows so far; a width of 0 means one dimension */
+    const char *growing_name; /* such a dataset is open only while it grows */
 } NewArray;
 
 /* Replaces what is at `path`. Releasing the pool closes the file too. */
@@ -27,7 +28,7 @@ bool new_file_close(NewFile *file);
 
 /* Contiguous, for a known number of rows. Missing groups in `name` are made. */
 NewArray new_array(NewFile *file, const char *name, hid_t type, size_t rows, size_t width);
-/* Chunked, with one dimension of any length. */
+/* Chunked, with one dimension of any length. It borrows the name. */
 NewArray new_growing_array(NewFile *file, const char *name, hid_t type, size_t chunk_rows);
 bool new_array_append(NewArray *array, const void *values, size_t rows);
 

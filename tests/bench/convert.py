@@ -84,7 +84,9 @@ def race(name, options, folder):
         for column, values in table.select_dtypes("number").items():
             np.testing.assert_array_equal(file[column], values)
     theirs, ours = statistics.median(theirs), statistics.median(ours)
-    print(f"| {name} | {path.stat().st_size / 1e6:.0f} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.1f}x |", flush=True)
+    print(
+        f"| {name} | {path.stat().st_size / 1e6:.0f} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.1f}x |", flush=True
+    )
 
 
 def main():

@@ -100,7 +100,7 @@ double truth_draw(const Truth *truth, size_t row, float *x, int32_t *columns) {
     const SynthKind *kind = truth->kind;
     uint64_t row_key = random_bits(truth->key, row), target_key = random_bits(row_key, 0);
     double scores[TRUTH_MOST_CLASSES];
-    scores[0] = 0;
+    memset(scores, 0, size_max(truth->hidden.outputs, 1) * sizeof *scores);
     if (kind->input == INPUT_CURVE) {
         x[0] = (float)(curve.span * random_uniform(row_key, 1));
         scores[0] = curve.a * exp(-curve.b * x[0]) + curve.c;

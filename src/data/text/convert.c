@@ -56,7 +56,8 @@ static Reader choose_reader(const char *path, const Settings *settings, Pool *po
     if (!lines)
         return NULL;
     if (!looks_binary(lines->cursor))
-        return libsvm_recognize(lines->cursor) ? libsvm_convert : table_convert;
+        return !settings->separator && libsvm_recognize(lines->cursor) ? libsvm_convert
+                                                                       : table_convert;
     error_set(error, SCREE_FAILED,
               "%s: this is not HDF5, IDX or UTF-8 text; check the file, or "
               "name its --encoding, such as UTF-16LE",

@@ -104,8 +104,7 @@ static size_t choose_header(const Search *search, size_t data) {
     const SampleRow *rows = search->sample.rows;
     bool spaced = search->sample.separator == ' ';
     if (spaced && search->numeric_count && data > MOST_HEADER_ROWS &&
-        !sample_fits(&search->sample, data - 1) &&
-        !row_is_numeric(sample_row(&search->sample, data - 1)))
+        !sample_fits(&search->sample, data - 1) && !rows[data - 1].numeric)
         return NO_ROW; /* a page of prose comes first */
     size_t end = search->numeric_count ? data : size_min(data, MOST_HEADER_ROWS), chosen = NO_ROW,
            most = 0;
@@ -117,7 +116,8 @@ static size_t choose_header(const Search *search, size_t data) {
             break;
         /* Between spaces, any title with the right number of words fits. */
         bool after_title = index && search->numeric_count && !has_bracketed_unit(search, index) &&
-                           (spaced || rows[index - 1].after.line != line_of(search, index));
+                           ((spaced && search->numeric_count > 1) ||
+                            rows[index - 1].after.line != line_of(search, index));
         size_t names = distinct_names(search, index);
         if (names > most || (after_title && names == most)) {
             chosen = index;
@@ -158,7 +158,7 @@ static bool has_row_names(const Search *search, size_t data) {
     return data + 1 < search->sample.count;
 }
 
-/* Takes a row as the names if it has one for each column, perhaps after "#" or "Data:". */
+/* Takes a row as the names if it has one for each column, perhaps after "#", "%" or "Data:". */
 static bool take_names(Search *search, size_t index) {
     const Sample *sample = &search->sample;
     bool row_names = sample->rows[index].count + 1 == sample->width &&
@@ -171,7 +171,7 @@ static bool take_names(Search *search, size_t index) {
         first->length--;
     }
     if (sample->separator == ' ' && row.count == sample->width + 1 &&
-        (!first->length || first->text[first->length - 1] == ':'))
+        (!first->length || strchr(":%!", first->text[first->length - 1])))
         row = (Row){.cells = first + 1, .count = sample->width, .filled = sample->width};
     else if (sample->separator == ' ' && !first->length)
         return false;
@@ -225,13 +225,12 @@ static size_t find_odd_header(Search *search, size_t *data) {
         return *data;
     while (*data && sample_fits(sample, *data - 1) && !may_be_header(search, *data - 1))
         --*data;
-    if (*data && !row_is_numeric(sample_row(sample, *data - 1)) && take_names(search, *data - 1))
+    if (*data && !sample->rows[*data - 1].numeric && take_names(search, *data - 1))
         return *data - 1;
     for (size_t index = 0; index < *data; index++) {
         bool like_header =
             index + 1 == *data && sample->separator != ' ' && sample->rows[index].filled > 1;
-        if (!sample->rows[index].commented &&
-            (like_header || row_is_numeric(sample_row(sample, index))))
+        if (!sample->rows[index].commented && (like_header || sample->rows[index].numeric))
             refuse_width(search, index, *data);
     }
     if (numbered)

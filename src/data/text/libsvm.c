@@ -59,21 +59,24 @@ static const char *scan_entry(const char *at, Entry *entry) {
     return end && ends_token(*end) ? end : NULL;
 }
 
-/* The first row with several tokens decides: all but the label must be pairs. */
+/* Loosely, so that a bad index or value gets this format's message. */
+static bool is_pair(const char *at) {
+    const char *colon = at + (strncmp(at, "qid", 3) == 0 ? 3 : strspn(at, "-0123456789"));
+    return colon > at && *colon == ':' &&
+           colon + 1 + strcspn(colon + 1, ":,; \t\n#") == token_end(at);
+}
+
+/* By a row that has nothing but pairs after its label, with no header above it. */
 bool libsvm_recognize(Cursor sample) {
     for (const char *at = sample.at; at < sample.end; at = (const char *)rawmemchr(at, '\n') + 1) {
         const char *label = skip_blanks(at), *label_end = token_end(label);
-        at = skip_blanks(label_end);
-        if (ends_row(*at) && strspn(label, "+-.0123456789eE") == (size_t)(label_end - label))
-            continue;
-        bool pairs =
-            !ends_row(*at) && !isalpha((unsigned char)*label) && !strchr(",;", label_end[-1]);
-        for (; pairs && !ends_row(*at); at = skip_blanks(token_end(at))) {
-            const char *colon = at + (strncmp(at, "qid", 3) == 0 ? 3 : strspn(at, "-0123456789"));
-            pairs = colon > at && *colon == ':' &&
-                    colon + 1 + strcspn(colon + 1, ":,; \t\n#") == token_end(at);
-        }
-        return pairs;
+        if (isalpha((unsigned char)*label))
+            return false;
+        size_t pairs = 0;
+        for (at = skip_blanks(label_end); is_pair(at); at = skip_blanks(token_end(at)))
+            pairs++;
+        if (pairs && ends_row(*at) && !strchr(",;", label_end[-1]))
+            return true;
     }
     return false;
 }
@@ -172,7 +175,7 @@ static bool write_pass(Libsvm *libsvm, Pool *pool) {
     libsvm->values = spool_create(file, "x/data", ELEMENT_F64, BUFFERED_VALUES, pool);
     libsvm->indices = spool_create(file, "x/indices", ELEMENT_I32, BUFFERED_VALUES, pool);
     libsvm->starts = spool_create(file, "x/indptr", ELEMENT_I64, BUFFERED_VALUES, pool);
-    if (!file || !pool_ok(pool, conversion->error))
+    if (!pool_ok(pool, conversion->error) || !file || !libsvm->starts.values)
         return false;
     SPOOL_ADD(&libsvm->starts, int64_t, 0);
     for (size_t i = 0; i < conversion->inputs.count && !error_is_set(conversion->error); i++)

@@ -87,6 +87,8 @@ RowStatus row_scan(Cursor *cursor, Dialect dialect, Row *row) {
         count++;
         filled = cell->length ? count : filled;
         at = *end == '\n' ? end : skip_padding(end + 1, separator);
+        if (separator == ' ' && at[0] == '#' && at[1] == ' ')
+            at = rawmemchr(at, '\n');
         if (*end == '\n' || (separator == ' ' && *at == '\n'))
             break;
     }

@@ -16,7 +16,7 @@ CellKind sample_kind(const Cell *cell) {
     return kind == CELL_UNCLEAR ? CELL_NUMBER : kind;
 }
 
-bool row_is_numeric(const Row *row) {
+static bool is_numeric(const Row *row) {
     for (size_t i = 0; i < size_min(row->filled, MOST_COLUMNS); i++)
         if (sample_kind(&row->cells[i]) == CELL_WORD)
             return false;
@@ -47,64 +47,66 @@ static void split(Sample *sample, Cursor cursor, char separator) {
                                 row_scan(&cursor, (Dialect){separator, '.'}, row) == ROW_READ;
          start = cursor)
         if (row->filled)
-            sample->rows[sample->count++] =
-                (SampleRow){start, cursor, row->count, row->filled, row->commented};
+            sample->rows[sample->count++] = (SampleRow){
+                start, cursor, row->count, row->filled, row->commented, is_numeric(row)};
 }
 
-/* Sets the commonest width, and gives the last row that has it. Rows of one cell are often titles,
- * and rows of numbers seldom are, so they count less and more. */
-static size_t find_width(Sample *sample, size_t *matching) {
-    size_t weights[SAMPLE_ROWS], best = 0, last = 0;
+/* The rows with one number of cells. */
+typedef struct {
+    size_t cells, filled;
+    size_t rows, numeric_rows;
+} Shape;
+
+/* Rows of one cell are often titles, and rows of numbers seldom are, so they count less and more.
+ */
+static size_t votes(Shape shape) {
+    return (shape.cells == 1 ? 2 : 3) * (shape.rows + 7 * shape.numeric_rows);
+}
+
+static Shape commonest_shape(const Sample *sample) {
+    Shape best = {0};
     for (size_t i = 0; i < sample->count; i++) {
-        const SampleRow *row = &sample->rows[i];
-        weights[i] = row->commented ? 0 : row->count == 1 ? 2 : 3;
-        weights[i] *= row_is_numeric(sample_row(sample, i)) ? 8 : 1;
-    }
-    *matching = sample->width = 0;
-    for (size_t i = 0; i < sample->count; i++) {
-        size_t votes = 0, rows = 0, filled = 0, latest = 0;
-        for (size_t j = 0; j < sample->count; j++)
-            if (weights[j] && sample->rows[j].count == sample->rows[i].count) {
-                votes += weights[j];
-                rows++;
-                filled = size_max(filled, sample->rows[j].filled);
-                latest = j;
-            }
-        if (votes > best) {
-            best = votes;
-            last = latest;
-            *matching = rows;
-            sample->width = filled;
+        Shape shape = {.cells = sample->rows[i].count};
+        for (size_t j = i; j < sample->count; j++) {
+            const SampleRow *row = &sample->rows[j];
+            if (row->commented || row->count != shape.cells)
+                continue;
+            shape.filled = size_max(shape.filled, row->filled);
+            shape.rows++;
+            shape.numeric_rows += row->numeric;
         }
+        best = votes(shape) > votes(best) ? shape : best;
     }
-    return last;
+    return best;
 }
 
-/* A separator that gives most rows one width is plausible. It is better if it gives nothing but
- * numbers, then if it is not the space, which all text has, and then by the rows that agree. */
-static size_t merit(Sample *sample) {
-    size_t matching, last = find_width(sample, &matching), rows = 0;
-    if (!matching || sample->rows[last].count < 2)
-        return 0;
+/* A separator that gives most rows one width is plausible. Among such, it is best if it gives rows
+ * of nothing but numbers; then if it is not the space, which all text has; then by the rows that
+ * agree. */
+static size_t merit(const Sample *sample) {
+    Shape shape = commonest_shape(sample);
+    size_t rows = 0;
     for (size_t i = 0; i < sample->count; i++)
         rows += !sample->rows[i].commented;
-    bool numeric = row_is_numeric(sample_row(sample, last)), spaced = sample->separator == ' ';
-    bool plausible = 2 * matching > rows;
-    size_t rank =
-        4 * (size_t)(numeric && (plausible || matching > 2)) + 2 * (size_t)plausible + !spaced;
-    return spaced && !numeric && !plausible ? 0 : rank * (SAMPLE_ROWS + 1) + matching;
+    bool plausible = 2 * shape.rows > rows, spaced = sample->separator == ' ';
+    bool numeric = plausible ? 2 * shape.numeric_rows >= shape.rows : shape.numeric_rows > 2;
+    if (shape.cells < 2 || (spaced && !numeric && !plausible))
+        return 0;
+    size_t rank = 4 * (size_t)plausible + 2 * (size_t)numeric + !spaced;
+    return rank * (SAMPLE_ROWS + 1) + shape.rows;
 }
 
 void sample_take(Sample *sample, Cursor start, const char *separator, Row *scratch) {
     sample->scratch = scratch;
     char chosen = '\t'; /* for one column */
-    size_t best = 0, matching;
+    size_t best = 0;
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
         split(sample, start, separators[i].character);
         size_t score = separator ? text_is(separator, separators[i].name) : merit(sample);
-        chosen = score > best ? separators[i].character : chosen;
+        if (score > best)
+            chosen = separators[i].character;
         best = size_max(best, score);
     }
     split(sample, start, chosen);
-    find_width(sample, &matching);
+    sample->width = commonest_shape(sample).filled;
 }

@@ -10,6 +10,7 @@ typedef struct {
     Cursor start, after;
     size_t count, filled; /* as in Row */
     bool commented;
+    bool numeric; /* no cell is a word */
 } SampleRow;
 
 typedef struct {
@@ -28,6 +29,5 @@ const Row *sample_row(const Sample *sample, size_t index);
 bool sample_fits(const Sample *sample, size_t index);
 /* With either decimal mark; an unclear number counts as a number. */
 CellKind sample_kind(const Cell *cell);
-bool row_is_numeric(const Row *row);
 
 #endif

@@ -8,9 +8,9 @@
 enum {
     SURVEY_CELLS = 1 << 15,
     BUFFERED_CELLS = 1 << 21,
+    MOST_BUFFERED_CELLS = 1 << 24,
     CATEGORY_BYTES = 1 << 25,
-    /* Odd numbers of cache lines, so that the columns' buffers do not evict each other. */
-    FEWEST_BUFFERED_ROWS = 72,
+    WORTHWHILE_ROWS = 2048, /* for one write, which costs as much as parsing about as many cells */
     MOST_BUFFERED_ROWS = 32760
 };
 
@@ -26,10 +26,16 @@ typedef struct {
     size_t rows;
 } Table;
 
+static size_t buffered_rows(size_t columns) {
+    size_t least = size_min(WORTHWHILE_ROWS, MOST_BUFFERED_CELLS / columns);
+    size_t rows = size_clamp(BUFFERED_CELLS / columns, least, MOST_BUFFERED_ROWS);
+    /* An odd number of cache lines, so that the columns' buffers do not evict each other. */
+    return (rows - rows % 8) | 8;
+}
+
 static bool begin_columns(Table *table, Pool *pool) {
     ColumnSet *columns = &table->columns;
-    size_t rows = BUFFERED_CELLS / columns->count | 8, texts = 0;
-    rows = table->file ? size_clamp(rows - rows % 8, FEWEST_BUFFERED_ROWS, MOST_BUFFERED_ROWS) : 1;
+    size_t rows = table->file ? buffered_rows(columns->count) : 1, texts = 0;
     for (size_t i = 0; i < columns->count; i++)
         texts += columns->items[i].is_text;
     size_t budget = size_max(CATEGORY_BYTES / size_max(texts, 1), CATEGORY_BYTES >> 10);
