@@ -23,7 +23,7 @@ static inline Rows rows_slice(Rows rows, size_t from, size_t count) {
 typedef struct {
     Element type; /* of x: F32 or F64 */
     size_t most_rows;
-    const double *x_shift, *x_scale; /* by feature; dense rows only */
+    const double *x_shift, *x_scale; /* by feature; sparse rows are only scaled */
     const double *y_shift, *y_scale; /* by target; real targets only */
 } BlockFormat;
 
@@ -39,5 +39,21 @@ typedef struct {
     const double *weight; /* count, with 1 / sigma^2 included; NULL when all are 1 */
     Rows rows;            /* which rows these are */
 } Block;
+
+static inline Block block_slice(const Block *block, size_t features, size_t targets, size_t from,
+                                size_t count) {
+    Block part = *block;
+    part.count = count;
+    part.rows = rows_slice(block->rows, from, count);
+    if (part.y)
+        part.y += from * targets;
+    if (part.weight)
+        part.weight += from;
+    if (part.row_start)
+        part.row_start += from;
+    else
+        part.x = element_at(block->x, block->type, from * features);
+    return part;
+}
 
 #endif

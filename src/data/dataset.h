@@ -18,6 +18,8 @@ typedef struct {
     const Schema *schema; /* encode as an earlier run did; NULL to learn it */
     bool for_prediction;  /* no targets, and every row kept: a missing value arrives as NaN */
     double holdout;       /* this seeded fraction of the rows goes to `held_out` */
+    double leading;       /* use only this leading fraction of the files' rows; 0 for all */
+    const char *missing_hint; /* appended to the message that a NAME is not there */
 } DataRequest;
 
 typedef struct Dataset {

@@ -79,7 +79,8 @@ json_t *dataset_describe(Context *context, const char *path, Error *error) {
     h5_silence(&pool);
     alone.comm = comm_create(NULL, &pool, error);
     const char *copy =
-        alone.comm ? convert_if_text(&alone, (TextList){&path, 1}, &pool, error) : NULL;
+        alone.comm ? convert_if_text(&alone, &(DataRequest){.paths = {&path, 1}}, &pool, error)
+                   : NULL;
     hid_t file = error_is_set(error) ? H5I_INVALID_HID : h5_open(text_or(copy, path), &pool, error);
     Catalog *catalog = file < 0 ? NULL : catalog_create(file, path, &pool, error);
     json_t *json = catalog ? json_pooled(context->pool, describe(catalog)) : NULL;

@@ -14,8 +14,10 @@ typedef struct {
 typedef struct Encoding {
     Variable *x, *y;
     size_t x_count, y_count;
-    const char *missing; /* the run's --missing, or NULL */
-    const double *means; /* by feature, with --missing mean */
+    const char *missing;   /* the run's --missing, or NULL */
+    const double *means;   /* by feature, with --missing mean */
+    bool index_base_known; /* for LIBSVM text: the index that it gives the first column */
+    int index_base;
 } Encoding;
 
 /* A list as JSON, as a new reference. */

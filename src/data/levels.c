@@ -1,16 +1,15 @@
 #include "data/levels.h"
 
 #include "data/encoding.h"
+#include "data/nested_pool.h"
+#include "data/text/unicode.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-
-static void release_pool(void *pool) {
-    pool_release(pool);
-}
 
 Levels *levels_create(TextList known, size_t most, Pool *pool) {
     Levels *levels = POOL_NEW(pool, Levels, 1);
-    if (!levels || !pool_defer(pool, release_pool, &levels->pool))
+    if (!levels || !pool_nest(pool, &levels->pool))
         return NULL;
     levels->most = known.count + most;
     levels->codes = json_pooled(&levels->pool, json_object());
@@ -19,17 +18,12 @@ Levels *levels_create(TextList known, size_t most, Pool *pool) {
     return levels;
 }
 
-/* Text that is not UTF-8 is taken as Latin-1, which keeps distinct texts distinct. */
+/* Text that is not UTF-8 gets \xe9 and the like for its other bytes, so that it can be saved. */
 static const char *as_utf8(const char *text, Pool *pool) {
-    json_t *valid = json_string(text);
-    char *converted = valid ? NULL : POOL_NEW(pool, char, 2 * strlen(text) + 1), *to = converted;
-    json_decref(valid);
-    for (const unsigned char *byte = (const unsigned char *)text; converted && *byte; byte++) {
-        if (*byte >= 0x80)
-            *to++ = (char)(0xc0 | *byte >> 6);
-        *to++ = (char)(*byte >= 0x80 ? *byte & 0xbf : *byte);
-    }
-    return converted ? converted : text;
+    char *escaped = unicode_is_valid(text) ? NULL : POOL_NEW(pool, char, 4 * strlen(text) + 1);
+    for (char *to = escaped; to && *text; text++)
+        to += snprintf(to, 5, *text & 0x80 ? "\\x%02x" : "%c", (unsigned char)*text);
+    return escaped ? escaped : text;
 }
 
 int32_t levels_code(Levels *levels, const char *text) {

@@ -42,13 +42,14 @@ static json_t *variables_to_json(const Variable *variables, size_t count) {
 json_t *schema_to_json(const Schema *schema) {
     const Encoding *encoding = schema->encoding;
     return json_pack(
-        "{ss so so so so so* ss* so*}", "task",
+        "{ss so so so so so* ss* so* so*}", "task",
         schema->task == TASK_CLASSES ? "classes" : "regression", "x",
         variables_to_json(encoding->x, encoding->x_count), "y",
         variables_to_json(encoding->y, encoding->y_count), "targets",
         text_list_to_json(schema->target_names), "classes", text_list_to_json(schema->class_names),
         "class_values", numbers_to_json(schema->class_values, schema->class_names.count), "missing",
-        encoding->missing, "means", numbers_to_json(encoding->means, schema->features));
+        encoding->missing, "means", numbers_to_json(encoding->means, schema->features),
+        "index_base", encoding->index_base_known ? json_integer(encoding->index_base) : NULL);
 }
 
 /* Each reader clears `valid` on meeting anything that schema_to_json does not write. */
@@ -111,6 +112,8 @@ Schema *schema_from_json(const json_t *json, Pool *pool, Error *error) {
         read_variables(&reading, json_object_get(json, "y"), &encoding->y_count, &schema->targets);
     encoding->missing = missing ? read_text(&reading, missing) : NULL;
     encoding->means = read_numbers(&reading, json_object_get(json, "means"), schema->features);
+    encoding->index_base_known = json_object_get(json, "index_base");
+    encoding->index_base = json_get_real(json, "index_base") == 1;
     schema->target_names = read_texts(&reading, json_object_get(json, "targets"));
     schema->class_names = read_texts(&reading, json_object_get(json, "classes"));
     schema->class_values =

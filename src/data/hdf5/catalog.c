@@ -3,6 +3,7 @@
 
 #include "core/sizes.h"
 #include "data/hdf5/dialects.h"
+#include "data/text/unicode.h"
 
 #include <stdlib.h>
 
@@ -14,6 +15,11 @@ Catalog *catalog_create(hid_t file, const char *file_name, Pool *pool, Error *er
     catalog.by_name = json_pooled(pool, json_object());
     Catalog *stored = pool_copy(pool, &catalog, 1, sizeof catalog);
     return pool_ok(pool, error) ? stored : NULL;
+}
+
+static void note_name(json_t *map, const char *name, size_t index) {
+    json_int_t value = json_object_get(map, name) ? -1 : (json_int_t)index;
+    json_object_set_new_nocheck(map, name, json_integer(value));
 }
 
 Column *catalog_add(Catalog *catalog, Column column) {
@@ -30,8 +36,7 @@ Column *catalog_add(Catalog *catalog, Column column) {
     if (!stored)
         return NULL;
     catalog->columns[catalog->count++] = stored;
-    json_int_t index = json_object_get(catalog->by_name, column.name) ? -1 : (json_int_t)count;
-    json_object_set_new_nocheck(catalog->by_name, column.name, json_integer(index));
+    note_name(catalog->by_name, column.name, count);
     json_object_set_new_nocheck(catalog->by_address, column.address,
                                 json_integer((json_int_t)count));
     return stored;
@@ -91,6 +96,20 @@ static const Column *find_slice(Catalog *catalog, const char *name, const char *
     return pool_copy(catalog->pool, &slice, 1, sizeof slice);
 }
 
+/* A table's column as another export may spell it. In a name like x or T, case is meant. */
+static const Column *find_alike(Catalog *catalog, const char *name) {
+    Pool *pool = catalog->pool;
+    if (strlen(name) <= 2 || !unicode_is_valid(name))
+        return NULL;
+    if (!catalog->by_likeness) {
+        catalog->by_likeness = json_pooled(pool, json_object());
+        for (size_t i = 0; i < catalog->count; i++)
+            if (catalog->columns[i]->declared && unicode_is_valid(catalog->columns[i]->name))
+                note_name(catalog->by_likeness, unicode_fold(catalog->columns[i]->name, pool), i);
+    }
+    return look_up(catalog, catalog->by_likeness, unicode_fold(name, pool));
+}
+
 const Column *catalog_find(Catalog *catalog, const char *name, const char *table) {
     const Column *column = catalog_at(catalog, name);
     if (column)
@@ -101,7 +120,8 @@ const Column *catalog_find(Catalog *catalog, const char *name, const char *table
         column = look_up(catalog, catalog->by_address, h5_join(catalog->pool, table, name));
     if (!column)
         column = look_up(catalog, catalog->by_name, name);
-    return column ? column : find_slice(catalog, name, table);
+    column = column ? column : find_slice(catalog, name, table);
+    return column ? column : find_alike(catalog, name);
 }
 
 const char *catalog_name_of(const Catalog *catalog, const Column *column) {

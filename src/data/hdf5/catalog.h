@@ -14,6 +14,7 @@ typedef struct {
     Column **columns;
     size_t count;
     json_t *by_address, *by_name; /* indices into `columns`; -1 for a name that several have */
+    json_t *by_likeness;          /* the same without case and the like; made when first needed */
 } Catalog;
 
 Catalog *catalog_create(hid_t file, const char *file_name, Pool *pool, Error *error);

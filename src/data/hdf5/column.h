@@ -43,6 +43,8 @@ typedef struct {
     Element element;
     size_t offset, size; /* in bytes: its place in the dataset's row, and one cell */
     size_t sparse_values;
+    bool index_base_known; /* for converted LIBSVM text: the index that it gave the first column */
+    int index_base;
     Packing packing;
     const char *companion, *companion_field;
     const char *mask;         /* a dataset that is true for missing rows */

@@ -28,7 +28,7 @@ static bool says_by_column(hid_t group, Pool *pool) {
     const char *said[] = {h5_attribute_text(group, "encoding-type", pool),
                           h5_attribute_text(group, "h5sparse_format", pool),
                           h5_attribute_text(group, "format", pool),
-                          text_join(pool, h5_dataset_texts(group, "format", NULL, pool), "", 1)};
+                          text_join(pool, h5_dataset_texts(group, "format", pool), "", 1)};
     for (size_t i = 0; i < sizeof said / sizeof *said; i++)
         if (said[i] && strncasecmp(said[i], "csc", 3) == 0)
             return true;
@@ -61,6 +61,9 @@ static const char *describe_sparse(const Catalog *catalog, hid_t group, Column *
     column->width = (size_t)shape[1];
     column->element = data.element;
     column->sparse_values = data.rows;
+    double base = 0;
+    column->index_base_known = h5_attribute_numbers(group, "index_base", &base, 1);
+    column->index_base = base == 1;
     return NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "data/hdf5/metadata.h"
 
+#include "core/sizes.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,11 +61,12 @@ typedef struct {
     hid_t id, type, space;
     size_t count;
     const char *field;
+    hid_t memory; /* the space of the part that is read */
 } Values;
 
 static Values open_values(hid_t id, const char *field, Pool *pool) {
     bool attribute = H5Iget_type(h5_keep(pool, id)) == H5I_ATTR;
-    Values values = {.id = id, .field = field};
+    Values values = {.id = id, .field = field, .memory = H5S_ALL};
     values.type = h5_keep(pool, attribute ? H5Aget_type(id) : H5Dget_type(id));
     values.space = h5_keep(pool, attribute ? H5Aget_space(id) : H5Dget_space(id));
     int member = field ? H5Tget_member_index(values.type, field) : 0;
@@ -84,13 +87,23 @@ static bool read_values(const Values *values, hid_t type, void *buffer, Pool *po
         return false;
     if (H5Iget_type(values->id) == H5I_ATTR)
         return H5Aread(values->id, type, buffer) >= 0;
-    return H5Dread(values->id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, buffer) >= 0;
+    return H5Dread(values->id, type, values->memory, values->space, H5P_DEFAULT, buffer) >= 0;
 }
 
-static TextList read_texts(hid_t id, const char *field, Pool *pool) {
+static void narrow_to(Values *values, hsize_t first, hsize_t count, Pool *pool) {
+    if (!first && count >= values->count)
+        return;
+    bool within = first < values->count && H5Sget_simple_extent_ndims(values->space) == 1;
+    values->count = count = within ? size_min(count, values->count - first) : 0;
+    H5Sselect_hyperslab(values->space, H5S_SELECT_SET, &first, NULL, &count, NULL);
+    values->memory = h5_keep(pool, H5Screate_simple(1, &count, NULL));
+}
+
+static TextList read_texts(hid_t id, const char *field, size_t first, size_t most, Pool *pool) {
     Pool scratch = {0};
     TextList list = {0};
     Values values = open_values(id, field, &scratch);
+    narrow_to(&values, first, most, &scratch);
     bool is_text = H5Tget_class(values.type) == H5T_STRING;
     bool pointers = is_text && H5Tis_variable_str(values.type) > 0;
     hid_t type = is_text ? values.type : H5T_NATIVE_DOUBLE;
@@ -118,7 +131,7 @@ static TextList read_texts(hid_t id, const char *field, Pool *pool) {
 TextList h5_attribute_texts(hid_t object, const char *name, Pool *pool) {
     if (!h5_has_attribute(object, name))
         return (TextList){0};
-    return read_texts(H5Aopen(object, name, H5P_DEFAULT), NULL, pool);
+    return read_texts(H5Aopen(object, name, H5P_DEFAULT), NULL, 0, SIZE_MAX, pool);
 }
 
 const char *h5_attribute_text(hid_t object, const char *name, Pool *pool) {
@@ -126,8 +139,13 @@ const char *h5_attribute_text(hid_t object, const char *name, Pool *pool) {
     return list.count ? list.items[0] : NULL;
 }
 
-TextList h5_dataset_texts(hid_t location, const char *path, const char *field, Pool *pool) {
-    return read_texts(H5Dopen2(location, path, H5P_DEFAULT), field, pool);
+TextList h5_dataset_texts(hid_t location, const char *path, Pool *pool) {
+    return h5_some_texts(location, path, NULL, 0, SIZE_MAX, pool);
+}
+
+TextList h5_some_texts(hid_t location, const char *path, const char *field, size_t first,
+                       size_t most, Pool *pool) {
+    return read_texts(H5Dopen2(location, path, H5P_DEFAULT), field, first, most, pool);
 }
 
 static size_t read_numbers(hid_t id, double *numbers, size_t most) {

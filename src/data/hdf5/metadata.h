@@ -14,8 +14,11 @@ const char *h5_join(Pool *pool, const char *group, const char *name);
 
 const char *h5_attribute_text(hid_t object, const char *name, Pool *pool);
 TextList h5_attribute_texts(hid_t object, const char *name, Pool *pool);
-/* A whole dataset, or its one field `field`, as text. Numbers are printed. */
-TextList h5_dataset_texts(hid_t location, const char *path, const char *field, Pool *pool);
+/* A whole dataset as text. Numbers are printed. */
+TextList h5_dataset_texts(hid_t location, const char *path, Pool *pool);
+/* Likewise for part of a vector, or of its one field `field`. */
+TextList h5_some_texts(hid_t location, const char *path, const char *field, size_t first,
+                       size_t most, Pool *pool);
 /* Gives how many there are, or 0 if over `most`. */
 size_t h5_attribute_numbers(hid_t object, const char *name, double *values, size_t most);
 size_t h5_dataset_numbers(hid_t location, const char *path, double *values, size_t most);

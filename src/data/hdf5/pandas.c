@@ -69,7 +69,7 @@ static void list_fixed_frame(Catalog *catalog, hid_t group, Column frame) {
         if (!h5_has_link(group, values))
             return;
         const char *items = pool_format(pool, "block%zu_items", block);
-        TextList names = h5_dataset_texts(group, items, NULL, pool);
+        TextList names = h5_dataset_texts(group, items, pool);
         add_fixed_block(catalog, frame, values,
                         names.count ? names : pickle_read(group, items, pool), rows);
     }
@@ -135,7 +135,7 @@ bool list_pandas(Catalog *catalog, hid_t group, Column frame) {
     TextList order = {0};
     if (text_is(type, "frame")) {
         list_fixed_frame(found, group, frame);
-        order = h5_dataset_texts(group, "axis0", NULL, pool);
+        order = h5_dataset_texts(group, "axis0", pool);
     } else if (text_is(type, "frame_table") || text_is(type, "series_table")) {
         list_table_frame(found, group, frame);
         order = pickled_attribute(group, "non_index_axes", pool);

@@ -118,8 +118,8 @@ bool is_converted_table(hid_t file) {
 
 static void list_converted_table(Catalog *catalog) {
     Pool *pool = catalog->pool;
-    TextList names = h5_dataset_texts(catalog->file, "/.scree/columns", NULL, pool);
-    TextList paths = h5_dataset_texts(catalog->file, "/.scree/column_paths", NULL, pool);
+    TextList names = h5_dataset_texts(catalog->file, "/.scree/columns", pool);
+    TextList paths = h5_dataset_texts(catalog->file, "/.scree/column_paths", pool);
     for (size_t i = 0; i < size_min(names.count, paths.count); i++) {
         Column column = column_in(pool, "/", names.items[i]);
         column.path = paths.items[i];

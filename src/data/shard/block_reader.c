@@ -91,8 +91,7 @@ BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Poo
                             .sigma = selection_field(selection, ROLE_SIGMA)};
     find_segments(&reader->x, selection, ROLE_X, pool);
     find_segments(&reader->y, selection, ROLE_Y, pool);
-    if (!selection->sparse)
-        set_scaling(&reader->x, format.x_shift, format.x_scale, pool);
+    set_scaling(&reader->x, selection->sparse ? NULL : format.x_shift, format.x_scale, pool);
     if (dataset->schema->task == TASK_CLASSES)
         set_classes(reader, pool);
     else
@@ -174,7 +173,7 @@ static const void *fetch_dense(const Side *side, const Slab *slab, Rows rows) {
 
 static void fetch_sparse(const BlockReader *reader, const Slab *slab, Rows rows, Block *block) {
     const Side *side = &reader->x;
-    if (!rows.index && side->segments[0].field.element == side->type) {
+    if (!rows.index && side->in_place) {
         block->x = slab->planes[0];
         block->row_start = slab->row_start + rows.first;
         block->column = slab->column;
@@ -197,6 +196,9 @@ static void fetch_sparse(const BlockReader *reader, const Slab *slab, Rows rows,
     block->x = side->buffer;
     block->row_start = starts;
     block->column = rows.index ? reader->column : slab->column + slab->row_start[rows.first];
+    for (size_t k = 0; side->factor && k < (size_t)starts[rows.count]; k++)
+        real_set(side->buffer, side->type, k,
+                 real_get(side->buffer, side->type, k) * side->factor[block->column[k]]);
 }
 
 static const double *fetch_targets(const BlockReader *reader, const Slab *slab, Rows rows) {

@@ -1,15 +1,11 @@
 /* From a survey to the schema: the task, the classes and the features. */
 #include "data/shard/survey.h"
 
+#include "core/sort.h"
 #include "data/encoding.h"
 #include "data/hdf5/metadata.h"
 
 #include <stdlib.h>
-
-static int compare_numbers(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
 
 static void set_numeric_classes(Schema *schema, TextList labels, Pool *pool) {
     double *values = POOL_NEW(pool, double, labels.count);
@@ -17,7 +13,7 @@ static void set_numeric_classes(Schema *schema, TextList labels, Pool *pool) {
         return;
     for (size_t i = 0; i < labels.count; i++)
         values[i] = strtod(labels.items[i], NULL);
-    qsort(values, labels.count, sizeof *values, compare_numbers);
+    sort_reals(values, labels.count);
     for (size_t i = 0; i < labels.count; i++) {
         char text[NUMBER_TEXT_SIZE];
         number_to_text(values[i], text);
@@ -98,6 +94,8 @@ Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error
     encoding->x = variables;
     encoding->y = variables + encoding->x_count;
     encoding->missing = context->settings->missing;
+    encoding->index_base_known = selection->fields[0].column->index_base_known;
+    encoding->index_base = selection->fields[0].column->index_base;
     schema->encoding = encoding;
     schema->features = selection_span(selection, ROLE_X);
     schema->targets = selection_span(selection, ROLE_Y);

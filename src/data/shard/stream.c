@@ -1,6 +1,7 @@
 #include "data/shard/stream.h"
 
 #include "core/sizes.h"
+#include "data/nested_pool.h"
 #include "data/shard/window.h"
 
 #include <pthread.h>
@@ -26,13 +27,6 @@ static void finish_reading(void *user) {
     stream->reading = false;
 }
 
-static void release_stream(void *user) {
-    Stream *stream = user;
-    finish_reading(stream);
-    for (size_t i = 0; i < 2; i++)
-        pool_release(&stream->windows[i].pool);
-}
-
 static size_t window_rows(const Dataset *dataset) {
     const Shard *shard = dataset->shard;
     double share = shard->is_held_out ? 0.25 : shard->holdout ? 0.75 : 1;
@@ -54,14 +48,14 @@ bool stream_prepare(Dataset *dataset, Error *error) {
     Stream *stream = shard->stream = pool_object(pool, sizeof *stream, error);
     for (size_t i = 0; stream && i < 2; i++) {
         Slab *slab = stream->windows[i].slab = slab_create(shard->source->selection, pool, error);
-        if (slab)
+        if (slab && pool_nest(pool, &stream->windows[i].pool))
             slab_reserve(slab, capacity, (size_t)((double)capacity * shard->densest), error);
     }
     if (stream) {
         stream->shard = shard;
         stream->current = &stream->windows[0];
         stream->next = &stream->windows[1];
-        pool_defer(pool, release_stream, stream);
+        pool_defer(pool, finish_reading, stream);
     }
     pool_ok(pool, error);
     return comm_agree(shard->context->comm, error);

@@ -73,18 +73,15 @@ static bool damaged(const Piece *piece, size_t row, const char *cause) {
 
 /* Indices of categories, or numbers in a column that holds text in other files. */
 static bool code_numbers(Piece *piece, int32_t *codes) {
-    TextList categories = piece->binding->texts;
+    const Binding *binding = piece->binding;
     const double *values = numbers_of(piece);
     for (size_t i = 0; values && i < piece->count; i++) {
         char number[NUMBER_TEXT_SIZE];
-        if (piece->binding->column->storage == STORED_NUMBERS) {
+        if (!binding->categories) {
             number_to_text(values[i], number);
             codes[i] = code_of(piece, number);
-        } else if (values[i] >= (double)categories.count) {
+        } else if (!category_code(binding->categories, values[i], binding->field, &codes[i])) {
             return damaged(piece, i, "its code has no category");
-        } else {
-            const char *category = values[i] >= 0 ? categories.items[(size_t)values[i]] : NULL;
-            codes[i] = levels_code(piece->binding->field->levels, category);
         }
     }
     return values;

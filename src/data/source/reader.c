@@ -61,9 +61,8 @@ static void bind_dense(Binding *binding, Binding *sibling, const Catalog *catalo
             sibling ? sibling->texts : pickle_read(catalog->file, column->path, catalog->pool);
     else if (!sibling)
         binding->array = open_part(catalog, column->path, -1, error);
-    if (column->storage == STORED_TEXT_CODES)
-        binding->texts = h5_dataset_texts(catalog->file, column->companion, column->companion_field,
-                                          catalog->pool);
+    if (column->storage == STORED_TEXT_CODES && !error_is_set(error))
+        binding->categories = category_list_open(catalog, column, error);
     if (column->storage == STORED_TEXT_OFFSETS)
         binding->companion = open_part(catalog, column->companion, -1, error);
     binding->mask = open_part(catalog, column->mask, H5T_NATIVE_UINT8, error);

@@ -3,6 +3,7 @@
 #define SCREE_DATA_SOURCE_READER_H
 
 #include "data/hdf5/array.h"
+#include "data/source/category_list.h"
 #include "data/source/source.h"
 
 /* A field in one file. */
@@ -13,7 +14,8 @@ typedef struct Binding {
     struct Binding *next; /* that is read from the same dataset */
     bool follows;         /* it is the `next` of another */
     Array *companion, *mask, *valid_bits;
-    TextList texts; /* categories, or all the cells of a pickle */
+    CategoryList *categories;
+    TextList texts; /* all the cells of a pickle */
 } Binding;
 
 typedef struct FileReader {

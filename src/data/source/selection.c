@@ -9,7 +9,8 @@ typedef struct {
     const DataRequest *request;
     Selection *selection;
     size_t capacity;
-    const char *table; /* of the first field, in which short names are looked for first */
+    const char *table;  /* of the first field, in which short names are looked for first */
+    bool only_in_table; /* the user named that table, in place of the run's */
     Pool *pool;
     Error *error;
 } Chooser;
@@ -87,8 +88,11 @@ static bool add_named(Chooser *self, TextList names, Role role) {
         const Column *column = catalog_find(self->catalog, name, self->table);
         bool may_be_table = !column && role == ROLE_X && !self->request->numbers_only;
         const char *table = may_be_table ? table_named(self->catalog, name) : NULL;
-        if (!column && !table)
-            column = catalog_require(self->catalog, name, self->table, self->error);
+        if (!column && !table) {
+            catalog_require(self->catalog, name, self->table, self->error);
+            if (self->request->missing_hint)
+                error_append(self->error, "; %s", self->request->missing_hint);
+        }
         if (table ? !add_table(self, table) : !add_field(self, column, role, false))
             return false;
     }
@@ -137,7 +141,8 @@ static bool add_default_features(Chooser *self) {
 /* The columns of an earlier run, wherever this file keeps them. */
 static bool add_as_before(Chooser *self, const Variable *variables, size_t count, Role role) {
     for (const Variable *variable = variables; variable < variables + count; variable++) {
-        const Column *column = catalog_find(self->catalog, variable->address, NULL);
+        const Column *column =
+            self->only_in_table ? NULL : catalog_find(self->catalog, variable->address, NULL);
         if (!column)
             column = catalog_find(self->catalog, variable->name, self->table);
         if (!column && count == 1 && is_default_name(variable->name, role))
@@ -171,8 +176,14 @@ static bool add_optional(Chooser *self, const char *name, Role role) {
 
 static bool add_features(Chooser *self, const Encoding *earlier) {
     const DataRequest *request = self->request;
-    if (request->x.count || (request->numbers_only && !earlier))
+    if (earlier && request->x.count == 1 &&
+        !catalog_find(self->catalog, request->x.items[0], NULL) &&
+        table_named(self->catalog, request->x.items[0])) {
+        self->table = table_named(self->catalog, request->x.items[0]);
+        self->only_in_table = true;
+    } else if (request->x.count || (request->numbers_only && !earlier)) {
         return add_named(self, request->x, ROLE_X);
+    }
     if (earlier)
         return add_as_before(self, earlier->x, earlier->x_count, ROLE_X);
     return request->memory ? add_table(self, "/") : add_default_features(self);

@@ -1,13 +1,11 @@
 #include "data/source/slab.h"
 
-static void release_slab(void *slab) {
-    pool_release(&((Slab *)slab)->pool);
-}
+#include "data/nested_pool.h"
 
 Slab *slab_create(const Selection *selection, Pool *pool, Error *error) {
     Slab *slab = POOL_NEW(pool, Slab, 1);
     void **planes = POOL_NEW(pool, void *, selection->plane_count);
-    if (slab && pool_defer(pool, release_slab, slab))
+    if (slab && pool_nest(pool, &slab->pool))
         *slab = (Slab){.selection = selection, .planes = planes};
     return pool_ok(pool, error) ? slab : NULL;
 }

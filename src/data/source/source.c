@@ -149,13 +149,23 @@ static Source *list_files(TextList paths, const char *converted, Pool *pool, Err
     return pool_ok(pool, error) ? source : NULL;
 }
 
+static void keep_leading(Source *source, double fraction, Error *error) {
+    if (fraction > 1) {
+        error_set(error, SCREE_USAGE, "--first-rows is %g but must be at most 1", fraction);
+        return;
+    }
+    source->rows = size_min(source->rows, (size_t)fmax(1, round(fraction * (double)source->rows)));
+    if (source->selection->sparse && source->rows)
+        source_values_before(source, source->rows, &source->sparse_values, error);
+}
+
 Source *source_open(Context *context, const DataRequest *request, Error *error) {
     Pool *pool = context->pool, temporary = {0};
     if (!request->paths.count) {
         error_set(error, SCREE_USAGE, "no data file was named");
         return NULL;
     }
-    const char *converted = convert_if_text(context, request->paths, &temporary, error);
+    const char *converted = convert_if_text(context, request, &temporary, error);
     Source *source =
         error_is_set(error) ? NULL : list_files(request->paths, converted, pool, error);
     Catalog *catalog = source ? source_catalog(source, 0, error) : NULL;
@@ -165,7 +175,8 @@ Source *source_open(Context *context, const DataRequest *request, Error *error) 
     pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
     if (!selected || !source || !inspect_files(context, source, request->schema, error))
         return NULL;
-    selection_lay_out(source->selection, pool, error);
+    if (selection_lay_out(source->selection, pool, error) && request->leading)
+        keep_leading(source, request->leading, error);
     return comm_agree(context->comm, error) ? source : NULL;
 }
 

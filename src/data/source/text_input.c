@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "data/convert.h"
+#include "data/encoding.h"
 #include "data/h5.h"
 
 #include <errno.h>
@@ -44,7 +45,38 @@ static void remove_file(void *path) {
     unlink(path);
 }
 
-static void convert(Context *context, TextList paths, char *copy, Pool *pool, Error *error) {
+static void add_names(TextList *list, TextList given, const Variable *earlier, size_t count,
+                      Pool *pool) {
+    for (size_t i = 0; i < (given.count ? given.count : count); i++)
+        text_list_add(pool, list, given.count ? given.items[i] : earlier[i].name);
+}
+
+/* What the converter should know, so that it reads this file as it read the run's. */
+static ColumnUse column_use(const DataRequest *request, Pool *pool) {
+    const Schema *schema = request->schema;
+    const Encoding *earlier = schema ? schema->encoding : &(Encoding){0};
+    ColumnUse use = {.index_base_known = earlier->index_base_known,
+                     .index_base = earlier->index_base};
+    for (size_t i = 0; i < earlier->x_count; i++)
+        if (earlier->x[i].levels.count)
+            text_list_add(pool, &use.text, earlier->x[i].name);
+    if (schema && schema->class_names.count && !schema->class_values)
+        add_names(&use.text, request->y, earlier->y, earlier->y_count, pool);
+    if (!schema && !request->numbers_only && !(request->x.count && request->y.count))
+        return use;
+    add_names(&use.used, request->x, earlier->x, earlier->x_count, pool);
+    if (!request->for_prediction)
+        add_names(&use.used, request->y, earlier->y, earlier->y_count, pool);
+    if (request->weights)
+        text_list_add(pool, &use.used, request->weights);
+    if (request->sigma)
+        text_list_add(pool, &use.used, request->sigma);
+    return use;
+}
+
+static void convert(Context *context, const DataRequest *request, char *copy, Pool *pool,
+                    Error *error) {
+    TextList paths = request->paths;
     const char *folder = getenv("TMPDIR");
     folder = folder && *folder ? folder : "/tmp";
     snprintf(copy, PATH_MAX, "%s/scree-XXXXXX", folder);
@@ -61,7 +93,7 @@ static void convert(Context *context, TextList paths, char *copy, Pool *pool, Er
     Pool converting = {0};
     Context local = *context;
     local.pool = &converting;
-    convert_files(&local, paths, copy, error);
+    convert_for_reading(&local, paths, column_use(request, &converting), copy, error);
     pool_release(&converting);
 
     const char *mention = strstr(error->message, copy);
@@ -74,11 +106,12 @@ static void convert(Context *context, TextList paths, char *copy, Pool *pool, Er
     }
 }
 
-const char *convert_if_text(Context *context, TextList paths, Pool *pool, Error *error) {
+const char *convert_if_text(Context *context, const DataRequest *request, Pool *pool,
+                            Error *error) {
     Comm *comm = context->comm;
     char *copy = pool_object(pool, PATH_MAX, error);
-    if (copy && comm->node_rank == 0 && is_text(paths.items[0], error))
-        convert(context, paths, copy, pool, error);
+    if (copy && comm->node_rank == 0 && is_text(request->paths.items[0], error))
+        convert(context, request, copy, pool, error);
     if (!comm_proceed(comm, error) || !copy)
         return NULL;
     comm_broadcast(comm_node(comm), copy, PATH_MAX, 0);
