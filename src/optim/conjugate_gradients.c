@@ -7,6 +7,8 @@
 #include "optim/scaling.h"
 #include "optim/vector.h"
 
+#include <float.h>
+
 enum { MOST_ITERATIONS = 250 }; /* so that signals and checkpoints get their turn */
 
 void conjugate_gradients_register(ConjugateGradients *self, const Solve *solve, const char *method,
@@ -33,6 +35,14 @@ void conjugate_gradients_start(ConjugateGradients *self) {
         scaling_start(self->objective->size, self->next_scaling);
 }
 
+void conjugate_gradients_learn(ConjugateGradients *self, const Point *from) {
+    size_t size = self->objective->size;
+    vector_add(size, self->free.point->x, -1, from->x, self->axis);
+    vector_add(size, self->free.point->gradient, -1, from->gradient, self->product);
+    if (self->scaling && vector_dot(size, self->axis, self->product) > 0)
+        scaling_update(size, self->axis, self->product, self->next_scaling);
+}
+
 /* Gives the residual's squared size. */
 static double precondition(ConjugateGradients *self) {
     size_t size = self->objective->size;
@@ -49,13 +59,12 @@ double conjugate_gradients_measure(ConjugateGradients *self, const Point *point)
     return precondition(self);
 }
 
-/* A singular Hessian leaves rounding in the residual that no step removes. Once that is all there
- * is, the axis has almost no curvature, and a step along it would be huge. */
-static bool is_chasing_noise(const ConjugateGradients *self, double left, double stiffness,
-                             double stiffest) {
-    double noise = self->scaling ? 1e-24 : 1e-16; /* a full matrix amplifies it */
-    return fabs(stiffness) < 1e-6 * stiffest &&
-           left <= noise * stiffest * fabs(self->free.point->value);
+/* A singular Hessian leaves rounding in the residual, which a full preconditioner amplifies. Once
+ * that is all there is, the axis has almost no curvature, and a step along it would be huge. */
+static bool is_chasing_noise(const ConjugateGradients *self, double left, double bend,
+                             double expected_bend) {
+    return !self->scaling && fabs(bend) < 1e-6 * expected_bend &&
+           left <= DBL_EPSILON * fabs(self->free.point->value);
 }
 
 static bool solve_free(ConjugateGradients *self, double accuracy, double *direction, Error *error) {
@@ -67,9 +76,7 @@ static bool solve_free(ConjugateGradients *self, double accuracy, double *direct
     vector_scale(size, -1, point->gradient, self->residual);
     free_set_keep(&self->free, self->residual);
     double left = precondition(self), enough = accuracy * left, carried = 0;
-    /* The curvature along the axis by the preconditioner, and the most by which the true one has
-     * exceeded that. */
-    double expected = 0, stiffest = self->scaling ? 0 : 1;
+    double expected_bend = 0; /* by the preconditioner */
     self->definite = true;
     for (size_t i = 0; i < most && left > enough && self->definite; i++) {
         vector_add(size, self->preconditioned, carried, self->axis, self->axis);
@@ -79,9 +86,8 @@ static bool solve_free(ConjugateGradients *self, double accuracy, double *direct
         self->preconditioner.passes++;
         free_set_keep(&self->free, self->product);
         double bend = vector_dot(size, self->axis, self->product), length = left / fabs(bend);
-        expected = left + carried * carried * expected;
-        stiffest = fmax(stiffest, bend / expected);
-        if (is_chasing_noise(self, left, bend / expected, stiffest))
+        expected_bend = left + carried * carried * expected_bend;
+        if (is_chasing_noise(self, left, bend, expected_bend))
             break;
         self->definite = bend > 0 && isfinite(bend) && isfinite(length);
         if (!(length > 0 && isfinite(length)))

@@ -22,6 +22,8 @@ void conjugate_gradients_start(ConjugateGradients *self);
 /* Collective. A downhill step, for which the residual's squared size has shrunk by `accuracy`. */
 bool conjugate_gradients_solve(ConjugateGradients *self, double accuracy, double *direction,
                                Error *error);
+/* Local. Teaches the diagonal a step that came from elsewhere, and has ended at the point. */
+void conjugate_gradients_learn(ConjugateGradients *self, const Point *from);
 /* Local. The squared size of a gradient's free part, as the preconditioner measures it. */
 double conjugate_gradients_measure(ConjugateGradients *self, const Point *point);
 

@@ -8,7 +8,7 @@
 
 #include <float.h>
 
-enum { MOST_FAINT_GAINS = 10 };
+enum { MOST_PROBES = 4, MOST_FAINT_GAINS = 10 };
 static const double FADING = 0.9; /* of the bounds in each step, as the curvature changes */
 
 void second_look_register(SecondLook *self, const Solve *solve, const char *method,
@@ -56,19 +56,32 @@ static double aim(SecondLook *self, const Point *point) {
     return most;
 }
 
+/* Leaves the lowest point in self->copy. A search that finds nothing still tightens the bounds, so
+ * that the next points at other parameters. */
+static bool probe(SecondLook *self, const Point *point, double worthwhile, Line *line,
+                  Error *error) {
+    size_t size = self->objective->size;
+    for (int round = 0; round < MOST_PROBES && aim(self, point) > worthwhile; round++) {
+        point_copy(size, point, &self->copy);
+        line->length = fmin(1, line_first_length(size, point, self->direction, INFINITY));
+        if (!line_search(self->search, &self->copy, line, error))
+            return false;
+        if (line->length > 0)
+            second_look_note(self, point, &self->copy);
+        if (line->length == 0 || line->gain > worthwhile)
+            break;
+    }
+    return true;
+}
+
 bool second_look(SecondLook *self, Convergence *test, Point *point, Step *step, Line *line,
                  Error *error) {
     *line = (Line){.direction = self->direction, .flatness = 0.5};
     if (!self->objective || step->verdict == VERDICT_CONTINUE ||
         convergence_is_bottomless(test, point->value))
         return true;
-    size_t size = self->objective->size;
     double worthwhile = convergence_target(test, point->value);
-    if (aim(self, point) <= worthwhile)
-        return true;
-    point_copy(size, point, &self->copy);
-    line->length = fmin(1, line_first_length(size, point, self->direction, INFINITY));
-    if (!line_search(self->search, &self->copy, line, error))
+    if (!probe(self, point, worthwhile, line, error))
         return false;
     /* A faint gain may be noise, or lead into a narrow valley between collinear parameters. */
     bool found = line->gain > worthwhile, faint = line->gain <= rounding_noise(point->value);
@@ -83,8 +96,7 @@ bool second_look(SecondLook *self, Convergence *test, Point *point, Step *step, 
         line->length = 0;
         return true;
     }
-    point_copy(size, &self->copy, point);
-    second_look_note(self, line->previous, point);
+    point_copy(self->objective->size, &self->copy, point);
     convergence_reopen(test, step);
     step->value = point->value;
     step->step_norm = line->step_norm;

@@ -80,6 +80,8 @@ static bool take_step(void *method, Step *step, Error *error) {
         convergence_stuck(&self->test, &progress, step);
     if (!second_look(&self->look, &self->test, &self->point, step, &line, error))
         return false;
+    if (line.length > 0)
+        conjugate_gradients_learn(&self->solver, line.previous);
     step->gradient_norm =
         bounds_gradient_norm(self->objective, self->point.x, self->point.gradient);
     return true;

@@ -19,9 +19,9 @@ struct RateSearch {
     Convergence test;
     SecondLook look;
     double rate;
-    double slack;                               /* how far J may rise in the next step */
-    double flattest;                            /* the least curvature along recent steps */
-    double first_norm;                          /* of the gradient */
+    double slack;       /* how far J may rise in the next step */
+    double flattest;    /* the least curvature along recent steps */
+    double decay_share; /* falls with each trial that is taken back, so that J can settle */
     double short_rates[SHORT_RATES], agreement; /* of the spectral rate */
     int64_t streak; /* steps since a trial was taken back; -1 before the first was */
 };
@@ -47,7 +47,7 @@ RateSearch *rate_search_create(const Solve *solve, Updater *updater) {
     state_real(solve->state, state_name(solve, rule->name, "rate"), &self->rate);
     state_real(solve->state, state_name(solve, rule->name, "slack"), &self->slack);
     state_real(solve->state, state_name(solve, rule->name, "flattest"), &self->flattest);
-    state_real(solve->state, state_name(solve, rule->name, "first_norm"), &self->first_norm);
+    state_real(solve->state, state_name(solve, rule->name, "decay_share"), &self->decay_share);
     state_bind(solve->state, state_name(solve, rule->name, "short_rates"), ELEMENT_F64, SHORT_RATES,
                self->short_rates);
     state_real(solve->state, state_name(solve, rule->name, "agreement"), &self->agreement);
@@ -70,7 +70,7 @@ bool rate_search_start(RateSearch *self, Error *error) {
     convergence_start(&self->test, whole_value(self));
     second_look_start(&self->look);
     const double *gradient = self->point.gradient;
-    self->first_norm = gradient_norm(self);
+    self->decay_share = 1;
     self->rate = 0.1 * line_first_length(size, &self->point, gradient, 1);
     if (rule_has_squares(&self->updater->rule)) /* such a rate is a distance */
         self->rate *= 0.1 * vector_largest(size, gradient);
@@ -85,13 +85,12 @@ bool rate_search_start(RateSearch *self, Error *error) {
     return true;
 }
 
-/* Moves x by the rule, and tells whether that changed it. Weight decay fades with the gradient,
- * as it does at a constant rate once the squares have caught up. */
-static bool propose(RateSearch *self, double rate, double norm, bool decays) {
+/* Moves x by the rule, and tells whether that changed it. */
+static bool propose(RateSearch *self, double rate) {
     size_t size = self->objective->size;
     double clipping = fmin(1, self->settings->clip / vector_norm(size, self->point.gradient));
     vector_scale(size, clipping, self->point.gradient, self->push);
-    updater_prepare(self->updater, rate, decays ? fmin(1, norm / self->first_norm) : 0);
+    updater_prepare(self->updater, rate, self->decay_share);
     self->updater->factors.l1_share *= clipping;
     updater_apply(self->updater, 0, size, self->push);
     return memcmp(self->point.x, self->before.x, size * sizeof(double)) != 0;
@@ -161,7 +160,7 @@ static bool search(RateSearch *self, Step *step, double *gain, Error *error) {
     for (int trial = 0, failures = 0; trial < MOST_TRIALS && norm > 0; trial++) {
         bool coasts = updater->unit_mean != 0;
         step->rate = self->rate * step->schedule;
-        bool moved = propose(self, step->rate, norm, trial == 0);
+        bool moved = propose(self, step->rate);
         *gain = -INFINITY;
         if (moved && vector_is_finite(size, self->point.x)) {
             if (!point_evaluate(self->objective, &self->point, error))
@@ -175,6 +174,7 @@ static bool search(RateSearch *self, Step *step, double *gain, Error *error) {
         }
         point_copy(size, &self->before, &self->point);
         updater_forget_mean(updater);
+        self->decay_share /= 10;
         updater->unit_squares = unit_squares;
         if (squares)
             vector_copy(size, self->old_squares, squares);
