@@ -10,9 +10,10 @@
  * use at the first doubt; and its singular values are affordable in every step. */
 enum { EAGER_SIZE = 16, CHEAP_FACTOR_SIZE = 64, FACTOR_SIZE = 400 };
 
-static const double SLIGHT_DAMPING = 1e-11; /* H cannot be trusted with less */
-static const double SETTLED_MOVE = 1e-12;   /* of each parameter */
-static const double CONTRACTION = 0.95;     /* of the gap, in a step of refinement */
+static const double NEAR_MINIMUM = 1e-4;      /* the gap, of J, from which the digits matter */
+static const double SETTLED_MOVE = 1e-12;     /* of each parameter */
+static const double DOUBTFUL_CONDITION = 1e3; /* rounding may move a parameter by more than that */
+static const double CONTRACTION = 0.95;       /* of the gap, in a step of refinement */
 
 static bool can_factor(const Objective *objective) {
     return objective->offers & OFFERS_FACTOR &&
@@ -151,9 +152,9 @@ static void estimate_noise(LeastSquares *fit) {
 
 static bool wants_factor(const LeastSquares *fit) {
     const Objective *objective = fit->objective;
-    bool undamped = objective->quadratic || (fit->steps > 0 && fit->damping < SLIGHT_DAMPING);
+    bool near = fit->gap <= fmax(NEAR_MINIMUM, fit->solve->tol) * fabs(fit->point.value);
     return !fit->factored && isinf(fit->system.condition) && can_factor(objective) &&
-           (undamped || objective->size <= CHEAP_FACTOR_SIZE);
+           (near || objective->quadratic || objective->size <= CHEAP_FACTOR_SIZE);
 }
 
 /* It depends on the saved state alone, and changes nothing when it is repeated. */
@@ -167,11 +168,11 @@ static bool assess(LeastSquares *fit, Error *error) {
     for (size_t i = 0; i < system->size; i++)
         fit->scale[i] = fmax(fit->scale[i], system->norms[i]);
     least_squares_direction(fit, 0, fit->move);
+    fit->gap = fabs(vector_dot(system->size, fit->point.gradient, fit->move)) / 2;
     if (wants_factor(fit)) {
         fit->factored = true;
         return evaluate(fit, &fit->point, fit->matrix, error) && assess(fit, error);
     }
-    fit->gap = fabs(vector_dot(system->size, fit->point.gradient, fit->move)) / 2;
     estimate_noise(fit);
     fit->assessed = true;
     return true;
@@ -251,14 +252,18 @@ static bool take_step(LeastSquares *fit, bool *moved, Error *error) {
     return ok;
 }
 
-/* Where the gradient's own rounding is what ends the progress, a better one takes it further. */
+/* Where the gradient's own rounding ends the progress, or may fake its end, a better one takes it
+ * further. */
 static bool extend_precision(LeastSquares *fit, bool *moved, Error *error) {
-    if (*moved || fit->extended || !(fit->objective->offers & OFFERS_EXTENDED) || is_settled(fit))
+    bool doubtful = fit->solve->tol == 0 && fit->gap <= fit->noise &&
+                    fit->system.condition > DOUBTFUL_CONDITION;
+    bool stuck = !*moved && !is_settled(fit);
+    if (fit->extended || !(fit->objective->offers & OFFERS_EXTENDED) || !(doubtful || stuck))
         return true;
     fit->extended = true;
     fit->assessed = false;
     return evaluate(fit, &fit->point, NULL, error) && assess(fit, error) &&
-           take_step(fit, moved, error);
+           (*moved || take_step(fit, moved, error));
 }
 
 bool least_squares_step(void *self, Step *step, Error *error) {
@@ -267,7 +272,7 @@ bool least_squares_step(void *self, Step *step, Error *error) {
     double before = fit->point.value;
     bool moved = false;
     vector_copy(size, fit->point.x, fit->origin);
-    if (!assess(fit, error) || !take_step(fit, &moved, error) ||
+    if (!assess(fit, error) || !take_step(fit, &moved, error) || !assess(fit, error) ||
         !extend_precision(fit, &moved, error) || !assess(fit, error))
         return false;
     step->value = fit->point.value;

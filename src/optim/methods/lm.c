@@ -10,6 +10,7 @@
 
 enum { MOST_TRIALS = 60, MOST_DAMPINGS = 40 };
 static const double RADIUS_SLACK = 0.1;
+static const double LEAST_FIRST_RADIUS = 1e-9; /* of the residual, so that J shows the step */
 
 typedef struct {
     LeastSquares fit;
@@ -101,7 +102,9 @@ static double place_trial(Marquardt *self) {
 /* The first step may change the model by about as much as the parameters now contribute. */
 static double first_radius(Marquardt *self) {
     double length = scaled_length(self, self->fit.point.x);
-    return length > 0 && !self->fit.objective->quadratic ? length : DBL_MAX;
+    if (length == 0 || self->fit.objective->quadratic)
+        return DBL_MAX;
+    return fmax(length, LEAST_FIRST_RADIUS * sqrt(self->fit.gap));
 }
 
 static bool advance(LeastSquares *fit, bool *moved, Error *error) {
