@@ -131,6 +131,13 @@ static void take_best(LineSearch *search, Point *point, Line *line) {
     line->previous = &search->trial;
 }
 
+/* The minimum is pinned down, or the slope promises no more than its own rounding. */
+static bool is_exhausted(const Bracket *bracket, Sample origin, double flatness) {
+    double width = fabs(bracket->high.length - bracket->low.length);
+    return width < 0.01 * bracket->low.length ||
+           (flatness < 1 && -origin.slope * width <= 1e-22 * fabs(origin.value));
+}
+
 bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
     Objective *objective = search->objective;
     Sample origin = {0, point->value, path_slope(objective, point, line->direction)};
@@ -161,7 +168,7 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
         } else {
             bracket.high = sample;
         }
-        if (fabs(bracket.high.length - bracket.low.length) < 0.01 * bracket.low.length)
+        if (is_exhausted(&bracket, origin, line->flatness))
             break;
         sample.length = isfinite(bracket.high.length) ? interpolate(&bracket, line->trials)
                                                       : extrapolate(&bracket, origin);

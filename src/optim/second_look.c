@@ -43,33 +43,37 @@ void second_look_note(SecondLook *self, const Point *from, const Point *to) {
     }
 }
 
-/* Sets the direction, and gives the most that moving one parameter could gain. */
-static double aim(SecondLook *self, const Point *point) {
+/* Sets the direction, and gives the most that moving one parameter, the suspect, could gain. */
+static double aim(SecondLook *self, const Point *point, size_t *suspect) {
     double most = 0;
     for (size_t i = 0; i < self->objective->size; i++) {
         double move = -point->gradient[i] / self->curvatures[i];
         bool moves =
             isfinite(move) && bounds_is_free(self->objective, i, point->x, point->gradient);
         self->direction[i] = moves ? move : 0;
-        most = fmax(most, -point->gradient[i] * self->direction[i] / 2);
+        double gain = -point->gradient[i] * self->direction[i] / 2;
+        *suspect = gain > most ? i : *suspect;
+        most = fmax(most, gain);
     }
     return most;
 }
 
-/* Leaves the lowest point in self->copy. A search that finds nothing still tightens the bounds, so
- * that the next points at other parameters. */
+/* Leaves what it finds in self->copy. A search that finds nothing clears its suspect. */
 static bool probe(SecondLook *self, const Point *point, double worthwhile, Line *line,
                   Error *error) {
-    size_t size = self->objective->size;
-    for (int round = 0; round < MOST_PROBES && aim(self, point) > worthwhile; round++) {
+    size_t size = self->objective->size, suspect = 0;
+    for (int round = 0; round < MOST_PROBES; round++) {
+        double hope = aim(self, point, &suspect);
+        if (hope <= worthwhile)
+            break;
         point_copy(size, point, &self->copy);
         line->length = fmin(1, line_first_length(size, point, self->direction, INFINITY));
         if (!line_search(self->search, &self->copy, line, error))
             return false;
-        if (line->length > 0)
-            second_look_note(self, point, &self->copy);
-        if (line->length == 0 || line->gain > worthwhile)
+        if (line->gain > worthwhile)
             break;
+        if (worthwhile > 0)
+            self->curvatures[suspect] *= hope / worthwhile * 1e6;
     }
     return true;
 }
@@ -96,6 +100,7 @@ bool second_look(SecondLook *self, Convergence *test, Point *point, Step *step, 
         line->length = 0;
         return true;
     }
+    second_look_note(self, point, &self->copy);
     point_copy(self->objective->size, &self->copy, point);
     convergence_reopen(test, step);
     step->value = point->value;

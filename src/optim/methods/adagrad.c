@@ -2,8 +2,11 @@
 #include "optim/rules/stepper.h"
 
 static void *create(const Solve *solve, Error *error) {
-    Rule rule = {
-        .name = "adagrad", .square_decay = 1, .square_gain = 1, .epsilon = 1e-10, .batch_rate = 2};
+    Rule rule = {.name = "adagrad",
+                 .square_decay = 1,
+                 .square_gain = 1,
+                 .epsilon = 1e-10,
+                 .batch_rate = 0.7};
     return stepper_create(solve, rule, error);
 }
 
