@@ -25,10 +25,18 @@ static void begin(void *context, int thread) {
         self->data->model->ops->set_params(self->data->workers[thread], self->params);
 }
 
-static void look(const Block *block, const double *values, const double *columns, size_t width,
-                 bool on_left, Fault *fault) {
+static bool wants_counts(const Search *self) {
+    return self->data->model->loss.kind == LOSS_POISSON;
+}
+
+static void look(const Search *self, const Block *block, const double *values, bool on_left,
+                 Fault *fault) {
+    const double *columns = on_left ? block->y : block->x;
+    size_t width = on_left ? self->formula->targets.count : self->formula->features.count;
+    double least = on_left && wants_counts(self) ? 0 : -INFINITY;
     for (size_t row = 0; row < block->count && fault->found == 0; row++)
-        if (!isfinite(values[row]) && (!block->weight || block->weight[row] > 0)) {
+        if ((!isfinite(values[row]) || values[row] < least) &&
+            (!block->weight || block->weight[row] > 0)) {
             *fault = (Fault){.found = 1, .on_left = on_left};
             for (size_t i = 0; i < size_min(width, COLUMNS_SHOWN); i++)
                 fault->columns[i] = columns[row * width + i];
@@ -41,11 +49,11 @@ static void add(void *context, int thread, const Block *block, void *fault, bool
     const Model *model = self->data->model;
     double *values = self->values + (size_t)thread * model->block_rows;
     model->ops->targets(self->data->workers[thread], block, values);
-    look(block, values, block->y, self->formula->targets.count, true, fault);
+    look(self, block, values, true, fault);
     if (!self->params)
         return;
     model->ops->predict(self->data->workers[thread], block, values);
-    look(block, values, block->x, model->features, false, fault);
+    look(self, block, values, false, fault);
 }
 
 static void merge(void *context, void *into, void *from) {
@@ -57,8 +65,9 @@ static void merge(void *context, void *into, void *from) {
 static bool report(const Search *self, const Fault *fault, Error *error) {
     bool on_left = fault->on_left != 0;
     TextList names = on_left ? self->formula->targets : self->formula->features;
-    error_set(error, SCREE_FAILED, "%s: the %s side of --formula is not finite",
-              self->data->dataset->source, on_left ? "left" : "right");
+    error_set(error, SCREE_FAILED, "%s: the %s side of --formula is not %s",
+              self->data->dataset->source, on_left ? "left" : "right",
+              on_left && wants_counts(self) ? "a count" : "finite");
     for (size_t i = 0; i < size_min(names.count, COLUMNS_SHOWN); i++)
         error_append(error, "%s %s = %g", i ? "," : " in a row with", names.items[i],
                      fault->columns[i]);
@@ -74,7 +83,8 @@ bool formula_check_rows(DataObjective *data, const Formula *formula, const doubl
         data, formula, params,
         POOL_NEW(context->pool, double, (size_t)context->threads * data->model->block_rows)};
     Rows rows = all_rows(data->dataset);
-    if (pool_ok(context->pool, error) && formula_has_plain_target(formula))
+    if (pool_ok(context->pool, error) && formula_has_plain_target(formula) &&
+        !wants_counts(&search))
         row_sum_sample(data->sum, SAMPLE_ROWS, 0, &rows, error);
     if (!comm_agree(context->comm, error))
         return false;

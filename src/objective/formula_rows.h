@@ -5,8 +5,8 @@
 #include "model/formula/formula.h"
 #include "objective/data_objective.h"
 
-/* Collective. Fails, with the values of a row's columns, where the left side is not finite or,
- * given `params`, the right side. Where the left side is a plain column, a sample of rows does. */
+/* Collective. Fails, with the values of a row's columns, where the left side does not suit the
+ * loss or, given `params`, the right side is not finite. For a plain column it takes a sample. */
 bool formula_check_rows(DataObjective *data, const Formula *formula, const double *params,
                         Error *error);
 

@@ -54,11 +54,17 @@ void *least_squares_create(const Solve *solve, const StepRule *rule, Error *erro
 bool least_squares_start(void *self, Error *error);
 bool least_squares_step(void *self, Step *step, Error *error);
 
-/* For the rules. */
+/* For the steps and their rules. */
 static inline Curvature least_squares_form(const LeastSquares *fit) {
     return fit->factored ? CURVATURE_FACTOR : CURVATURE_GAUSS_NEWTON;
 }
 
+/* Collective. The value and gradient at a point, and its matrix unless that is NULL. */
+bool least_squares_evaluate(LeastSquares *fit, Point *point, double *matrix, Error *error);
+/* Collective. It depends on the saved state alone, and changes nothing when it is repeated. */
+bool least_squares_assess(LeastSquares *fit, Error *error);
+/* Local. What a vector of parameters does to the residuals if nothing cancels. It uses `spare`. */
+double least_squares_effect(LeastSquares *fit, const double *vector);
 /* Local. The step with this damping, which leaves the system decomposed for it. */
 void least_squares_direction(LeastSquares *fit, double damping, double *direction);
 /* Collective. Evaluates `trial`; where anything there is not finite, its value is NaN. */

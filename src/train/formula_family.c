@@ -9,6 +9,7 @@ enum { MOST_FOR_MATRICES = 2000, UNIT_ROWS = 4096 };
 enum { MOST_UNBATCHED = 10000, DEFAULT_BATCH = 256, UPDATES = 20000 };
 /* Keeps round numbers off the edge between two powers of two. */
 static const double UNEVEN = 1.2345;
+static const double SEPARATED_LOSS = 1e-6; /* summed over the rows */
 
 static bool read_formula(const Settings *settings, const double *scale, Formula *formula,
                          Pool *pool, Error *error) {
@@ -35,6 +36,9 @@ static bool request_data(Context *context, const char *name, DataRequest *reques
     request->y = formula.targets;
     request->numbers_only = true;
     request->task = text_is(settings->loss, "cross-entropy") ? TASK_CLASSES : TASK_REGRESSION;
+    request->missing_hint =
+        pool_format(pool, "the parameters in --init are %s",
+                    text_join(pool, layout_scalar_names(&formula.layout, pool), ", ", 40));
     return pool_ok(pool, error);
 }
 
@@ -154,7 +158,21 @@ static bool build(Problem *problem, Error *error) {
     return comm_agree(problem->context->comm, error);
 }
 
+/* Where every row is on its right side, a steeper boundary always fits better. */
+static bool is_separated(const Problem *problem, double value) {
+    const Settings *settings = &problem->settings;
+    return problem->model->loss.kind == LOSS_LOGISTIC && !settings->bounds &&
+           !settings->constraints.count && !(settings->l2 > 0 || settings->l1 > 0) &&
+           value * (double)problem->dataset->total < SEPARATED_LOSS;
+}
+
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
+    if (is_separated(problem, conclusion->value)) {
+        conclusion->verdict = VERDICT_STALLED;
+        conclusion->reason = "the classes are perfectly separated, so there is no minimum; add a "
+                             "penalty, such as --l2 1e-4";
+        return true;
+    }
     return report_coefficients(problem, conclusion, (TextList){0}, error);
 }
 
