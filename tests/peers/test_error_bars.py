@@ -1,12 +1,9 @@
 """Error bars against textbook formulas worked in NumPy, and fits against SciPy's."""
 
-import json
-import os
-import subprocess
 import unittest
 
-import h5py
 import numpy as np
+from fitting import fit, saved
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
@@ -14,13 +11,8 @@ ROWS = 200
 
 
 def train(columns, *options):
-    with h5py.File("data.h5", "w") as file:
-        file.update(columns)
-    command = [os.environ["SCREE"], "train", "data.h5", *options, "-o", "run.h5", "--overwrite", "--json", "--quiet"]
-    summary = json.loads(subprocess.check_output(command, timeout=120))
-    with h5py.File("run.h5") as run:
-        covariance = run["covariance"][:]
-    return summary, np.array([row["value"] for row in summary["coefficients"]]), covariance
+    summary = fit(columns, *options)
+    return summary, np.array([row["value"] for row in summary["coefficients"]]), saved("covariance")
 
 
 def decay(x, a, b):
@@ -100,6 +92,14 @@ class ErrorBars(unittest.TestCase):
                 assert_allclose(self.design.T @ mean(z), self.design.T @ y, rtol=1e-7)
                 assert_allclose(covariance, np.linalg.inv(self.design.T * variance(z) @ self.design), rtol=1e-7)
                 self.check_interval(summary, covariance, stats.norm.ppf(0.975))
+
+    def test_many_columns_with_a_repeated_one(self):
+        x = self.random.normal(size=(700, 510))
+        y = x[:, 0] + self.random.normal(size=700)
+        columns = {"x": np.column_stack([x, x[:, 0]]), "y": y}
+        _, _, covariance = train(columns, "--model", "linear", "--no-bias", "--optimizer", "lbfgs")
+        expected = np.linalg.lstsq(x, y, rcond=None)[1] / (700 - 510) * np.linalg.inv(x.T @ x)
+        assert_allclose(np.diag(covariance), [np.nan, *np.diag(expected)[1:], np.nan], rtol=1e-7)
 
     def test_many_rows_end_at_the_minimum_of_all_in_few_passes(self):
         self.t = self.random.uniform(0, 4, 300_000)
