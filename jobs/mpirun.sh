@@ -9,7 +9,7 @@ RANKS=2
 HOSTS= # as n1:8,n2:8 (host:cores); empty for this machine. All must see the same files.
 
 set -euo pipefail
-# Without these, mpirun waits for ever for a host that is cut off.
-export OMPI_MCA_oob_tcp_keepalive_time=30 OMPI_MCA_oob_tcp_keepalive_intvl=5
-export OMPI_MCA_oob_tcp_keepalive_probes=8
+# With these, mpirun notices within 40 s that a host is cut off, even where it runs no rank itself.
+export OMPI_MCA_oob_tcp_keepalive_time=20 OMPI_MCA_oob_tcp_keepalive_intvl=5
+export OMPI_MCA_oob_tcp_keepalive_probes=4
 exec mpirun -n "$RANKS" ${HOSTS:+-host "$HOSTS"} "$SCREE" train "$DATA" -o "$RUN" --resume "${OPTIONS[@]}"

@@ -124,7 +124,3 @@ int launch_thread_count(double cores, int64_t requested, const Log *log) {
                  requested > 0 ? "--threads" : "OMP_NUM_THREADS");
     return threads;
 }
-
-int launch_threads(Comm *comm, int64_t requested, const Log *log) {
-    return launch_thread_count(launch_cores(comm), requested, log);
-}

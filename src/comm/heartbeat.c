@@ -4,13 +4,16 @@
 #include "comm/heartbeat.h"
 
 #include "comm/datagram.h"
+#include "comm/launch.h"
 #include "core/ticker.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
 static const double default_timeout = 60, least_timeout = 1;
-enum { BEAT = 1, GIVE_UP, FIRST_BEAT_MILLISECONDS = 250 };
+enum { BEAT = 1, GIVE_UP };
+enum { FIRST_BEAT_MILLISECONDS = 250 };
 
 typedef struct {
     const Datagrams *datagrams;
@@ -21,6 +24,13 @@ typedef struct {
 
 static void beat(const Heartbeat *heart) {
     datagram_send(heart->datagrams, (heart->rank + heart->size - 1) % heart->size, BEAT);
+}
+
+/* The first rank to exit has the others killed, so each waits until all have had a tick. */
+static void leave(const Heartbeat *heart) {
+    launch_abandon();
+    poll(NULL, 0, (int)(2e3 * heart->interval));
+    _exit(SCREE_FAILED);
 }
 
 /* Tells the other ranks too, since not every launcher ends them. */
@@ -34,7 +44,7 @@ static void give_up(const Heartbeat *heart) {
         datagram_host(heart->datagrams, heart->rank), heart->timeout);
     for (int rank = 0; rank < heart->size; rank++)
         datagram_send(heart->datagrams, rank, GIVE_UP);
-    _exit(SCREE_FAILED);
+    leave(heart);
 }
 
 static void tick(void *heartbeat) {
@@ -43,12 +53,12 @@ static void tick(void *heartbeat) {
     heart->silence += heart->interval;
     for (uint64_t word; (word = datagram_receive(heart->datagrams, 0));) {
         if (word == GIVE_UP)
-            _exit(SCREE_FAILED);
+            leave(heart);
         heart->silence = 0;
         heart->ever_heard = true;
     }
-    /* One tick may pass before the last beat is read, and one before the others hear of this. */
-    if (heart->ever_heard && heart->silence + 2 * heart->interval >= heart->timeout)
+    /* One tick may pass before the last beat is read, and three until all ranks are gone. */
+    if (heart->ever_heard && heart->silence + 4 * heart->interval >= heart->timeout)
         give_up(heart);
 }
 
@@ -85,7 +95,7 @@ bool heartbeat_start(Comm *comm, const Settings *settings, const Log *log, Pool 
                          .rank = comm->rank,
                          .size = comm->size,
                          .timeout = timeout,
-                         .interval = fmin(1, timeout / 10)};
+                         .interval = fmin(1, timeout / 40)};
     try_links(heart, comm, log);
     ticker_start(tick, heart, heart->interval, pool, error);
     return comm_agree(comm, error) &&

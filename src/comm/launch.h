@@ -18,9 +18,10 @@ bool launch_speaks(void);
 double launch_cores(Comm *comm);
 /* `requested` if positive, else OMP_NUM_THREADS, else the whole `cores`, and at least 1. */
 int launch_thread_count(double cores, int64_t requested, const Log *log);
-int launch_threads(Comm *comm, int64_t requested, const Log *log);
 /* Until Slurm ends the job; NaN if unknown. May ask Slurm, for up to 3 s, so call it on one rank.
  */
 double launch_seconds_left(void);
+/* For a rank about to exit because a host is lost: sees to it that its mpirun ends too. */
+void launch_abandon(void);
 
 #endif

@@ -5,7 +5,7 @@ source "$SCREE_SOURCE/tests/check.sh"
 
 # await COMMAND...: until it succeeds.
 await() {
-    local deadline=$((SECONDS + 100))
+    local deadline=$((SECONDS + 60))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || die "gave up waiting for '$*': $(tail -n 20 ./*.log)"
         sleep 0.01

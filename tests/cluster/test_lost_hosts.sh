@@ -8,8 +8,8 @@ exits 0 scree "${run[@]}" -o whole.h5
 
 launch() {
     case $launcher in
-    mpirun) timeout 100 mpirun -H n1,n2,n3 "$RANK" "$@" ;;
-    srun) timeout 100 srun --mpi=pmix --wait=2 -w n1,n2,n3 "$RANK" "$@" ;;
+    mpirun) timeout 40 mpirun -H login,n2,n3 "$RANK" "$@" ;;
+    srun) timeout 40 srun --mpi=pmix --wait=2 -w n1,n2,n3 "$RANK" "$@" ;;
     esac
 }
 

@@ -12,17 +12,23 @@ has_launched() {
     (($(grep -c ' of [0-9]* thread' "$1.log") == $2))
 }
 
+# submit_on NAME RANKS...: the number of ranks in each launch.
+submit_on() {
+    sed -i "/^LAUNCHER=/a ranks=(${*:2}); LAUNCHER+=(-n \${ranks[SLURM_RESTART_COUNT]})" "$1.sh"
+    submit "$1" --nodes=2 --ntasks-per-node=3
+}
+
 # requeue_twice NAME RANKS RANKS RANKS
 requeue_twice() {
-    local name=$1 launches=0 ranks
-    sed -i '/^#SBATCH --ntasks-per-node/d' "$name.sh"
-    submit "$name" --nodes=2 --ntasks="$2"
-    for ranks in "$3" "$4"; do
-        await has_launched "$name" $((++launches))
+    local name=$1 launches
+    submit_on "$@"
+    for launches in 1 2; do
+        await has_launched "$name" $launches
         scancel --batch --signal=USR1 "$id"
         await is_pending
         [[ $(field "$name.h5" .status) == interrupted ]]
-        scontrol update JobId="$id" NumTasks="$ranks" NumCPUs="$ranks" StartTime=now
+        # Slurm holds it for two minutes, and its nodes refuse it in the second of the requeue.
+        scontrol update JobId="$id" StartTime=now+1
     done
     job_ends 0
     [[ $(grep -oE '[0-9]+ ranks of' "$name.log" | cut -d ' ' -f 1 | xargs) == "$2 $3 $4" ]]
@@ -30,7 +36,9 @@ requeue_twice() {
 }
 
 options=(--epochs 10 --checkpoint-every 1)
-exits 0 srun --mpi=pmix -N 2 -n 4 "$SCREE" "${training[@]}" --epochs 10 -o unbroken.h5
+adapt requeue.sbatch srun unbroken --epochs 10
+submit_on unbroken 4
+job_ends 0
 exits 0 scree "${training[@]}" --epochs 10 --reproducible -o unbroken-reproducible.h5
 exits 0 scree "${training[@]}" --epochs 10 --precision f64 -o unbroken-f64.h5
 
