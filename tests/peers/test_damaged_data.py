@@ -1,0 +1,71 @@
+"""Wrong and damaged files give one message with the place, and leave nothing behind."""
+
+import unittest
+from pathlib import Path
+
+import h5py
+import numpy as np
+import scipy.sparse as sp
+from data_case import DataCase, write, write_sparse
+
+RNG = np.random.default_rng(7)
+X, Y = RNG.normal(size=(300, 4)), RNG.normal(size=300)
+
+
+def changed(values, place, value):
+    values = values.copy()
+    values[place] = value
+    return values
+
+
+class Damage(DataCase):
+    def test_wrong_values(self):
+        ones = np.ones(300)
+        path = write("bad.h5", x=X, y=Y, inf=changed(X, (299, 2), -np.inf), w=changed(ones, 6, -1), zero=0 * ones)
+        self.assert_refused(r"bad.h5: /inf, row 300, column 3 .*infinite", path, "--x", "inf", ranks=3)
+        self.assert_refused(r"/inf, row 300, column 3 .*infinite", path, "--x", "inf", "--memory", "1K")
+        self.assert_refused(r"/w, row 7 .*negative", path, "--weights", "w")
+        self.assert_refused(r"/zero: all weights are zero", path, "--weights", "zero")
+        self.assert_refused(r"/zero, row 1 .*must be positive", path, "--sigma", "zero")
+
+    def test_wrong_shapes(self):
+        self.assert_refused("has 4 rows, but /y has 300.*transpose", write("turned.h5", x=X.T, y=Y))
+        self.assert_refused("empty.h5: has no rows", write("empty.h5", x=X[:0], y=Y[:0]))
+        parts = write("a.h5", x=X, y=Y), write("b.h5", x=X[:, :3], y=Y)
+        self.assert_refused("b.h5: /x: has 3 columns, and 4 in a.h5", *parts, ranks=2)
+        self.assert_refused(r"no dataset or column 'z'; it holds /x \(300 by 4\), /y", "a.h5", "--y", "z")
+
+    def test_truncated_and_overwritten(self):
+        with h5py.File("whole.h5", "w") as file:
+            file["y"] = Y
+            chunk = file.create_dataset("x", data=X, chunks=(100, 4), compression="gzip").id.get_chunk_info(2)
+        whole = Path("whole.h5").read_bytes()
+        Path("short.h5").write_bytes(whole[:-100])
+        self.assert_refused("short.h5: not a whole HDF5 file", "short.h5")
+        Path("hit.h5").write_bytes(whole[: chunk.byte_offset + 50] + bytes(20) + whole[chunk.byte_offset + 70 :])
+        self.assert_refused("hit.h5: /x, rows 201 to 300: cannot be read", "hit.h5")
+        Path("old.mat").write_bytes(b"MATLAB 5.0 MAT-file" + bytes(200))
+        self.assert_refused("old.mat: not an HDF5 file.*-v7.3", "old.mat")
+
+    def test_unknown_filter(self):
+        with h5py.File(write("filter.h5", y=Y), "a") as file:
+            x = file.create_dataset("x", X.shape, "f8", chunks=X.shape, compression=32015, allow_unknown_filter=True)
+            x.id.write_direct_chunk((0, 0), b"compressed")
+        self.assert_refused("filter zstd.*hdf5plugin", "filter.h5", env={"HDF5_PLUGIN_PATH": "."})
+
+    def test_ragged_text_leaves_no_copy(self):
+        Path("ragged.csv").write_text("a,b,y\n" + "1,2,3.5\n" * 50 + "1,2,3,4\n")
+        self.assert_refused(r"error: ragged.csv.*line 52", "ragged.csv", "--y", "y", ranks=2)
+
+    def test_sparse_indices(self):
+        matrix = sp.csr_matrix(X)
+        for index in (4, -1, 2**32):
+            path = write_sparse("index.h5", matrix, Y, indices=changed(matrix.indices.astype("i8"), 41, index))
+            self.assert_refused(r"index.h5: /x, row 11 .*out of range for 4 columns", path)
+        path = write_sparse("starts.h5", matrix, Y, indptr=changed(matrix.indptr, 200, 5000))
+        self.assert_refused(r"starts.h5: /x/indptr\[200\] is 5000", path, ranks=2)
+        self.assert_refused("CSC.*tocsr", write_sparse("columns.h5", matrix.tocsc(), Y))
+
+
+if __name__ == "__main__":
+    unittest.main()
