@@ -102,9 +102,14 @@ static bool is_low_enough(const LineSearch *search, const Point *point, Sample o
     return gain > SUFFICIENT_DECREASE * promise;
 }
 
+static bool has_matrix_with(const Line *line, int trial) {
+    return line->curvature != CURVATURE_NONE && trial <= line->more_matrices;
+}
+
 static bool evaluate_trial(LineSearch *search, Line *line, Sample *sample, Error *error) {
     Objective *objective = search->objective;
-    bool curved = line->trials++ == 0 && line->curvature != CURVATURE_NONE;
+    bool curved = has_matrix_with(line, line->trials++);
+    line->has_matrix &= !curved;
     if (!point_evaluate_with(objective, &search->trial, curved ? line->curvature : CURVATURE_NONE,
                              curved ? line->matrix : NULL, error))
         return false;
@@ -143,7 +148,8 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
     Sample origin = {0, point->value, path_slope(objective, point, line->direction)};
     Bracket bracket = {.low = origin, .high = {.length = INFINITY}, .reach = 4};
     Sample sample = {.length = line->length};
-    *line = (Line){line->direction, 0, line->flatness, line->curvature, line->matrix, .trials = 0};
+    *line = (Line){line->direction,     0,          line->flatness, line->curvature, line->matrix,
+                   line->more_matrices, .trials = 0};
     for (int round = 0; round < MOST_TRIALS && origin.slope <= 0 && sample.length > 0; round++) {
         bool cut =
             bounds_move(objective, point->x, sample.length, line->direction, search->trial.x);
@@ -161,6 +167,7 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
         if (is_low_enough(search, point, origin, sample, cut) &&
             sample.value <= bracket.low.value + rounding_noise(origin.value)) {
             keep_trial(search, &bracket, sample);
+            line->has_matrix = has_matrix_with(line, line->trials - 1);
             /* Past a bound the path has kinks, at which the slope may jump over zero. */
             double steepness = cut ? -sample.slope : fabs(sample.slope);
             if (line->flatness >= 1 || steepness <= -line->flatness * origin.slope)

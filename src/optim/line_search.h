@@ -11,13 +11,14 @@ typedef struct {
     const double *direction;
     double length;   /* in: the first to try. out: the one taken, or 0 if none lowered J */
     double flatness; /* the slope must shrink to this share; at 1, any fall in J will do */
-    /* Optional: a matrix to evaluate along with the first trial. It belongs to the new point if
-     * `trials` is 1 and a step was taken. */
+    /* Optional: a matrix to evaluate along with the first trial, and so many more. */
     Curvature curvature;
     double *matrix;
+    int more_matrices;
     /* Out. */
     int trials;
-    double gain; /* how far J fell; accurate even below the rounding of J */
+    bool has_matrix; /* of the new point */
+    double gain;     /* how far J fell; accurate even below the rounding of J */
     double step_norm;
     const Point *previous; /* where the step began, until the next search */
 } Line;

@@ -71,7 +71,11 @@ static bool advance(Newton *self, Line *line, Error *error) {
     bool reuses = self->objective->quadratic || closing;
     /* Far out J grows faster than a parabola, so steps fall short and are worth stretching. */
     bool far = self->gap > fabs(self->point.value) / 2;
-    *line = (Line){self->direction, 1, .flatness = far ? 0.25 : 0.9, .matrix = self->hessian,
+    *line = (Line){self->direction,
+                   1,
+                   .flatness = far ? 0.25 : 0.9,
+                   .matrix = self->hessian,
+                   .more_matrices = 2,
                    .curvature = reuses ? CURVATURE_NONE : CURVATURE_HESSIAN};
     if (!self->system.definite)
         line->length =
@@ -81,7 +85,7 @@ static bool advance(Newton *self, Line *line, Error *error) {
     self->aimed = false;
     if (line->length == 0)
         return true;
-    if (!reuses && line->trials > 1)
+    if (!reuses && !line->has_matrix)
         return aim_afresh(self, error);
     aim(self);
     if (!closing || self->objective->quadratic)
