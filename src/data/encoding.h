@@ -2,6 +2,7 @@
 #ifndef SCREE_DATA_ENCODING_H
 #define SCREE_DATA_ENCODING_H
 
+#include "data/hdf5/column.h"
 #include "data/schema.h"
 
 /* A column of the training file, or a matrix of them. */
@@ -14,10 +15,9 @@ typedef struct {
 typedef struct Encoding {
     Variable *x, *y;
     size_t x_count, y_count;
-    const char *missing;   /* the run's --missing, or NULL */
-    const double *means;   /* by feature, with --missing mean */
-    bool index_base_known; /* for LIBSVM text: the index that it gives the first column */
-    int index_base;
+    const char *missing; /* the run's --missing, or NULL */
+    const double *means; /* by feature, with --missing mean */
+    IndexBase index_base;
 } Encoding;
 
 /* A list as JSON, as a new reference. */

@@ -49,7 +49,8 @@ json_t *schema_to_json(const Schema *schema) {
         text_list_to_json(schema->target_names), "classes", text_list_to_json(schema->class_names),
         "class_values", numbers_to_json(schema->class_values, schema->class_names.count), "missing",
         encoding->missing, "means", numbers_to_json(encoding->means, schema->features),
-        "index_base", encoding->index_base_known ? json_integer(encoding->index_base) : NULL);
+        "index_base",
+        encoding->index_base ? json_integer(encoding->index_base == INDEX_BASE_1) : NULL);
 }
 
 /* Each reader clears `valid` on meeting anything that schema_to_json does not write. */
@@ -112,8 +113,8 @@ Schema *schema_from_json(const json_t *json, Pool *pool, Error *error) {
         read_variables(&reading, json_object_get(json, "y"), &encoding->y_count, &schema->targets);
     encoding->missing = missing ? read_text(&reading, missing) : NULL;
     encoding->means = read_numbers(&reading, json_object_get(json, "means"), schema->features);
-    encoding->index_base_known = json_object_get(json, "index_base");
-    encoding->index_base = json_get_real(json, "index_base") == 1;
+    if (json_object_get(json, "index_base"))
+        encoding->index_base = json_get_real(json, "index_base") == 1 ? INDEX_BASE_1 : INDEX_BASE_0;
     schema->target_names = read_texts(&reading, json_object_get(json, "targets"));
     schema->class_names = read_texts(&reading, json_object_get(json, "classes"));
     schema->class_values =

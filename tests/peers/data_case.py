@@ -32,7 +32,7 @@ def least_squares(x, y):
 
 def parameters(path="run.h5"):
     with h5py.File(path) as run:
-        return np.append(run["params/weight"], run["params/bias"])
+        return np.append(run["params/weight"], run.get("params/bias", []))
 
 
 class DataCase(unittest.TestCase):

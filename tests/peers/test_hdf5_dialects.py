@@ -86,7 +86,7 @@ class Arrays(DataCase):
             for variable, values, gap in ((packed, X[:, 0], 3), (marked, X[:, 1], 4)):
                 variable[:] = np.ma.masked_where(np.arange(ROWS) == gap, values)
             unsigned[:] = (X[:, 2] + 100).astype("u1")
-            file.createVariable("out", "f8", "obs")[: ROWS - 1] = Y[:-1]  # the last is never written
+            file.createVariable("out", "f8", "obs")[:] = np.ma.masked_where(np.arange(ROWS) == ROWS - 1, Y)
         kept = np.delete(np.arange(ROWS), [3, 4, ROWS - 1])
         self.assert_fits(X[kept, :3] + [0, 0, 100], Y[kept], "packed.nc", "--y", "out")
 
@@ -180,6 +180,16 @@ class Sparse(DataCase):
             with open("test.svm", "w") as file:
                 print(line, file=file)
             self.assertAlmostEqual(self.evaluate("test.svm")["loss"], (parameters() @ expected) ** 2)
+
+
+    def test_separately_converted_files_line_up(self):
+        for name, text in (("zero", "1 0:1\n2 1:1\n4 2:1\n"), ("one", "4 2:1\n2 1:1\n")):
+            with open(f"{name}.svm", "w") as file:
+                file.write(text)
+            self.scree("convert", f"{name}.svm", "-o", f"{name}.h5")
+        self.train("one.h5", "zero.h5", "--model", "linear", "--no-bias")
+        np.testing.assert_allclose(parameters()[:3], [1, 2, 4])
+        self.assertAlmostEqual(self.evaluate("one.h5")["loss"], 0)
 
 
 if __name__ == "__main__":

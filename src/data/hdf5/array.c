@@ -101,23 +101,53 @@ static bool read_from_file(const Array *array, size_t first, size_t count, char 
     return whole;
 }
 
-static bool read_by_library(const Array *array, const Box *box, void *cells, Error *error) {
+/* NULL, or why it failed. */
+static const char *try_library(const Array *array, const Box *box, void *cells, Pool *pool) {
+    hid_t stored = H5Dget_space(array->dataset),
+          memory = H5Screate_simple(array->rank, box->size, NULL);
+    bool read =
+        H5Sselect_hyperslab(stored, H5S_SELECT_SET, box->start, NULL, box->size, NULL) >= 0 &&
+        H5Dread(array->dataset, array->type, memory, stored, H5P_DEFAULT, cells) >= 0;
+    const char *cause = read ? NULL : h5_cause(pool);
+    H5Sclose(memory);
+    H5Sclose(stored);
+    return cause;
+}
+
+static size_t first_half(const Array *array, size_t start, size_t size) {
+    size_t first = start / array->chunk_rows,
+           chunks = divide_up(start + size, array->chunk_rows) - first;
+    return (first + divide_up(chunks, 2)) * array->chunk_rows - start;
+}
+
+/* Halves a box that cannot be read, down to the first chunk at fault. */
+static void narrow_damage(const Array *array, Box *box, int axis, void *cells, Pool *pool) {
+    hsize_t *start = &box->start[axis], *size = &box->size[axis];
+    for (size_t half; (half = first_half(array, *start, *size)) < *size;) {
+        size_t rest = *size - half;
+        *size = half;
+        if (!try_library(array, box, cells, pool)) {
+            *start += half;
+            *size = rest;
+        }
+    }
+}
+
+static bool read_by_library(const Array *array, Box *box, void *cells, Error *error) {
     Pool pool = {0};
-    hid_t stored = h5_keep(&pool, H5Dget_space(array->dataset));
-    hid_t memory = h5_keep(&pool, H5Screate_simple(array->rank, box->size, NULL));
-    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, box->start, NULL, box->size, NULL) < 0 ||
-        H5Dread(array->dataset, array->type, memory, stored, H5P_DEFAULT, cells) < 0) {
-        const char *cause = h5_cause(&pool);
-        int axis = array->reversed ? array->rank - 1 : 0;
+    int axis = array->reversed ? array->rank - 1 : 0;
+    const char *cause = try_library(array, box, cells, &pool);
+    if (cause && filters_available(array->dataset, array->file_name, array->path, error)) {
+        if (!array->has_pointers)
+            narrow_damage(array, box, axis, cells, &pool);
         size_t first = box->start[axis], count = box->size[axis];
-        if (filters_available(array->dataset, array->file_name, array->path, error))
-            error_set(error, SCREE_FAILED,
-                      "%s: %s, rows %zu to %zu: cannot be read (%s); the file is damaged, so copy "
-                      "or write it again",
-                      array->file_name, array->path, first + 1, first + count, cause);
+        error_set(error, SCREE_FAILED,
+                  "%s: %s, rows %zu to %zu: cannot be read (%s); the file is damaged, so copy or "
+                  "write it again",
+                  array->file_name, array->path, first + 1, first + count, cause);
     }
     pool_release(&pool);
-    return !error_is_set(error);
+    return !cause;
 }
 
 /* Whatever the quick ways cannot read goes to HDF5, which reads it or says why not. */

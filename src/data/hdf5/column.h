@@ -18,6 +18,9 @@ typedef enum {
     STORED_BROKEN         /* likewise, but never passed over */
 } Storage;
 
+/* The index that LIBSVM text gave the first column of a sparse matrix. */
+typedef enum { INDEX_BASE_UNKNOWN, INDEX_BASE_1, INDEX_BASE_0 } IndexBase;
+
 enum { MOST_MISSING_MARKS = 8 };
 
 /* How stored numbers become values, as netCDF's attributes describe it. */
@@ -36,6 +39,7 @@ typedef struct {
     const char *table;   /* "/people" */
     bool declared;       /* its writer calls that a table; it is not merely a group */
     bool is_index;       /* its writer calls it the rows' index */
+    bool is_matrix;      /* it has a second axis, if only of length 1 */
     size_t rows, width;
 
     const char *path; /* of the dataset that holds it */
@@ -43,8 +47,7 @@ typedef struct {
     Element element;
     size_t offset, size; /* in bytes: its place in the dataset's row, and one cell */
     size_t sparse_values;
-    bool index_base_known; /* for converted LIBSVM text: the index that it gave the first column */
-    int index_base;
+    IndexBase index_base;
     Packing packing;
     const char *companion, *companion_field;
     const char *mask;         /* a dataset that is true for missing rows */

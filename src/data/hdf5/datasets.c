@@ -135,6 +135,8 @@ void list_dataset(Catalog *catalog, Column column) {
                                 : "is missing or damaged; copy or write the file again";
     column.rows = array.rows;
     column.width = array.cells;
+    column.is_matrix =
+        array.cells > 1 || (array.rank > 1 && !h5_has_attribute(dataset, "MATLAB_class"));
     if (problem) {
         add_problem(catalog, column, whole ? STORED_UNSUPPORTED : STORED_BROKEN, problem);
     } else if (!is_bare_dimension(dataset, &scratch)) {

@@ -59,11 +59,12 @@ static const char *describe_sparse(const Catalog *catalog, hid_t group, Column *
         return "has 2^31 columns or more; renumber or hash them";
     column->rows = (size_t)shape[0];
     column->width = (size_t)shape[1];
+    column->is_matrix = true;
     column->element = data.element;
     column->sparse_values = data.rows;
-    double base = 0;
-    column->index_base_known = h5_attribute_numbers(group, "index_base", &base, 1);
-    column->index_base = base == 1;
+    double base;
+    if (h5_attribute_numbers(group, "index_base", &base, 1))
+        column->index_base = base == 1 ? INDEX_BASE_1 : INDEX_BASE_0;
     return NULL;
 }
 

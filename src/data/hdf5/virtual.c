@@ -48,21 +48,30 @@ static void expand_pattern(char *name) {
     *to = '\0';
 }
 
-static bool covers_selection(hid_t source, hid_t creation, size_t mapping, Pool *pool) {
-    hsize_t shape[H5S_MAX_RANK], low[H5S_MAX_RANK], high[H5S_MAX_RANK];
-    hid_t space = h5_keep(pool, H5Dget_space(source));
-    hid_t wanted = h5_keep(pool, H5Pget_virtual_srcspace(creation, mapping));
-    if (H5Sget_select_type(wanted) == H5S_SEL_ALL) {
-        hid_t target = h5_keep(pool, H5Pget_virtual_vspace(creation, mapping));
-        return H5Sget_select_npoints(target) <= H5Sget_simple_extent_npoints(space);
-    }
-    int rank = H5Sget_simple_extent_dims(space, shape, NULL);
-    if (rank != H5Sget_simple_extent_ndims(wanted) || H5Sget_select_bounds(wanted, low, high) < 0)
-        return true; /* unlimited, so the source decides the extent */
-    for (int axis = 0; axis < rank; axis++)
-        if (high[axis] >= shape[axis] && high[axis] != H5S_UNLIMITED)
-            return false;
-    return true;
+/* How many of the selected cells lie within the dataset. */
+static hssize_t cells_within(hid_t selection, hid_t dataset, Pool *pool) {
+    hsize_t origin[H5S_MAX_RANK] = {0}, shape[H5S_MAX_RANK];
+    hid_t space = h5_keep(pool, H5Dget_space(dataset));
+    hssize_t cells = H5Sget_simple_extent_npoints(space);
+    if (cells <= 0 || H5Sget_select_type(selection) != H5S_SEL_HYPERSLABS ||
+        H5Sget_simple_extent_dims(space, shape, NULL) != H5Sget_simple_extent_ndims(selection))
+        return cells;
+    H5Sselect_hyperslab(selection, H5S_SELECT_AND, origin, NULL, shape, NULL);
+    return H5Sget_select_npoints(selection);
+}
+
+static bool fills_its_place(hid_t source, hid_t dataset, hid_t creation, size_t mapping,
+                            Pool *pool) {
+    return cells_within(h5_keep(pool, H5Pget_virtual_srcspace(creation, mapping)), source, pool) >=
+           cells_within(h5_keep(pool, H5Pget_virtual_vspace(creation, mapping)), dataset, pool);
+}
+
+/* With the properties that HDF5 itself will use, so that what fails for it fails here. */
+static hid_t open_source_file(hid_t dataset, const char *path, bool same_file, Pool *pool) {
+    hid_t holder = h5_keep(pool, H5Iget_file_id(dataset));
+    if (same_file || !path)
+        return path ? holder : H5I_INVALID_HID;
+    return h5_keep(pool, H5Fopen(path, H5F_ACC_RDONLY, h5_keep(pool, H5Fget_access_plist(holder))));
 }
 
 static bool check_sources(const Array *array, hid_t dataset, hid_t creation, int depth,
@@ -76,20 +85,20 @@ static bool check_sources(const Array *array, hid_t dataset, hid_t creation, int
         char name[PATH_MAX] = "", path[PATH_MAX] = "";
         H5Pget_virtual_filename(creation, mapping, name, sizeof name);
         H5Pget_virtual_dsetname(creation, mapping, path, sizeof path);
+        bool in_series = strstr(name, "%b") || strstr(path, "%b");
         expand_pattern(name);
         expand_pattern(path);
         const char *found = find_source(holder, name, &pool);
-        Error ignored = {0};
-        hid_t file = found == holder ? h5_keep(&pool, H5Iget_file_id(dataset))
-                     : found         ? h5_open(found, &pool, &ignored)
-                                     : H5I_INVALID_HID;
+        hid_t file = open_source_file(dataset, found, found == holder, &pool);
         hid_t source = h5_keep(&pool, H5Dopen2(file, path, H5P_DEFAULT));
         hid_t inner = h5_keep(&pool, H5Dget_create_plist(source));
-        const char *fault = !found                    ? "is missing"
-                            : source < 0              ? "cannot be opened"
-                            : depth == DEEPEST_SOURCE ? "is nested in over 8 virtual datasets"
-                            : !covers_selection(source, creation, mapping, &pool) ? "is too short"
-                                                                                  : NULL;
+        const char *fault =
+            !found                    ? "is missing"
+            : source < 0              ? "is damaged or locked"
+            : depth == DEEPEST_SOURCE ? "is nested in over 8 virtual datasets"
+            : !in_series && !fills_its_place(source, dataset, creation, mapping, &pool)
+                ? "is too short"
+                : NULL;
         if (fault)
             error_set(error, SCREE_FAILED,
                       "%s: %s: this virtual dataset's source %s in %s %s; put a whole copy beside "

@@ -94,8 +94,7 @@ Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error
     encoding->x = variables;
     encoding->y = variables + encoding->x_count;
     encoding->missing = context->settings->missing;
-    encoding->index_base_known = selection->fields[0].column->index_base_known;
-    encoding->index_base = selection->fields[0].column->index_base;
+    encoding->index_base = selection->index_base;
     schema->encoding = encoding;
     schema->features = selection_span(selection, ROLE_X);
     schema->targets = selection_span(selection, ROLE_Y);

@@ -68,9 +68,7 @@ static void check_sparse(Surveyor *self, const Field *field) {
     for (size_t row = 0; row < self->rows.count && !(in_range && finite); row++) {
         for (int64_t k = starts[row]; k < starts[row + 1]; k++)
             if (slab->column[k] < 0 || (size_t)slab->column[k] >= field->width)
-                refuse(self, &(Field){.name = field->name}, row, 0,
-                       "the column index %d is out of range for %zu columns; correct indices or "
-                       "shape",
+                refuse(self, &(Field){.name = field->name}, row, 0, INDEX_OUT_OF_RANGE,
                        slab->column[k], field->column->width);
         if (!finite)
             check_row(self, field, row,

@@ -17,8 +17,8 @@ static void count_filled(void *filled, const Slab *slab, size_t first, Error *er
 }
 
 static const char *reason_to_leave_out(size_t levels, size_t filled) {
-    if (!levels)
-        return "empty";
+    if (levels < 2)
+        return levels ? "the same text throughout" : "empty";
     if (levels > MOST_LEVELS)
         return "an identifier, or over 10000 levels";
     bool identifies = levels > LEVELS_ALWAYS_KEPT

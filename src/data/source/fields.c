@@ -44,7 +44,7 @@ static const char *unfit_for_role(const Selection *selection, const Field *field
                "alone with --x";
     if (field->role >= ROLE_WEIGHT && (text || column->width != 1))
         return "must hold one number for each row; name another column";
-    if (request->numbers_only && text)
+    if (request->numbers_only && text && !(field->role == ROLE_Y && request->task == TASK_CLASSES))
         return "holds text, and a formula needs numbers; use another column";
     if (request->numbers_only && column->width != 1)
         return "is a matrix; name one of its columns, by adding [0], [1], ...";

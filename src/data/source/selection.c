@@ -114,7 +114,7 @@ static bool add_default_features(Chooser *self) {
         usual = NULL;
     const Field *target = selection_field(self->selection, ROLE_Y);
     bool in_table = target && target->column->declared && usual && usual->declared;
-    if (usual && (!self->request->y.count || (usual->width != 1 && !in_table)))
+    if (usual && (!self->request->y.count || (usual->is_matrix && !in_table)))
         return add_field(self, usual, ROLE_X, false);
     if (!target)
         return ask_for(self, ROLE_X);

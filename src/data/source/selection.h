@@ -35,7 +35,15 @@ typedef struct {
     size_t plane_count;
     bool sparse;       /* then the first field is all of x, and its plane holds the stored values */
     TextList left_out; /* as "name (an identifier)" */
+    IndexBase index_base; /* to which all files' sparse columns are shifted */
 } Selection;
+
+/* What to add to the column indices of one file's sparse matrix. */
+static inline int32_t index_shift(const Selection *selection, const Column *matrix) {
+    if (!selection->index_base || !matrix->index_base)
+        return 0;
+    return (matrix->index_base == INDEX_BASE_1) - (selection->index_base == INDEX_BASE_1);
+}
 
 #define FOR_EACH_FIELD(field, selection)                                                       \
     for (Field *field = (selection)->fields; field < (selection)->fields + (selection)->count; \

@@ -2,6 +2,7 @@
 #include "data/source/source.h"
 
 #include "core/sizes.h"
+#include "data/encoding.h"
 #include "data/source/text_input.h"
 
 enum { MOST_OPEN_FILES = 64 };
@@ -68,7 +69,9 @@ static bool check_length(const char *file_name, const Column *column, const Colu
                        : "they must be of equal length");
 }
 
-/* What the files need of each field: the first slot counts a sparse matrix's columns. */
+/* What the files need together is the greatest of what each needs. The slots are: */
+enum { INDEX_BASE, WIDTH_FROM_1, WIDTH_FROM_OTHERS, FIRST_FIELD };
+/* A field's slot holds: */
 enum { SAME_ELEMENT, NEEDS_F32, NEEDS_F64 };
 
 static void inspect_file(Source *source, size_t file, uint64_t *needs, Error *error) {
@@ -83,20 +86,33 @@ static void inspect_file(Source *source, size_t file, uint64_t *needs, Error *er
         source->row_starts[file + 1] = column->rows;
         if (column->storage == STORED_SPARSE) {
             source->value_starts[file + 1] = column->sparse_values;
-            needs[0] = size_max(needs[0], column->width);
+            size_t slot = column->index_base == INDEX_BASE_1 ? WIDTH_FROM_1 : WIDTH_FROM_OTHERS;
+            needs[slot] = size_max(needs[slot], column->width);
+            needs[INDEX_BASE] = size_max(needs[INDEX_BASE], column->index_base);
         }
         Element element = column_element(column);
         bool narrow = element_fits_f32(element) && element_fits_f32(field->element);
         if (!field->levels && element != field->element)
-            needs[1 + i] = size_max(needs[1 + i], narrow ? NEEDS_F32 : NEEDS_F64);
+            needs[FIRST_FIELD + i] =
+                size_max(needs[FIRST_FIELD + i], narrow ? NEEDS_F32 : NEEDS_F64);
     }
 }
 
+static void settle_sparse_width(Source *source, const Schema *schema, const uint64_t *needs) {
+    Selection *selection = source->selection;
+    selection->index_base = schema ? schema->encoding->index_base : (IndexBase)needs[INDEX_BASE];
+    bool shifts = needs[WIDTH_FROM_1] && selection->index_base == INDEX_BASE_0;
+    size_t width = size_max(needs[WIDTH_FROM_1] + shifts, needs[WIDTH_FROM_OTHERS]);
+    if (!schema)
+        selection->fields[0].width = width;
+    source->wider = width > selection->fields[0].width;
+}
+
 /* Each rank looks at a share of the files. */
-static bool inspect_files(Context *context, Source *source, bool has_schema, Error *error) {
+static bool inspect_files(Context *context, Source *source, const Schema *schema, Error *error) {
     Comm *comm = context->comm;
     Selection *selection = source->selection;
-    uint64_t *needs = POOL_NEW(context->pool, uint64_t, 1 + selection->count);
+    uint64_t *needs = POOL_NEW(context->pool, uint64_t, FIRST_FIELD + selection->count);
     size_t files = source->file_count;
     for (size_t file = (size_t)comm->rank;
          file < files && pool_ok(context->pool, error) && !error_is_set(error);
@@ -110,7 +126,7 @@ static bool inspect_files(Context *context, Source *source, bool has_schema, Err
         return false;
     comm_sum(comm, source->row_starts, files + 1, ELEMENT_U64);
     comm_sum(comm, source->value_starts, files + 1, ELEMENT_U64);
-    comm_max(comm, needs, 1 + selection->count, ELEMENT_I64);
+    comm_max(comm, needs, FIRST_FIELD + selection->count, ELEMENT_I64);
     for (size_t file = 0; file < files; file++) {
         source->row_starts[file + 1] += source->row_starts[file];
         source->value_starts[file + 1] += source->value_starts[file];
@@ -118,11 +134,11 @@ static bool inspect_files(Context *context, Source *source, bool has_schema, Err
     source->rows = source->row_starts[files];
     source->sparse_values = source->value_starts[files];
     for (size_t i = 0; i < selection->count; i++)
-        if (needs[1 + i] != SAME_ELEMENT)
-            selection->fields[i].element = needs[1 + i] == NEEDS_F32 ? ELEMENT_F32 : ELEMENT_F64;
-    if (selection->sparse && !has_schema)
-        selection->fields[0].width = needs[0];
-    source->wider = selection->sparse && needs[0] > selection->fields[0].width;
+        if (needs[FIRST_FIELD + i] != SAME_ELEMENT)
+            selection->fields[i].element =
+                needs[FIRST_FIELD + i] == NEEDS_F32 ? ELEMENT_F32 : ELEMENT_F64;
+    if (selection->sparse)
+        settle_sparse_width(source, schema, needs);
     return true;
 }
 

@@ -4,6 +4,9 @@
 
 #include "data/source/slab.h"
 
+#define INDEX_OUT_OF_RANGE \
+    "the column index %d is out of range for %zu columns; correct indices or shape"
+
 typedef struct {
     size_t first, end;
 } Span;

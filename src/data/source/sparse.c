@@ -18,18 +18,32 @@ static bool check_starts(const FileReader *reader, const int64_t *starts, Span r
                 (long long)total);
 }
 
-/* Leaves out the file's columns past the run's. An index that is wrong in the file itself stays,
- * for the survey to report. */
-static void trim_columns(Slab *slab, size_t at, size_t count, int32_t width, int32_t stored_width) {
+static bool check_columns(const FileReader *reader, Transfer transfer, Error *error) {
+    const Slab *slab = transfer.slab;
+    const Column *matrix = reader->bindings[0].column;
+    const int64_t *starts = slab->row_start + transfer.at;
+    for (size_t row = 0; row < transfer.rows.end - transfer.rows.first; row++)
+        for (int64_t k = starts[row]; k < starts[row + 1]; k++)
+            if (slab->column[k] < 0 || (size_t)slab->column[k] >= matrix->width)
+                return fail(error, "%s: %s, row %zu (index %zu): " INDEX_OUT_OF_RANGE,
+                            reader->indices->file_name, matrix->address,
+                            transfer.rows.first + row + 1, transfer.rows.first + row,
+                            slab->column[k], matrix->width);
+    return true;
+}
+
+/* Gives the file's columns the numbers that they have in the dataset, and leaves out the others. */
+static void fit_columns(Slab *slab, size_t at, size_t count, int32_t shift, int32_t width) {
     Element element = slab->selection->planes[0].element;
     size_t kept = (size_t)slab->row_start[at], k = kept;
     for (size_t row = at; row < at + count; row++) {
         for (; k < (size_t)slab->row_start[row + 1]; k++) {
-            if (slab->column[k] >= width && slab->column[k] < stored_width)
+            int32_t column = slab->column[k] + shift;
+            if (column < 0 || column >= width)
                 continue;
             memmove(element_at(slab->planes[0], element, kept),
                     element_at(slab->planes[0], element, k), element_size(element));
-            slab->column[kept++] = slab->column[k];
+            slab->column[kept++] = column;
         }
         slab->row_start[row + 1] = (int64_t)kept;
     }
@@ -57,8 +71,12 @@ bool read_sparse_rows(const FileReader *reader, Transfer transfer, Error *error)
         !array_read(reader->indices, (size_t)first, values, slab->column + held, transfer.threads,
                     error))
         return false;
-    if (matrix->column->width > matrix->field->width)
-        trim_columns(slab, transfer.at, count, (int32_t)matrix->field->width,
-                     (int32_t)matrix->column->width);
+    int32_t shift = index_shift(slab->selection, matrix->column);
+    if (!shift && matrix->column->width == matrix->field->width)
+        return true; /* the survey checks the indices, faster */
+    if (!check_columns(reader, transfer, error))
+        return false;
+    if (shift || matrix->column->width > matrix->field->width)
+        fit_columns(slab, transfer.at, count, shift, (int32_t)matrix->field->width);
     return true;
 }

@@ -55,8 +55,8 @@ static void add_names(TextList *list, TextList given, const Variable *earlier, s
 static ColumnUse column_use(const DataRequest *request, Pool *pool) {
     const Schema *schema = request->schema;
     const Encoding *earlier = schema ? schema->encoding : &(Encoding){0};
-    ColumnUse use = {.index_base_known = earlier->index_base_known,
-                     .index_base = earlier->index_base};
+    ColumnUse use = {.index_base_known = earlier->index_base != INDEX_BASE_UNKNOWN,
+                     .index_base = earlier->index_base == INDEX_BASE_1};
     for (size_t i = 0; i < earlier->x_count; i++)
         if (earlier->x[i].levels.count)
             text_list_add(pool, &use.text, earlier->x[i].name);
