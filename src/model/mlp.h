@@ -15,7 +15,7 @@ typedef struct {
     Activation activation;
     bool bias;
     Element precision; /* second derivatives need F64 */
-    bool bf16;         /* with F32: products may round their operands to bfloat16 */
+    bool bf16;         /* with F32: a gradient's products round their operands to bfloat16 */
     bool sparse;       /* blocks may be sparse */
 } MlpShape;
 

@@ -60,23 +60,18 @@ static Activation find_activation(const char *name) {
     return ACTIVATION_RELU;
 }
 
-static Model *create_network(const ModelSpec *spec, bool bf16, Pool *pool, Error *error) {
+static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     const Settings *settings = spec->settings;
     MlpShape shape = {.features = spec->schema->features,
                       .activation = find_activation(settings->activation),
                       .bias = !settings->no_bias,
                       .precision = text_is(settings->precision, "f64") ? ELEMENT_F64 : ELEMENT_F32,
-                      .bf16 = bf16,
+                      .bf16 = text_is(settings->precision, "bf16") && gemm_has_bf16(),
                       .sparse = spec->sparse};
     if (!problem_loss(spec, &shape.loss, error) ||
         !parse_hidden(settings->hidden, &shape, pool, error))
         return NULL;
     return mlp_create(&shape, pool, error);
-}
-
-/* bfloat16 only speeds up training: a saved network predicts in float32 on every processor. */
-static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
-    return create_network(spec, false, pool, error);
 }
 
 static bool plan(Problem *problem, Error *error) {
@@ -122,10 +117,9 @@ static bool standardise(Problem *problem, Error *error) {
 static bool build(Problem *problem, Error *error) {
     Context *context = problem->context;
     ModelSpec spec = problem_model_spec(problem);
-    bool bf16 = text_is(problem->settings.precision, "bf16");
-    if (bf16 && !gemm_has_bf16())
+    if (text_is(problem->settings.precision, "bf16") && !gemm_has_bf16())
         log_line(&context->log, "this processor has no bfloat16 products, so the run uses f32");
-    problem->model = create_network(&spec, bf16 && gemm_has_bf16(), context->pool, error);
+    problem->model = create_model(&spec, context->pool, error);
     if (problem->model)
         problem->start =
             pool_object(context->pool, problem->model->layout.size * sizeof(double), error);

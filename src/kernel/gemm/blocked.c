@@ -8,7 +8,8 @@
 
 enum {
     PANELS_BYTES = 512 << 10, /* half of that with AVX2, whose processors have less cache */
-    LEAST_DEPTH_BYTES = 1024, /* along k: shorter slabs spend their time on C */
+    DEEP_BYTES = 4096,        /* along k: the fewer slabs, the fewer trips over C */
+    SHALLOW_BYTES = 1024,     /* where each trip over A is costly: it is transposed or rounded */
     NEAR_BYTES = 64 << 10,    /* a B within this span is read in place */
     FEW_ROWS = 12,            /* and so is a B that only this many rows of A will meet */
     ROUNDED_ROWS = 48,        /* of A at a time, in bfloat16 */
@@ -93,7 +94,7 @@ static void multiply_slab(const Product *product, const Tiles *tiles, const Slab
 
 static void multiply_window(const Product *product, const Tiles *tiles, Window window, bool upper,
                             bool in_place) {
-    _Alignas(64) char panels[PANELS_BYTES], scratch[64 * LEAST_DEPTH_BYTES];
+    _Alignas(64) char panels[PANELS_BYTES], scratch[64 * SHALLOW_BYTES];
     Slab slab = slab_for(product, window);
     if (upper) {
         slab.full_rows = window.first_column;
@@ -123,20 +124,28 @@ static void multiply_window(const Product *product, const Tiles *tiles, Window w
 
 /* The size of the fewest even pieces of `total`, in whole units, that are at most `most`. */
 static size_t even_piece(size_t total, size_t most, size_t unit) {
+    most -= most % unit;
     if (total <= most)
         return total;
-    return round_up(divide_up(total, divide_up(total, most / unit * unit)), unit);
+    return round_up(divide_up(total, divide_up(total, most)), unit);
+}
+
+/* The largest window of B. */
+static Window slab_size(const Product *product, const Tiles *tiles) {
+    size_t per_word = product->bf16 ? 2 : 1, room = PANELS_BYTES / 64 * tiles->lanes;
+    bool shallow = product->bf16 || product->a.transposed;
+    if (product->a.transposed && !product->bf16) /* its scattered lines crowd the cache */
+        room /= 2;
+    size_t words = (shallow ? SHALLOW_BYTES : DEEP_BYTES) / element_size(product->real);
+    size_t depth = even_piece(product->k, words * per_word, tiles->lanes * per_word);
+    size_t width = even_piece(product->n, room / divide_up(depth, per_word), tiles->panel);
+    return (Window){.rows = depth, .columns = width};
 }
 
 static void multiply_broad(const Product *product, const Tiles *tiles, bool upper) {
+    Window most = slab_size(product, tiles);
     size_t size = element_size(product->real), n = product->n, k = product->k;
-    size_t room = PANELS_BYTES / 64 * tiles->lanes, per_word = product->bf16 ? 2 : 1;
-    size_t most_depth = LEAST_DEPTH_BYTES / size;
-    if (!product->bf16 && k > most_depth)
-        most_depth = size_max(most_depth, room / round_up(n, tiles->panel));
-    size_t depth = even_piece(k, most_depth * per_word, tiles->lanes * per_word);
-    size_t width = even_piece(n, room / divide_up(depth, per_word) / tiles->panel * tiles->panel,
-                              tiles->panel);
+    size_t depth = most.rows, width = most.columns;
     bool in_place = !product->bf16 && !product->b.transposed &&
                     (product->m <= FEW_ROWS || k * product->b.stride * size <= NEAR_BYTES);
     for (size_t column = 0, columns = 0; column < n; column += columns) {

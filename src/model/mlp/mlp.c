@@ -70,6 +70,7 @@ static void set_params(void *worker, const void *params) {
 
 static void predict(void *worker, const Block *block, double *z) {
     unsigned mode = denormals_flush();
+    ((Worker *)worker)->rounds = false;
     network_forward(worker, block);
     network_outputs(worker, z);
     denormals_restore(mode);
@@ -78,6 +79,7 @@ static void predict(void *worker, const Block *block, double *z) {
 static double loss(void *worker, const Block *block, void *gradient, bool overwrite) {
     Worker *self = worker;
     unsigned mode = denormals_flush();
+    self->rounds = gradient && self->network->shape.bf16;
     network_forward(self, block);
     network_outputs(self, self->z);
     double value = loss_rows(&self->network->base.loss, network_loss_rows(self, block),

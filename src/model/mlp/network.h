@@ -40,6 +40,7 @@ typedef struct {
     /* The block of the last forward pass. */
     const void *x;
     size_t rows;
+    bool rounds; /* its products use bfloat16 */
     /* F64 only. */
     double *slope, *bend, *seed; /* rows by outputs */
     double *x_by_feature, *direction, *columns;

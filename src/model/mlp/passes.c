@@ -8,7 +8,7 @@ static Operand weights(const Worker *worker, const Layer *layer, const void *par
 
 static void multiply(const Worker *worker, Product product) {
     product.real = worker->network->base.precision;
-    product.bf16 = worker->network->shape.bf16;
+    product.bf16 = worker->rounds;
     product.c_stride = product.n;
     gemm_product(&product);
 }
