@@ -114,7 +114,7 @@ static bool score_held_out(Run *run, Record record, json_t *summary, Error *erro
 /* The last point, where the trace does not hold it yet. */
 static const TraceRow *closing_row(const Run *run, const Final *final, double trained,
                                    TraceRow *row) {
-    if (run->progress.updates > 0 && (run->batches || !run_value_lags(run) || run->best))
+    if (run->trace.count > 0 && (run->batches || !run_value_lags(run) || run->best))
         return NULL;
     *row = run_trace_row(run, trained);
     row->of[TRACE_LOSS] = final->objective;

@@ -136,6 +136,20 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     return !saves || run_checkpoint(run, error);
 }
 
+/* A solver reports the loss after its step, so the start is added where that costs next to nothing. */
+static bool trace_start(Run *run, Error *error) {
+    Problem *problem = &run->problem;
+    bool cheap = problem->data ? (double)problem->dataset->total * problem->model->flops_per_row < 1e6
+                               : problem->settings.objective != NULL;
+    if (!cheap || run->batches || run_value_lags(run))
+        return true;
+    TraceRow row = run_trace_row(run, clock_now());
+    if (!problem_value(problem, run->solve.x, &row.of[TRACE_LOSS], error))
+        return false;
+    trace_add(&run->trace, &row);
+    return true;
+}
+
 static bool start_method(Run *run, Error *error) {
     Problem *problem = &run->problem;
     bool improves = problem->family->improve_start && !run->batches &&
@@ -143,7 +157,7 @@ static bool start_method(Run *run, Error *error) {
     if (improves && !problem->family->improve_start(problem, run->solve.x, error))
         return false;
     select_rows(run, error);
-    if (!run->method->start(run->solver, error))
+    if (!trace_start(run, error) || !run->method->start(run->solver, error))
         return false;
     comm_barrier(run->context->comm); /* ranks may share what it has just written */
     run->progress.started = 1;

@@ -22,7 +22,7 @@ void axis_include(Axis *axis, const double *values, size_t count) {
 /* 1, 2 or 5 times a power of ten. */
 static double round_step(double span) {
     double rough = span / WANTED_STEPS, unit = pow(10, floor(log10(rough)));
-    return unit * (rough <= unit ? 1 : rough <= 2 * unit ? 2 : rough <= 5 * unit ? 5 : 10);
+    return unit * (rough <= 1.3 * unit ? 1 : rough <= 2.8 * unit ? 2 : rough <= 6.5 * unit ? 5 : 10);
 }
 
 static void place_ticks(Axis *axis, double low, double high, double step, double base) {

@@ -1,0 +1,17 @@
+# `cmake --build build --target scree_simulated` builds the program against SimGrid's SMPI, as
+# build/scree-simulated.so. Only the layers that see MPI are compiled again.
+scree_find(SimGrid smpi/smpi.h simgrid)
+if(NOT TARGET scree_dependency::SimGrid)
+  return()
+endif()
+
+set(source ${PROJECT_SOURCE_DIR}/src)
+file(GLOB sources CONFIGURE_DEPENDS ${source}/comm/*.c ${source}/api/*.c ${source}/cli/*.c)
+add_library(scree_simulated MODULE EXCLUDE_FROM_ALL ${sources} stand_ins.c)
+set_target_properties(scree_simulated PROPERTIES PREFIX "" OUTPUT_NAME scree-simulated
+                      C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(scree_simulated BEFORE PRIVATE ${SimGrid_INCLUDE_DIR}/smpi)
+# SimGrid comes before the real MPI, which the other layers bring along, and so answers all calls.
+target_link_libraries(scree_simulated PRIVATE scree_dependency::SimGrid scree_report)
+target_link_options(scree_simulated PRIVATE LINKER:--as-needed
+                    LINKER:--wrap=launch_detected,--wrap=clock_gettime,--wrap=block_reader_fetch)
