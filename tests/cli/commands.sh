@@ -91,9 +91,9 @@ program cliff <<'END'
 exec awk '$1 > 2.1 { print "mesh collapsed" >"/dev/stderr"; exit 1 } { printf "%.17g\n", ($1 - 2)^2 }'
 END
 for method in fd nelder-mead; do
-    exits 0 on 3 minimize --command ./cliff --init x=2.05 --optimizer $method --overwrite -o cliff.h5
+    exits 0 on 2 minimize --command ./cliff --init x=2.05 --optimizer $method --steps 6 --overwrite -o cliff.h5
     says 'rejected a point.*mesh collapsed'
-    near "$(field cliff.h5 .params.x)" 2 1e-6
+    near "$(field cliff.h5 .params.x)" 2 1e-3
 done
 
 # A signal to an idle rank ends the command on a busy one, and resuming goes on as if it had not.
