@@ -4,10 +4,13 @@
 #include "optim/secants.h"
 #include "optim/second_look.h"
 
+static const double FAR = 0.01; /* a relative fall in J */
+
 typedef struct {
     Objective *objective;
     Point point;
     Preconditioner preconditioner;
+    double estimated_value; /* J where it was last refreshed */
     Secants secants;
     LineSearch *search;
     Convergence test;
@@ -26,6 +29,7 @@ static void *create(const Solve *solve, Error *error) {
     self->direction = POOL_NEW(solve->pool, double, solve->objective->size);
     point_register(&self->point, solve, "lbfgs");
     preconditioner_register(&self->preconditioner, solve, "lbfgs");
+    state_real(solve->state, "lbfgs/estimated_value", &self->estimated_value);
     secants_register(&self->secants, solve, "lbfgs", &self->point, &self->preconditioner);
     convergence_register(&self->test, solve, "lbfgs", EVIDENCE_SECANTS);
     if (!self->preconditioner.offered)
@@ -38,6 +42,7 @@ static bool start(void *method, Error *error) {
     if (!point_start(self->objective, &self->point, error))
         return false;
     self->aimed = false;
+    self->estimated_value = self->point.value;
     preconditioner_start(&self->preconditioner);
     secants_clear(&self->secants);
     convergence_start(&self->test, self->point.value);
@@ -82,7 +87,13 @@ static bool advance(Lbfgs *self, Step *step, Error *error) {
 
 static bool take_step(void *method, Step *step, Error *error) {
     Lbfgs *self = method;
-    self->aimed &= !preconditioner_is_stale(&self->preconditioner);
+    if (preconditioner_is_stale(&self->preconditioner)) {
+        /* Pairs from far away would spoil the new estimate. */
+        if (self->estimated_value - self->point.value > FAR * fabs(self->point.value))
+            secants_clear(&self->secants);
+        self->estimated_value = self->point.value;
+        self->aimed = false;
+    }
     if (!preconditioner_refresh(&self->preconditioner, self->point.x, error))
         return false;
     if (!self->aimed)
