@@ -27,7 +27,9 @@ struct Batches {
     bool sorted;
     Stratum *own; /* those that reach into this rank's shard */
     size_t own_first, own_count;
-    size_t *rows, most_rows;  /* of one step */
+    size_t *rows, most_rows; /* of one step */
+    size_t *upcoming, upcoming_count, upcoming_epoch,
+        upcoming_step;        /* of a later one, if not step 0 */
     size_t *plan, plan_steps; /* the rows of several steps, for streaming */
 };
 
@@ -60,6 +62,7 @@ Batches *batches_create(Dataset *dataset, size_t batch, int64_t seed, bool sorte
     self->most_rows = size_clamp(self->own_count * (divide_up(batch, self->strata) + 1), 1, batch);
     self->own = POOL_NEW(pool, Stratum, self->own_count);
     self->rows = POOL_NEW(pool, size_t, self->most_rows);
+    self->upcoming = POOL_NEW(pool, size_t, self->most_rows);
     if (dataset->window < dataset->count) {
         self->plan_steps = size_min(dataset->window, MOST_PLANNED) / self->most_rows;
         self->plan = POOL_NEW(pool, size_t, self->plan_steps * self->most_rows);
@@ -141,8 +144,21 @@ static Rows plan_steps(Batches *self, size_t epoch, size_t step) {
     return (Rows){.index = self->plan, .count = count};
 }
 
+Rows batches_peek(Batches *self, size_t epoch, size_t step) {
+    if (step == 0 || step >= batches_per_epoch(self))
+        return (Rows){0};
+    self->upcoming_count = list_rows(self, epoch, step, self->upcoming);
+    self->upcoming_epoch = epoch;
+    self->upcoming_step = step;
+    return (Rows){.index = self->upcoming, .count = self->upcoming_count};
+}
+
 Rows batches_rows(Batches *self, size_t epoch, size_t step, Error *error) {
-    Rows rows = {.index = self->rows, .count = list_rows(self, epoch, step, self->rows)};
+    Rows rows = {.index = self->rows, .count = self->upcoming_count};
+    if (step > 0 && step == self->upcoming_step && epoch == self->upcoming_epoch)
+        memcpy(self->rows, self->upcoming, rows.count * sizeof *self->rows);
+    else
+        rows.count = list_rows(self, epoch, step, self->rows);
     if (self->sorted)
         sort_sizes(self->rows, rows.count);
     if (!self->plan_steps || dataset_holds(self->dataset, rows))

@@ -14,5 +14,7 @@ size_t batches_per_epoch(const Batches *self);
 size_t batches_size(const Batches *self, size_t step);
 /* Local. This rank's rows of one step, loaded, until the next call. */
 Rows batches_rows(Batches *self, size_t epoch, size_t step, Error *error);
+/* Local. The rows of a step to come, not loaded; none for a step outside 1 .. per_epoch - 1. */
+Rows batches_peek(Batches *self, size_t epoch, size_t step);
 
 #endif

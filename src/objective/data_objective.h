@@ -22,7 +22,7 @@ typedef struct {
     double mean_weight; /* of a row, over all of them; set with batches */
     void *extension;
     struct DataScratch *scratch;
-    struct Exchange *exchange; /* set where `descend` updates x in slices */
+    struct Exchange *exchange; /* set where `descend` reduces through shared memory */
 } DataObjective;
 
 /* Local. Of `format`, only the shifts and scales count: the model gives the rest. */

@@ -3,18 +3,12 @@
 #include "core/parallel.h"
 #include "core/sizes.h"
 #include "kernel/combine.h"
+#include "kernel/prefetch.h"
 #include "objective/data_terms.h"
+#include "objective/exchange.h"
 
 /* Slices are whole chunks, which stay in the first-level cache from the sum to the update. */
 enum { CHUNK = 1024, MOST_THREADS = 256, SLICE_FLOPS = 40 };
-
-/* One gradient for each thread of each rank on the node, in memory that they share. */
-typedef struct Exchange {
-    void **parts;
-    size_t parts_per_rank;
-    int64_t *filled; /* by each rank, in this step */
-    void **sources;  /* the filled parts */
-} Exchange;
 
 typedef struct {
     double penalty, gradient_square, step_square;
@@ -30,7 +24,8 @@ typedef struct {
     Comm *sharers; /* the ranks that divide the parameters; NULL if this one has them all */
     double factor; /* multiplies the sum */
     bool penalises, measures;
-    bool applies; /* else the result replaces the first source */
+    bool applies;
+    void *result; /* where the gradient goes otherwise; it may be the first source */
     size_t threads;
     Totals *totals; /* by thread */
 } Sweep;
@@ -40,7 +35,7 @@ static void sweep_chunk(const Sweep *sweep, size_t begin, size_t count, Totals *
     const Combine *kernels = combine(type);
     _Alignas(64) double local[CHUNK];
     const void *sum = element_at(sweep->sources[0], type, begin);
-    void *gradient = sweep->applies ? local : (void *)sum;
+    void *gradient = sweep->applies ? local : element_at(sweep->result, type, begin);
     for (size_t next = 1; next + 1 < sweep->source_count; next++) {
         kernels->add_scale(count, sum, element_at(sweep->sources[next], type, begin), 1, gradient);
         sum = gradient;
@@ -67,10 +62,18 @@ static void sweep_share(void *context, size_t thread) {
         first = part_start(chunks, ranks, rank);
         chunks = part_start(chunks, ranks, rank + 1) - first;
     }
+    Element type = sweep->objective->base.precision;
+    bool others_read_x =
+        sweep->applies && (sweep->threads > 1 || (sweep->sharers && sweep->sharers->size > 1));
     Totals totals = {0};
     size_t end = first + part_start(chunks, sweep->threads, thread + 1);
-    for (size_t chunk = first + part_start(chunks, sweep->threads, thread); chunk < end; chunk++)
+    for (size_t chunk = first + part_start(chunks, sweep->threads, thread); chunk < end; chunk++) {
+        size_t next = (chunk + 1) * CHUNK;
+        if (others_read_x && chunk + 1 < end)
+            prefetch_to_write(element_at(sweep->x, type, next),
+                              size_min(CHUNK, size - next) * element_size(type));
         sweep_chunk(sweep, chunk * CHUNK, size_min(CHUNK, size - chunk * CHUNK), &totals);
+    }
     sweep->totals[thread] = totals;
 }
 
@@ -93,10 +96,11 @@ static void run_sweep(Sweep *sweep, Totals *sum) {
     sum->step_square += own[2];
 }
 
-/* Leaves the sweep's result in its first source, which later sweeps then read alone. */
+/* Leaves the gradient in sweep->result, which later sweeps then read alone. */
 static void settle(Sweep *sweep, Totals *totals) {
     sweep->applies = false;
     run_sweep(sweep, totals);
+    sweep->sources = &sweep->result;
     sweep->source_count = 1;
     sweep->factor = 1;
     sweep->penalises = sweep->measures = false;
@@ -121,27 +125,14 @@ static bool sum_across_nodes(Sweep *sweep, double *tail, Error *error) {
 }
 
 static bool gather_shared(Sweep *sweep, const Summand *summand, double *tail, Error *error) {
-    DataObjective *self = sweep->objective;
-    Exchange *exchange = self->exchange;
-    Comm *comm = self->context->comm;
-    void **own = exchange->parts + (size_t)comm->node_rank * exchange->parts_per_rank;
-    size_t filled = row_sum_parts(self->sum, self->rows, summand, own, error);
-    if (!filled && comm->node_rank == 0) /* the first part always holds the node's sum */
-        memset(own[filled++], 0, summand->count * element_size(summand->type));
-    exchange->filled[comm->node_rank] = (int64_t)filled;
-    for (size_t part = 0; part < filled; part++)
-        for (size_t i = 0; i < TAIL_COUNT; i++)
-            tail[i] += real_get(own[part], summand->type, self->base.size + i);
-    comm_write_flags(comm, tail + TAIL_COUNT, ELEMENT_F64, error);
-    comm_sum(comm_node(comm), tail, TAIL_COUNT + FLAG_SLOTS, ELEMENT_F64);
-
+    const Exchange *exchange = sweep->objective->exchange;
+    Comm *comm = sweep->objective->context->comm;
+    sweep->source_count = exchange_fill(sweep->objective, summand, tail, error);
     sweep->sources = exchange->sources;
-    sweep->source_count = 0;
-    sweep->sharers = comm_node(comm);
-    for (size_t rank = 0; rank < (size_t)comm->node_size; rank++)
-        for (size_t part = 0; part < (size_t)exchange->filled[rank]; part++)
-            exchange->sources[sweep->source_count++] =
-                exchange->parts[rank * exchange->parts_per_rank + part];
+    sweep->result = exchange->in_slices ? exchange->sources[0] : exchange->own_sum;
+    sweep->sharers = exchange->in_slices ? comm_node(comm) : NULL;
+    if (!exchange->in_slices) /* every rank must find the same totals */
+        sweep->threads = size_min(sweep->threads, (size_t)exchange->least_threads);
     return comm->nodes > 1 ? sum_across_nodes(sweep, tail, error)
                            : comm_read_flags(comm, tail + TAIL_COUNT, ELEMENT_F64, error);
 }
@@ -175,17 +166,16 @@ bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *e
         sweep.threads = size_min(
             MOST_THREADS, parallel_tasks(self->context->threads, SLICE_FLOPS * (double)base->size));
     double tail[TAIL_COUNT + FLAG_SLOTS] = {0};
-    void *whole = NULL;
     if (self->exchange) {
         if (!gather_shared(&sweep, &summand, tail, error))
             return false;
     } else {
-        if (!(whole = row_sum(self->sum, self->rows, &summand, error)))
+        if (!(sweep.result = row_sum(self->sum, self->rows, &summand, error)))
             return false;
-        sweep.sources = &whole;
+        sweep.sources = &sweep.result;
         sweep.source_count = 1;
         for (size_t i = 0; i < TAIL_COUNT; i++)
-            tail[i] = real_get(whole, terms.type, base->size + i);
+            tail[i] = real_get(sweep.result, terms.type, base->size + i);
     }
 
     Totals totals = {0};
@@ -199,33 +189,5 @@ bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *e
     descent->value += totals.penalty;
     descent->gradient_norm = descent->measure ? sqrt(totals.gradient_square) : NAN;
     descent->step_norm = descent->measure ? sqrt(totals.step_square) : NAN;
-    return true;
-}
-
-bool data_objective_share_steps(DataObjective *self, size_t state_bytes) {
-    Comm *comm = self->context->comm;
-    Pool *pool = self->context->pool;
-    int64_t threads = self->context->threads;
-    comm_max(comm_node(comm), &threads, 1, ELEMENT_I64);
-    size_t ranks = (size_t)comm->node_size, count = ranks * (size_t)threads;
-    size_t part_bytes = round_up(
-        (self->base.size + TAIL_COUNT + FLAG_SLOTS) * element_size(self->base.precision), 4096);
-    size_t bytes = count * part_bytes + ranks * sizeof(int64_t);
-    Exchange *exchange = POOL_NEW(pool, Exchange, 1);
-    void **pointers = POOL_NEW(pool, void *, 2 * count);
-    int64_t refusals = !exchange || !pointers || !comm_can_share(comm, bytes + state_bytes);
-    comm_sum(comm, &refusals, 1, ELEMENT_I64);
-    if (refusals || !exchange || !pointers)
-        return false;
-    char *memory = comm_share(comm, bytes, pool);
-    if (!memory)
-        return false;
-    for (size_t part = 0; part < count; part++)
-        pointers[part] = memory + part * part_bytes;
-    *exchange = (Exchange){.parts = pointers,
-                           .parts_per_rank = (size_t)threads,
-                           .filled = (int64_t *)(memory + count * part_bytes),
-                           .sources = pointers + count};
-    self->exchange = exchange;
     return true;
 }

@@ -6,9 +6,4 @@
 
 bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *error);
 
-/* Collective. From now on each thread of a node sums and updates only its slice of the parameters,
- * through shared memory, so x and the method's arrays must come from comm_share. Gives false, and
- * changes nothing, where the nodes lack room for those `state_bytes` and the gradients. */
-bool data_objective_share_steps(DataObjective *self, size_t state_bytes);
-
 #endif

@@ -199,6 +199,13 @@ size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, void *cons
     return pass_share(&pass, rows, pass_threads(&pass, rows.count), parts);
 }
 
+/* Only the calling thread's cache can be filled, and only a few rows fit there. */
+void row_sum_prefetch(const RowSum *self, Rows rows) {
+    if (self->context->threads == 1)
+        block_reader_prefetch(self->readers[0],
+                              rows_slice(rows, 0, size_min(rows.count, self->block_rows)));
+}
+
 bool row_sum_sample(RowSum *self, size_t wanted, uint64_t key, Rows *rows, Error *error) {
     static const size_t none[1];
     const Dataset *dataset = self->dataset;

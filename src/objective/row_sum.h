@@ -45,6 +45,9 @@ static inline size_t rows_position(Rows whole, Rows part) {
     return whole.index ? (size_t)(part.index - whole.index) : part.first - whole.first;
 }
 
+/* Local. A hint that these rows are summed next. */
+void row_sum_prefetch(const RowSum *self, Rows rows);
+
 static inline Rows all_rows(const Dataset *dataset) {
     return (Rows){.count = dataset->count};
 }

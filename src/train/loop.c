@@ -16,9 +16,10 @@ static size_t select_rows(Run *run, Error *error) {
         return run->problem.objective->rows;
     DataObjective *data = run->problem.data;
     size_t step = (size_t)(run->progress.updates % run->epoch_updates);
+    size_t epoch = (size_t)(run->progress.updates / run->epoch_updates);
     /* A failure to read rides on the step's reduction. */
-    data->rows = batches_rows(run->batches, (size_t)(run->progress.updates / run->epoch_updates),
-                              step, error);
+    data->rows = batches_rows(run->batches, epoch, step, error);
+    row_sum_prefetch(data->sum, batches_peek(run->batches, epoch, step + 1));
     data->global_rows = batches_size(run->batches, step);
     return data->global_rows;
 }

@@ -1,6 +1,6 @@
 #include "train/run.h"
 
-#include "objective/descent.h"
+#include "objective/exchange.h"
 #include "train/constraints.h"
 #include "train/starts.h"
 
@@ -119,8 +119,9 @@ static void create_method(Run *run, Error *error) {
     run->precision =
         run->method->traits & METHOD_DESCENDS && follows_rate ? objective->precision : ELEMENT_F64;
     size_t bytes = objective->size * element_size(run->precision);
-    if (run->batches && !problem->leaves && run->method->traits & METHOD_ELEMENTWISE &&
-        data_objective_share_steps(problem->data, MOST_RULE_ARRAYS * bytes)) {
+    if (run->batches && !problem->leaves && run->method->traits & METHOD_DESCENDS &&
+        data_objective_share_steps(problem->data, run->method->traits & METHOD_ELEMENTWISE,
+                                   MOST_RULE_ARRAYS * bytes)) {
         run->state.allocate = allocate_shared;
         run->state.allocator = context;
     }
