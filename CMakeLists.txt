@@ -23,6 +23,7 @@ include(cmake/Layers.cmake)
 include(cmake/Kernel.cmake)
 include(cmake/Formats.cmake)
 include(cmake/Text.cmake)
+include(cmake/Onnx.cmake)
 
 include(src/packaging/Install.cmake)
 

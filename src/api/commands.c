@@ -2,6 +2,7 @@
 
 #include "core/option.h"
 #include "data/convert.h"
+#include "report/export_onnx.h"
 #include "report/report.h"
 #include "report/study/scale.h"
 #include "report/summary_text.h"
@@ -129,6 +130,10 @@ static json_t *run_report(scree_job *job, Context *context, Error *error) {
     return report_write(context, job->arguments, error);
 }
 
+static json_t *run_export(scree_job *job, Context *context, Error *error) {
+    return export_onnx(context, job->arguments.items[0], error);
+}
+
 static unsigned poll_stop(void *job) {
     return ((scree_job *)job)->stop ? FLAG_STOP : 0;
 }
@@ -229,5 +234,12 @@ const Command command_table[] = {
      0,
      SIZE_MAX,
      run_scale,
+     false},
+    {{"export", "RUN.h5 -o MODEL.onnx", "write the model for other runtimes",
+      "scree export run.h5 -o model.onnx\n", false},
+     FOR_EXPORT,
+     1,
+     1,
+     run_export,
      false},
     {{0}, 0, 0, 0, NULL, false}};

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 
 static scree_job *_Atomic signalled_job;
@@ -71,6 +72,8 @@ int main(int count, char **words) {
     if (count > 1 && find_command(words[1], &command) && command.stoppable)
         catch_stop_signals();
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit gives a message */
+    /* HDF5 1.10 has no other switch for the files behind virtual datasets and external links. */
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
     scree_job *job = scree_job_launch();
     if (!job) {
         fputs("scree: error: out of memory\n", stderr);

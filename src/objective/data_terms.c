@@ -89,20 +89,6 @@ bool prepare_factoring(DataObjective *objective, Error *error) {
     return pool_ok(objective->context->pool, error);
 }
 
-static Block block_part(const Block *block, const Schema *schema, size_t from, size_t count) {
-    Block part = *block;
-    part.count = count;
-    part.rows = rows_slice(block->rows, from, count);
-    part.y += from * schema->targets;
-    if (part.weight)
-        part.weight += from;
-    if (part.row_start)
-        part.row_start += from;
-    else
-        part.x = element_at(block->x, block->type, from * schema->features);
-    return part;
-}
-
 static void add_factor(void *context, int thread, const Block *block, void *sums, bool first) {
     const Terms *terms = context;
     const DataObjective *objective = terms->objective;
@@ -111,8 +97,9 @@ static void add_factor(void *context, int thread, const Block *block, void *sums
     double *scratch = objective->scratch->factoring[thread], loss = 0;
     double *columns = scratch + factor_scratch_count(order);
     for (size_t done = 0; done < block->count; done += most) {
-        Block part = block_part(block, objective->dataset->schema, done,
-                                size_min(most, block->count - done));
+        const Schema *schema = objective->dataset->schema;
+        Block part = block_slice(block, schema->features, schema->targets, done,
+                                 size_min(most, block->count - done));
         loss += model->ops->linearize(objective->workers[thread], &part, columns);
         factor_absorb(order, sums, part.count * model->loss.outputs, columns, false, scratch);
     }

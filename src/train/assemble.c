@@ -17,6 +17,7 @@ static bool open_validation_file(Run *run, DataRequest request, Error *error) {
     text_list_add(run->context->pool, &paths, run->given.validation);
     request.paths = paths;
     request.memory = NULL;
+    request.leading = 0;
     request.schema = run->problem.dataset->schema;
     request.task = request.schema->task;
     run->held_out = dataset_open(run->context, &request, error);
@@ -33,7 +34,8 @@ static bool open_data(Run *run, Error *error) {
                            .y = text_split(context->pool, given->y, ','),
                            .weights = given->weights,
                            .sigma = given->sigma,
-                           .task = task_of_loss(given->loss)};
+                           .task = task_of_loss(given->loss),
+                           .leading = real_or(given->first_rows, 0)};
     bool holds_out = given->validation && text_to_real(given->validation, &request.holdout);
     if (holds_out && !(request.holdout > 0 && request.holdout < 1))
         return fail_usage(error,
@@ -102,8 +104,14 @@ static bool align_shards(Run *run, Error *error) {
     if (problem->leaves < (size_t)run->context->comm->size)
         log_line(&run->context->log, "--reproducible keeps at most %zu ranks busy here",
                  problem->leaves);
-    return dataset_align(problem->dataset, problem->leaves, error) &&
-           (!run->held_out || dataset_align(run->held_out, problem->leaves, error));
+    double read_before = problem->dataset->read_seconds;
+    if (!dataset_align(problem->dataset, problem->leaves, error))
+        return false;
+    double reread = problem->dataset->read_seconds - read_before;
+    run->timing.read += reread;
+    comm_max(run->context->comm, &reread, 1, ELEMENT_F64);
+    run->timing.train_began += reread;
+    return !run->held_out || dataset_align(run->held_out, problem->leaves, error);
 }
 
 static bool choose_start(Run *run, Error *error) {

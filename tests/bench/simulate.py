@@ -27,7 +27,6 @@ SMPI = [
     "allgather:bruck",
     "simulate-computation:no",
     "host-speed:1Gf",
-    "privatization:no",
     "bw-factor:0:1",
     "lat-factor:0:1",
 ]
@@ -68,7 +67,7 @@ def summary(command: list[str], environment: dict[str, str], folder: Path) -> di
 
 def simulate(case: str, ranks: int, row_seconds: float, build: Path, folder: Path) -> dict:
     (folder / "hosts").write_text("".join(f"node{rank}\n" for rank in range(ranks)))
-    command = ["smpirun", "-np", str(ranks), "-platform", str(PLATFORM), "-hostfile", "hosts"]
+    command = ["smpirun", "-no-privatize", "-np", str(ranks), "-platform", str(PLATFORM), "-hostfile", "hosts"]
     command += ["--log=root.thres:error", *(f"--cfg=smpi/{setting}" for setting in SMPI)]
     command += [str(build / "scree-simulated.so"), *train_words(case, ranks, folder)]
     return summary(command, {"SCREE_ROW_SECONDS": repr(row_seconds)}, folder)
