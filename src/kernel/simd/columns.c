@@ -5,7 +5,7 @@
 
 #define FOR_EACH_ROW(a_value, b_value, result) \
     for (size_t i = 0; i < rows; i++) {        \
-        double a = a_value, b = b_value;       \
+        double a = (a_value), b = (b_value);   \
         out[i] = result;                       \
     }
 
@@ -23,7 +23,7 @@ COLUMN_FUNCTION(add, (a + b))
 COLUMN_FUNCTION(subtract, (a - b))
 COLUMN_FUNCTION(multiply, (a * b))
 COLUMN_FUNCTION(divide, (a / b))
-COLUMN_FUNCTION(chain, ((a != 0) & (b != 0) ? a * b : 0))
+COLUMN_FUNCTION(chain, (((a != 0) & (b != 0)) ? a * b : 0))
 
 /* Nine sums and their six operands fit in the registers of every level. */
 enum { TILE = 3 };

@@ -34,6 +34,6 @@ bool formula_model_is_linear(const Model *model);
 /* As ModelOps.loss for the squared loss, but in extended precision throughout. It adds to the
  * gradient in sums[0 .. size), and to these after it. */
 enum { FORMULA_SUM_LOSS, FORMULA_SUM_WEIGHT, FORMULA_EXTRA_SUMS };
-void formula_add_extended(void *worker, const Block *block, long double *sums);
+void formula_add_extended(void *self, const Block *block, long double *sums);
 
 #endif
