@@ -2,9 +2,28 @@
 #include "kernel/gather.h"
 
 #include "core/random.h"
+#include "core/sizes.h"
 #include "kernel/simd/lanes.h"
 
 #include <string.h>
+
+enum { CACHE_LINE = 64, BYTES_AHEAD = 2048, LONGEST_PREFETCH = 4096 };
+
+/* Scattered rows are asked for a little ahead of row i, so that their cache misses overlap. Gives
+ * the first row not yet asked for. */
+static inline size_t prefetch_ahead(const Gather *rows, const void *values, size_t size, size_t i,
+                                    size_t next) {
+    size_t bytes = size_min(rows->width * size, LONGEST_PREFETCH);
+    for (;
+         rows->index && next < rows->count && (next <= i + 1 || (next - i) * bytes <= BYTES_AHEAD);
+         next++) {
+        const char *row = (const char *)values + rows->index[next] * rows->stride * size;
+        for (size_t at = 0; at < bytes; at += CACHE_LINE)
+            __builtin_prefetch(row + at);
+        __builtin_prefetch(row + bytes - 1);
+    }
+    return next;
+}
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
 #define DEFINE_GATHER(function, Stored, Real)                                                   \
@@ -26,7 +45,8 @@
                 out[i * to_stride] = (Real)(shift ? (value - *shift) * *factor : value);        \
             }                                                                                   \
         } else {                                                                                \
-            for (size_t i = 0; i < rows.count; i++, out += to_stride) {                         \
+            for (size_t i = 0, next = 0; i < rows.count; i++, out += to_stride) {               \
+                next = prefetch_ahead(&rows, values, sizeof(Stored), i, next);                  \
                 const Stored *row = values + (rows.index ? rows.index[i] : i) * rows.stride;    \
                 if (shift)                                                                      \
                     for (size_t j = 0; j < rows.width; j++)                                     \
