@@ -12,11 +12,6 @@ struct DenseEigen {
     size_t real_count, integer_count;
 };
 
-void dense_multiply(size_t size, const double *matrix, const double *vector, double *out) {
-    for (size_t row = 0; row < size; row++)
-        out[row] = vector_dot(size, matrix + row * size, vector);
-}
-
 bool dense_cholesky(size_t size, double *matrix) {
     lapack_int n = (lapack_int)size;
     if (size && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, matrix, n))

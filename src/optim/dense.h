@@ -4,9 +4,6 @@
 
 #include "core/pool.h"
 
-/* out = matrix * vector */
-void dense_multiply(size_t size, const double *matrix, const double *vector, double *out);
-
 /* Replaces the upper triangle by R, with R^T R = matrix; the lower is neither read nor changed.
  * False if the matrix is not positive definite. */
 bool dense_cholesky(size_t size, double *matrix);

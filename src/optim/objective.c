@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-bool objective_gradient(Objective *objective, const double *x, double *value, double *gradient,
-                        Error *error) {
+static bool evaluate(Objective *objective, const double *x, double *value, double *gradient,
+                     Error *error) {
     Evaluation evaluation = {.value = NAN, .gradient = gradient};
     bool ok = objective->ops->evaluate(objective, x, &evaluation, error);
     *value = evaluation.value;
@@ -13,7 +13,7 @@ bool objective_gradient(Objective *objective, const double *x, double *value, do
 }
 
 bool objective_value(Objective *objective, const double *x, double *value, Error *error) {
-    return objective_gradient(objective, x, value, NULL, error);
+    return evaluate(objective, x, value, NULL, error);
 }
 
 bool objective_values(Objective *objective, const double *points, size_t count, double *values,
@@ -34,7 +34,7 @@ bool objective_descend(Objective *objective, void *x, Descent *descent, Error *e
     if (objective->ops->descend)
         return objective->ops->descend(objective, x, descent, error);
     double *gradient = descent->scratch;
-    if (!objective_gradient(objective, x, &descent->value, gradient, error))
+    if (!evaluate(objective, x, &descent->value, gradient, error))
         return false;
     double norm = vector_norm(objective->size, gradient);
     descent->gradient_norm = descent->measure ? norm : NAN;

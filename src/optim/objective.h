@@ -109,8 +109,6 @@ static inline void objective_restore_tally(Objective *objective, Tally tally) {
 
 /* The smooth part of J. */
 bool objective_value(Objective *objective, const double *x, double *value, Error *error);
-bool objective_gradient(Objective *objective, const double *x, double *value, double *gradient,
-                        Error *error);
 /* These two use `evaluate` where the objective has no function of its own for them. */
 bool objective_values(Objective *objective, const double *points, size_t count, double *values,
                       Error *error);

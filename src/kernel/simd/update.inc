@@ -93,12 +93,12 @@ static double NAMED(rest)(const UpdateFactors *factors, REAL shrink, const Updat
 static double NAMED(update)(const UpdateFactors *factors, double shrink, const UpdateArrays *arrays,
                             size_t begin, size_t end, const void *gradient) {
     size_t rest = (end - begin) % LANES, middle = end - rest;
-    unsigned mode = flush_denormals();
+    unsigned mode = denormals_flush(); /* averages decay into them where there is no gradient */
     double change = NAMED(vectors)(factors, (REAL)shrink, arrays, begin, middle, gradient);
     if (rest)
         change += NAMED(rest)(factors, (REAL)shrink, arrays, middle, rest,
                               (const REAL *)gradient + (middle - begin));
-    restore_mode(mode);
+    denormals_restore(mode);
     return change;
 }
 

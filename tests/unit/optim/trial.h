@@ -181,10 +181,11 @@ static inline void assert_solves(const char *method, Task task, const double *ex
     trial_solve(&trial, method, task);
     require(trial.step.verdict == VERDICT_CONVERGED, "%s on %s: %s", method, task.function,
             trial.step.reason ? trial.step.reason : "no verdict");
+    const double *x = pool_copy(&trial.pool, expected, trial.objective.size, sizeof *x);
     for (size_t i = 0; i < trial.objective.size; i++)
-        require(fabs(trial.x[i] - expected[i]) <= tolerance * (expected[i] ? fabs(expected[i]) : 1),
+        require(fabs(trial.x[i] - x[i]) <= tolerance * (x[i] != 0 ? fabs(x[i]) : 1),
                 "%s on %s: parameter %zu is %.17g, not %.17g", method, task.function, i, trial.x[i],
-                expected[i]);
+                x[i]);
     pool_release(&trial.pool);
 }
 
