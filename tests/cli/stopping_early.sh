@@ -9,7 +9,7 @@ exits 0 scree "${training[@]}" -o whole.h5
 # A signal to any one rank.
 for target in 0:USR1 1:TERM 2:INT; do
     rm -f run.h5*
-    FAULT_CALL=rename FAULT_PATH=run.h5 FAULT_SECONDS=0.5 SCREE=$RANK \
+    FAULT_CALL=rename FAULT_PATH=run.h5 FAULT_SECONDS=0.2 SCREE=$RANK \
         start job.log on 3 "${training[@]}" -o run.h5 --checkpoint-every 1
     kill -s "${target#*:}" "$(<"pid.${target%:*}")"
     ends 75

@@ -4,6 +4,7 @@
 source "$SCREE_SOURCE/tests/cluster/common.sh"
 
 # choose MODEL OPTIMIZER [OPTION...]: sets $run to the arguments of a run of a few updates.
+# $ROWS and $FEATURES change the size of its data.
 choose() {
     local model=$1 optimizer=$2 kind=$1 features=6
     shift 2
@@ -19,8 +20,10 @@ choose() {
     if [[ $model == function ]]; then
         run=(minimize "${run[@]}")
     else
-        [[ -e $kind.h5 ]] || scree synth "$kind" --rows 2503 --features $features -o "$kind.h5" --quiet >/dev/null
-        run=(train "$kind.h5" "${run[@]}")
+        local rows=${ROWS:-2503} features=${FEATURES:-$features}
+        local data=$kind-$rows-$features.h5
+        [[ -e $data ]] || scree synth "$kind" --rows "$rows" --features "$features" -o "$data" --quiet >/dev/null
+        run=(train "$data" "${run[@]}")
         case $optimizer in
         sgd | momentum | nesterov | adagrad | rmsprop | adam | adamw | soap) run+=(--batch 500) ;;
         esac
@@ -55,4 +58,33 @@ check_elastic() {
     advance on 3 "${run[@]}" -o parts.h5 --stop-after 2
     advance scree "${run[@]}" -o parts.h5 --resume
     same_run whole.h5 parts.h5 "${TOLERANCE:-1e-9}"
+}
+
+# check_signalled MODEL OPTIMIZER [OPTION...]: the same bits after signals at seeded moments, which
+# fall inside line searches and long passes too.
+check_signalled() {
+    local launch ranks
+    choose "$@" --reproducible
+    rm -f whole.h5 parts.h5*
+    advance scree "${run[@]}" -o whole.h5
+    local milliseconds
+    milliseconds=$(field whole.h5 '.seconds.train * 400 | ceil')
+    RANDOM=1
+    for launch in 1 2 3 4; do
+        ranks=$((launch % 3 + 1))
+        ((launch == 1)) || [[ $(field parts.h5 .status) == interrupted ]] || break
+        SCREE=$RANK start job.log on $ranks "${run[@]}" -o parts.h5 --resume
+        sleep "$((RANDOM % milliseconds))e-3"
+        kill -USR1 "$(<"pid.$((RANDOM % ranks))")" 2>/dev/null || true
+        advance wait "$job"
+    done
+    advance scree "${run[@]}" -o parts.h5 --resume
+    same_run whole.h5 parts.h5
+}
+
+# attempt CHECK...: goes on after a failure, and counts it in $failures.
+failures=0
+attempt() {
+    "$@" &
+    wait $! || failures=$((failures + 1))
 }

@@ -4,7 +4,6 @@
 source "$SCREE_SOURCE/tests/cluster/matrix.sh"
 
 (($#)) || set -- linear logistic softmax poisson lasso sparse mlp mlp-classes curve function
-failures=0
 for model in "$@"; do
     for optimizer in auto fd random spsa nelder-mead gd sgd momentum nesterov adagrad rmsprop adam \
         adamw fista newton gauss-newton lm lbfgs newton-cg soap; do
@@ -13,8 +12,8 @@ for model in "$@"; do
             echo "$model with $optimizer does not run: $(tail -n 1 err)"
             continue
         fi
-        (check_reproducible "$model" $optimizer) || failures=$((failures + 1))
-        (check_elastic "$model" $optimizer) || failures=$((failures + 1))
+        attempt check_reproducible "$model" $optimizer
+        attempt check_elastic "$model" $optimizer
     done
 done
 ((failures == 0)) || die "$failures checks"
