@@ -22,9 +22,6 @@ typedef struct {
     void (*forward)(const RowMatrix *rows, size_t outputs, const double *weight, double *z);
     /* gradient (outputs by features) += slope^T * X, for a slope of count by outputs. */
     void (*backward)(const RowMatrix *rows, size_t outputs, const double *slope, double *gradient);
-    /* Likewise with the square of each element of X. */
-    void (*backward_squares)(const RowMatrix *rows, size_t outputs, const double *slope,
-                             double *sums);
     /* out = factor * (row - shift) * scale, by elements, as a dense row of the type `real`. */
     void (*standardise)(const RowMatrix *rows, size_t row, const double *shift, const double *scale,
                         double factor, Element real, void *out);

@@ -13,7 +13,7 @@ struct FaceSearch {
     const SecantMatrix *matrix;
     double *z, *gradient;  /* where the search stands, and the quadratic's gradient there */
     double *slope;         /* of the whole model along the face */
-    double *inverse;       /* of the diagonal, and 0 for a parameter that is held */
+    double *free; /* 1, or 0 for a parameter that is held */
     double *low, *high;    /* the edges of the face */
     double *direction, *residual, *axis, *product;
     double products_left;
@@ -24,7 +24,7 @@ FaceSearch *face_search_create(const Objective *objective, const SecantMatrix *m
     if (!self)
         return NULL;
     *self = (FaceSearch){objective, matrix, .z = NULL};
-    double **arrays[] = {&self->gradient,  &self->slope,    &self->inverse, &self->low,    &self->high,
+    double **arrays[] = {&self->gradient,  &self->slope,    &self->free, &self->low,    &self->high,
                          &self->direction, &self->residual, &self->axis,    &self->product};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         *arrays[i] = POOL_NEW(pool, double, objective->size);
@@ -50,20 +50,21 @@ static double choose_face(FaceSearch *self) {
         self->low[i] = bounds_clamp(objective, i, kinked && positive ? 0 : -INFINITY);
         self->high[i] = bounds_clamp(objective, i, kinked && !positive ? 0 : INFINITY);
         self->slope[i] = slope;
-        self->inverse[i] = 1 / self->matrix->diagonal[i];
-        *(is_on_edge(self, i) ? &leaving : &within) += slope * self->inverse[i] * slope;
+        
+        *(is_on_edge(self, i) ? &leaving : &within) += slope / self->matrix->diagonal[i] * slope;
     }
     for (size_t i = 0; i < objective->size; i++)
-        if (is_on_edge(self, i) && (self->slope[i] == 0 || leaving < within))
-            self->inverse[i] = 0;
+        self->free[i] = !is_on_edge(self, i) || (self->slope[i] != 0 && leaving >= within);
     return within + leaving;
 }
 
-static double weighted_square(const FaceSearch *self, const double *vector) {
-    double sum = 0;
-    for (size_t i = 0; i < self->objective->size; i++)
-        sum += vector[i] * self->inverse[i] * vector[i];
-    return sum;
+/* Leaves the preconditioned residual in `product`, and gives the residual's squared size. */
+static double precondition(FaceSearch *self) {
+    size_t size = self->objective->size;
+    vector_multiply(size, self->residual, self->free, self->residual);
+    secant_matrix_precondition(self->matrix, self->residual, self->product);
+    vector_multiply(size, self->product, self->free, self->product);
+    return vector_dot(size, self->residual, self->product);
 }
 
 /* The length at which the direction first reaches an edge that it does not start on. */
@@ -82,15 +83,14 @@ static double first_edge(const FaceSearch *self, bool *leaves) {
 }
 
 /* Stops early once the step has left the face and its gains have dwindled. */
-static void conjugate_gradients(FaceSearch *self, double enough) {
+static void conjugate_gradients(FaceSearch *self, double accuracy) {
     size_t size = self->objective->size;
     vector_zero(size, self->direction);
     vector_zero(size, self->axis);
     vector_scale(size, -1, self->slope, self->residual);
-    double left = weighted_square(self, self->residual), carried = 0, best_gain = 0;
+    double left = precondition(self), enough = accuracy * left, carried = 0, best_gain = 0;
     for (size_t round = 0; left > 0 && round < 4 * size; round++) {
-        for (size_t i = 0; i < size; i++)
-            self->axis[i] = self->inverse[i] * self->residual[i] + carried * self->axis[i];
+        vector_add(size, self->product, carried, self->axis, self->axis);
         multiply(self, self->axis);
         double length = left / vector_dot(size, self->axis, self->product), gain = length * left;
         if (!(length > 0 && isfinite(length)))
@@ -98,7 +98,7 @@ static void conjugate_gradients(FaceSearch *self, double enough) {
         vector_add(size, self->direction, length, self->axis, self->direction);
         vector_add(size, self->residual, -length, self->product, self->residual);
         double before = left;
-        left = weighted_square(self, self->residual);
+        left = precondition(self);
         carried = left / before;
         best_gain = fmax(best_gain, gain);
         bool leaves = false;
@@ -133,16 +133,16 @@ static bool hold_strays(FaceSearch *self) {
     bool any = false;
     for (size_t i = 0; i < self->objective->size; i++)
         if (is_on_edge(self, i) && self->direction[i] * self->slope[i] > 0) {
-            self->inverse[i] = 0;
+            self->free[i] = 0;
             any = true;
         }
     return any;
 }
 
-static double search_face(FaceSearch *self, double enough) {
+static double search_face(FaceSearch *self, double accuracy) {
     double fall;
     do {
-        conjugate_gradients(self, enough);
+        conjugate_gradients(self, accuracy);
         fall = try_length(self, 1);
     } while (fall == 0 && self->products_left > 0 && hold_strays(self));
     bool leaves;
@@ -154,7 +154,7 @@ static double search_face(FaceSearch *self, double enough) {
     return fall;
 }
 
-double face_search(FaceSearch *self, const Point *point, double *target) {
+ModelFall face_search(FaceSearch *self, const Point *point, double *target) {
     size_t size = self->objective->size;
     self->z = target;
     vector_copy(size, point->x, target);
@@ -162,13 +162,13 @@ double face_search(FaceSearch *self, const Point *point, double *target) {
     /* A small model is solved closely, since that costs little beside an evaluation of J. */
     self->products_left = 30 + 1e6 / (double)(size + 100);
     double left = choose_face(self), total = 0;
-    double enough = left * fmin(pow(1e-6 * (double)size, 2), 1e-3);
+    double enough = left * fmin(pow(1e-5 * (double)size, 2), 1e-2);
     while (left > enough && self->products_left > 0) {
-        double fall = search_face(self, enough / 4);
+        double fall = search_face(self, enough / left / 4);
         if (fall == 0)
             break;
         total += fall;
         left = choose_face(self);
     }
-    return total;
+    return (ModelFall){total, left / self->matrix->fit / 2};
 }

@@ -6,10 +6,15 @@
 
 typedef struct FaceSearch FaceSearch;
 
+typedef struct {
+    double reached; /* on the way to the target */
+    double left;    /* roughly, beyond it */
+} ModelFall;
+
 /* Failures show in pool_ok. */
 FaceSearch *face_search_create(const Objective *objective, const SecantMatrix *matrix, Pool *pool);
 /* Sets `target` to about the minimum of the model around `point`, with exact zeros and exact
- * bounds, and gives how far the model falls on the way. */
-double face_search(FaceSearch *self, const Point *point, double *target);
+ * bounds. */
+ModelFall face_search(FaceSearch *self, const Point *point, double *target);
 
 #endif

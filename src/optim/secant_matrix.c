@@ -26,6 +26,14 @@ void secant_matrix_times(const SecantMatrix *self, const double *in, double *out
     }
 }
 
+void secant_matrix_precondition(const SecantMatrix *self, const double *in, double *out) {
+    const Secants *secants = self->secants;
+    if (secants->preconditioner)
+        preconditioner_apply(secants->preconditioner, in, out);
+    else
+        vector_multiply(secants->size, secants->scaling, in, out);
+}
+
 static void set_first_matrix(SecantMatrix *self) {
     const Secants *secants = self->secants;
     size_t size = secants->size;

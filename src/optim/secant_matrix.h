@@ -23,4 +23,7 @@ void secant_matrix_update(SecantMatrix *self);
 /* out = B in; `out` is not `in`. */
 void secant_matrix_times(const SecantMatrix *self, const double *in, double *out);
 
+/* out = about the inverse of the first matrix, times `in`. */
+void secant_matrix_precondition(const SecantMatrix *self, const double *in, double *out);
+
 #endif

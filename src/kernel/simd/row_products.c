@@ -5,7 +5,6 @@
 #include "core/sizes.h"
 #include "kernel/simd/lanes.h"
 
-#include <math.h>
 #include <stdbool.h>
 
 #ifdef __x86_64__
@@ -233,26 +232,6 @@ static void backward(const RowMatrix *rows, size_t outputs, const double *slope,
         sweep_rows(rows, ELEMENT_F64, outputs, false, slope, gradient);
 }
 
-TILE void add_squares(RowMatrix rows, Element type, size_t row, double factor,
-                      double *restrict sums) {
-    if (rows.row_start)
-        for (size_t at = (size_t)rows.row_start[row]; at < (size_t)rows.row_start[row + 1]; at++)
-            sums[rows.column[at]] += factor * pow(real_get(rows.x, type, at), 2);
-    else
-        for (size_t j = 0; j < rows.features; j++)
-            sums[j] += factor * pow(real_get(rows.x, type, row * rows.features + j), 2);
-}
-
-static void backward_squares(const RowMatrix *rows, size_t outputs, const double *slope,
-                             double *sums) {
-    for (size_t k = 0; k < outputs; k++, sums += rows->features)
-        for (size_t row = 0; row < rows->count; row++)
-            if (rows->type == ELEMENT_F32)
-                add_squares(*rows, ELEMENT_F32, row, slope[row * outputs + k], sums);
-            else
-                add_squares(*rows, ELEMENT_F64, row, slope[row * outputs + k], sums);
-}
-
 TILE void standardise_as(const RowMatrix *rows, Element type, size_t row, const double *shift,
                          const double *scale, double factor, Element real, void *restrict out) {
     size_t features = rows->features;
@@ -283,4 +262,4 @@ static void standardise(const RowMatrix *rows, size_t row, const double *shift, 
         standardise_as(rows, ELEMENT_F64, row, shift, scale, factor, ELEMENT_F64, out);
 }
 
-const RowProducts SIMD_TABLE(row_products) = {forward, backward, backward_squares, standardise};
+const RowProducts SIMD_TABLE(row_products) = {forward, backward, standardise};

@@ -5,20 +5,19 @@
  *
  * where T turns weights on x into weights on s. The shift and scale come from moments that are
  * weighted by c, so that C is near the identity. The cheapest estimate takes it to be just that;
- * a better one sums C over rows that are drawn in proportion to c, and factors it. */
+ * a better one sums C over rows that are drawn in proportion to c, and factors it. Where
+ * that is too dear and most weights are held at 0 or a bound, it does so for the others alone. */
 #ifndef SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
 #define SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
 
 #include "model/linear.h"
 #include "objective/data_objective.h"
 
-/* The most numbers in all the matrices C, and the rows that are collected for one product. */
-enum { ESTIMATE_MOST_NUMBERS = 1 << 25, PANEL_ROWS = 256 };
-
 typedef struct {
     size_t parts;       /* distinct blocks: 1, which all outputs share, or one for each */
     size_t moment_rows; /* behind the shift and scale */
-    size_t rows;        /* summed into each C; 0 to take the identity */
+    size_t order; /* of each C: the width, or else the support and a bias */
+size_t rows; /* summed into each C; 0 to take the identity */
     size_t candidates;  /* that those are drawn from */
     Element real;       /* of C */
     double lasts_until; /* in passes */
@@ -26,7 +25,8 @@ typedef struct {
 
 /* One thread's scratch space. */
 typedef struct {
-    double *z, *bend; /* for a block */
+    double *z, *bend, *squares; /* for a block */
+double *row; /* of the full width */
     void *panels;     /* standardised rows that wait to be summed, for each part */
     size_t *waiting;  /* how many, for each part */
 } EstimateWorker;
@@ -34,12 +34,12 @@ typedef struct {
 typedef struct {
     DataObjective *data;
     const LinearModel *model;
-    size_t order;      /* of a block: the features, and 1 for a bias */
-    size_t most_parts; /* for whose matrices there is room */
-    size_t panel_rows;
+    size_t width; /* of a block: the features, and 1 for a bias */
+    size_t most_numbers; /* in the matrices, and in each thread's panels */
+    size_t *support; /* the features that a narrower C covers */
     EstimatePlan plan;
     const double *x;
-    double *shift, *scale; /* parts by order */
+    double *shift, *scale; /* parts by width */
     double *mean_bend;     /* of each part: the mean of w * c over the rows */
     double mean_weight;
     void *factors; /* of each part's C */
@@ -49,9 +49,16 @@ typedef struct {
     ObjectiveOps ops;
 } Estimate;
 
-/* Local. The best estimate that is cheap beside the passes made so far. It depends on the shape of
- * the problem alone, never on the ranks or on a clock. */
-EstimatePlan estimate_plan(const Estimate *self, double passes_made);
+/* Local. The best estimate that is cheap beside the passes made so far. It depends on x and the
+ * shape of the problem, never on the ranks or on a clock. */
+EstimatePlan estimate_plan(Estimate *self, const double *x, double passes);
+
+/* Which of a block's entries is entry i of C. */
+static inline size_t estimate_entry(const Estimate *self, size_t i) {
+    if (self->plan.order == self->width)
+        return i;
+    return self->model->bias && i + 1 == self->plan.order ? self->width - 1 : self->support[i];
+}
 
 /* These follow self->plan at self->x, and are collective. */
 bool estimate_moments(Estimate *self, Error *error);

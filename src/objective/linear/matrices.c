@@ -11,19 +11,24 @@
 #include <stdatomic.h>
 
 static size_t matrix_count(const Estimate *self) {
-    return self->order * self->order;
+    return self->plan.order * self->plan.order;
+}
+
+/* Rows are collected, since a product of few is slow. */
+static size_t panel_rows(const Estimate *self) {
+    return size_min(self->plan.order, 256);
 }
 
 static void *panel_row(const Estimate *self, int thread, size_t part, size_t row) {
     return element_at(self->workers[thread].panels, self->plan.real,
-                      (part * self->panel_rows + row) * self->order);
+                      (part * panel_rows(self) + row) * self->plan.order);
 }
 
 static void flush_panel(const Estimate *self, int thread, size_t part, void *sums) {
     size_t *waiting = &self->workers[thread].waiting[part];
     if (*waiting > 0)
-        gram(self->plan.real, self->order, *waiting, panel_row(self, thread, part, 0), self->order,
-             element_at(sums, self->plan.real, part * matrix_count(self)), self->order);
+        gram(self->plan.real, self->plan.order, *waiting, panel_row(self, thread, part, 0), self->plan.order,
+             element_at(sums, self->plan.real, part * matrix_count(self)), self->plan.order);
     *waiting = 0;
 }
 
@@ -35,14 +40,17 @@ static void flush_panels(void *context, int thread, void *sums) {
 
 static void add_row(const Estimate *self, int thread, const RowMatrix *rows, size_t row,
                     size_t part, double factor, void *sums) {
-    size_t *waiting = &self->workers[thread].waiting[part];
-    const double *scale = self->scale + part * self->order;
-    void *out = panel_row(self, thread, part, *waiting);
-    row_products()->standardise(rows, row, self->shift + part * self->order, scale, factor,
-                                self->plan.real, out);
+    EstimateWorker *worker = &self->workers[thread];
+    Element real = self->plan.real;
+    const double *scale = self->scale + part * self->width;
+    void *out = panel_row(self, thread, part, worker->waiting[part]);
+    void *whole = self->plan.order == self->width ? out : worker->row;
+    row_products()->standardise(rows, row, self->shift + part * self->width, scale, factor, real, whole);
     if (self->model->bias)
-        real_set(out, self->plan.real, rows->features, factor * scale[rows->features]);
-    if (++*waiting == self->panel_rows)
+        real_set(whole, real, rows->features, factor * scale[rows->features]);
+    for (size_t i = 0; whole != out && i < self->plan.order; i++)
+        real_set(out, real, i, real_get(whole, real, estimate_entry(self, i)));
+    if (++worker->waiting[part] == panel_rows(self))
         flush_panel(self, thread, part, sums);
 }
 
@@ -55,15 +63,13 @@ static void add_block(void *context, int thread, const Block *block, void *sums,
     const double *bend = estimate_bends(self, thread, block);
     RowMatrix rows = linear_row_matrix(self->model, block);
     /* With room for all candidates, only those that add next to nothing are thinned out. */
-    double share =
-        plan->rows < plan->candidates ? (double)plan->rows / (double)plan->candidates : 1e6;
+    double thinning = plan->rows < plan->candidates ? (double)plan->candidates / (double)plan->rows : 1e-6;
     double weight = self->mean_weight * (double)plan->candidates;
     for (size_t i = 0; i < block->count; i++) {
         double draw = random_uniform(plan->rows, dataset->first + rows_at(block->rows, i));
         for (size_t part = 0; part < plan->parts; part++, bend++) {
-            double chance = *bend * share / self->mean_bend[part];
-            if (draw < chance)
-                add_row(self, thread, &rows, i, part, sqrt(*bend / fmin(chance, 1) / weight), sums);
+            double sure = self->mean_bend[part] * thinning; /* the bend whose chance is 1 */
+if (draw * sure < *bend) add_row(self, thread, &rows, i, part, sqrt(fmax(*bend, sure) / weight), sums);
         }
     }
 }
@@ -80,16 +86,15 @@ typedef struct {
 static bool factor_part(const Factoring *job, size_t part) {
     const Estimate *self = job->self;
     Element real = self->plan.real;
-    size_t order = self->order, at = part * matrix_count(self);
+    size_t order = self->plan.order, at = part * matrix_count(self);
     void *matrix = element_at(self->factors, real, at);
     memcpy(matrix, element_at(job->sums, real, at), matrix_count(self) * element_size(real));
     /* A column that the sample missed keeps the size that the moments gave it. */
     double missed = self->plan.rows < self->data->dataset->total ? 1e-2 : 1e-10;
-    for (size_t j = 0; j < order; j++) {
-        double scale = self->scale[part * order + j];
-        double entry =
-            real_get(matrix, real, j * order + j) + estimate_penalty(self, part, j) * scale * scale;
-        real_set(matrix, real, j * order + j, entry < missed ? 1 : entry * (1 + job->ridge));
+    for (size_t i = 0; i < order; i++) { size_t j = estimate_entry(self, i);
+ double penalty = estimate_penalty(self, part, j) * pow(self->scale[part * self->width + j], 2);
+ double entry = real_get(matrix, real, i * order + i) + penalty;
+ real_set(matrix, real, i * order + i, entry < missed ? 1 : entry * (1 + job->ridge));
     }
     /* A small pivot in single precision is mostly rounding. */
     return cholesky_factor(real, order, matrix) > (real == ELEMENT_F32 ? 5e-3 : 0);
@@ -110,7 +115,8 @@ static bool factor_all(const Estimate *self, const void *sums, double ridge) {
     size_t rank = size_min((size_t)comm->rank, ranks);
     Factoring job = {self, sums, part_start(parts, ranks, rank), .ridge = ridge};
     job.count = rank < ranks ? part_start(parts, ranks, rank + 1) - job.first : 0;
-    job.tasks = size_clamp(job.count, 1, (size_t)context->threads);
+    double flops = (double)job.count * pow((double)self->plan.order, 3);
+job.tasks = size_clamp(job.count, 1, parallel_tasks(context->threads, flops));
     parallel_run(job.tasks, factor_share, &job);
     double failed = job.failed;
     comm_max(comm, &failed, 1, ELEMENT_F64);

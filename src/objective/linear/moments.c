@@ -42,6 +42,23 @@ double estimate_penalty(const Estimate *self, size_t part, size_t j) {
     return self->data->l2 && j < features ? self->data->l2[part * features + j] : 0;
 }
 
+static void add_squares(RowMatrix rows, size_t parts, const double *bend, double *squares, double *sums) {
+    if (!rows.row_start) {
+        for (size_t at = 0; at < rows.count * rows.features; at++)
+            squares[at] = pow(real_get(rows.x, rows.type, at), 2);
+        rows.x = squares;
+        rows.type = ELEMENT_F64;
+        row_products()->backward(&rows, parts, bend, sums);
+        return;
+    }
+    for (size_t part = 0; part < parts; part++, sums += rows.features)
+        for (size_t i = 0; i < rows.count; i++) {
+            double factor = bend[i * parts + part];
+            for (size_t at = (size_t)rows.row_start[i]; at < (size_t)rows.row_start[i + 1]; at++)
+                sums[rows.column[at]] += factor * pow(real_get(rows.x, rows.type, at), 2);
+        }
+}
+
 /* The sums are those of c * x and c * x^2, parts by features, then of c, and last of w. */
 static void add_moments(void *context, int thread, const Block *block, void *sums, bool first) {
     (void)first;
@@ -51,7 +68,7 @@ static void add_moments(void *context, int thread, const Block *block, void *sum
     double *totals = (double *)sums + 2 * count;
     RowMatrix rows = linear_row_matrix(self->model, block);
     row_products()->backward(&rows, parts, bend, sums);
-    row_products()->backward_squares(&rows, parts, bend, (double *)sums + count);
+    add_squares(rows, parts, bend, self->workers[thread].squares, (double *)sums + count);
     for (size_t i = 0; i < block->count; i++)
         for (size_t part = 0; part < parts; part++)
             totals[part] += bend[i * parts + part];
@@ -61,7 +78,7 @@ static void add_moments(void *context, int thread, const Block *block, void *sum
 /* Tells whether some column looked constant, with too little penalty to set its scale. */
 static bool conclude_part(Estimate *self, size_t part, const double *sums, const double *squares,
                           double total, double weight) {
-    double *shift = self->shift + part * self->order, *scale = self->scale + part * self->order;
+    double *shift = self->shift + part * self->width, *scale = self->scale + part * self->width;
     double bend = total > 0 && isfinite(total) ? fmax(total / weight, LEAST_BEND) : 1;
     double inverse = total > 0 ? 1 / total : 0;
     bool unsure = false;
@@ -77,7 +94,7 @@ static bool conclude_part(Estimate *self, size_t part, const double *sums, const
         scale[j] = 1 / sqrt(fmax(bend * variance + penalty, 1e-300));
     }
     if (self->model->bias)
-        scale[self->order - 1] = 1 / sqrt(bend);
+        scale[self->width - 1] = 1 / sqrt(bend);
     self->mean_bend[part] = bend * self->mean_weight;
     return unsure;
 }

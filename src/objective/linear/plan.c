@@ -3,6 +3,7 @@
  * a matrix product in double precision. */
 #include "core/sizes.h"
 #include "objective/linear/estimate.h"
+#include "optim/bounds.h"
 
 #include <math.h>
 
@@ -13,6 +14,7 @@ enum {
 };
 static const double NEGLIGIBLE = 2e7; /* a fraction of a millisecond */
 
+/* Of one row in a pass, which for few outputs is that of fetching it. */
 static double row_cost(const Estimate *self) {
     const Dataset *dataset = self->data->dataset;
     double outputs = (double)self->model->base.loss.outputs;
@@ -22,20 +24,46 @@ static double row_cost(const Estimate *self) {
 }
 
 /* Of one matrix: for each row, and for reducing and factoring it. */
-static double gram_cost(const Estimate *self) {
-    return (double)self->order * ((double)self->order / 2 + 100);
+static double gram_cost(const Estimate *self, size_t order) {
+    return (double)order * (double)order / 2 + 50 * (double)self->width + 1000;
 }
 
-static double factor_cost(const Estimate *self) {
-    return pow((double)self->order, 2) * ((double)self->order / 2 + 200);
+static double factor_cost(size_t order) {
+    return pow((double)order, 2) * ((double)order / 2 + 200);
 }
 
-/* The rows that the budget buys for each of `parts` matrices, or 0 if they are too few. */
-static double affordable_rows(const Estimate *self, size_t parts, double budget) {
-    double total = (double)self->data->dataset->total;
-    double rows = fmin((budget / (double)parts - factor_cost(self)) / gram_cost(self), total);
-    double least = fmin(LEAST_ROWS_PER_ORDER * (double)self->order, total);
-    return parts <= self->most_parts && rows >= least ? rows : 0;
+static double plan_cost(const Estimate *self, const EstimatePlan *plan) {
+    return (double)plan->parts *
+           ((double)plan->rows * gram_cost(self, plan->order) + factor_cost(plan->order));
+}
+
+/* Takes matrices of this shape if the budget buys enough rows for them. */
+static bool try_matrices(const Estimate *self, size_t parts, size_t order, double passes,
+                         EstimatePlan *plan) {
+    double total = (double)self->data->dataset->total, row = gram_cost(self, order);
+    double budget = passes * total * row_cost(self) + NEGLIGIBLE;
+    double rows = fmin((budget / (double)parts - factor_cost(order)) / row, total);
+    if (order == 0 || parts * order * order > self->most_numbers ||
+        rows < fmin(LEAST_ROWS_PER_ORDER * (double)order, total))
+        return false;
+    double ample = fmax(passes, 1) * fmax(AMPLE_ROWS_PER_ORDER * (double)order, 4 * MOMENT_ROWS);
+    plan->parts = parts;
+    plan->order = order;
+    plan->rows = (size_t)fmin(rows, fmax(ample, NEGLIGIBLE / row));
+    return true;
+}
+
+/* Lists the features with a weight that is neither held at 0 by --l1 nor at a bound. */
+static size_t find_support(Estimate *self, const double *x) {
+    const Objective *objective = &self->data->base;
+    size_t features = self->model->base.features, count = 0;
+    for (size_t j = 0; j < features; j++)
+        for (size_t i = j; i < self->model->weights; i += features)
+            if (!(objective->l1 && x[i] == 0) && !bounds_block(objective, i, x[i], 0)) {
+                self->support[count++] = j;
+                break;
+            }
+    return count;
 }
 
 /* More rows are looked at than are summed, where some matter more than others. */
@@ -43,36 +71,42 @@ static size_t candidates_for(const Estimate *self, const EstimatePlan *plan) {
     const Dataset *dataset = self->data->dataset;
     if (self->data->base.quadratic && !dataset->weighted)
         return plan->rows;
-    double choice = fmax(1, (double)plan->parts * gram_cost(self) / (4 * row_cost(self)));
-    return (size_t)fmin((double)plan->rows * choice, (double)dataset->total);
+    double choice = (double)plan->parts * gram_cost(self, plan->order) / (4 * row_cost(self));
+    return (size_t)fmin((double)plan->rows * fmax(choice, 1), (double)dataset->total);
 }
 
-EstimatePlan estimate_plan(const Estimate *self, double passes_made) {
-    const Dataset *dataset = self->data->dataset;
-    bool quadratic = self->data->base.quadratic;
-    double total = (double)dataset->total, passes = fmax(passes_made, 1);
-    double budget = passes * total * row_cost(self) + NEGLIGIBLE;
-    size_t distinct = quadratic ? 1 : self->model->base.loss.outputs;
-    EstimatePlan plan = {.parts = distinct, .lasts_until = 2 * passes + 2};
+/* Enough for each class, and for the usual column of sparse rows to turn up often. */
+static size_t moment_rows(const Estimate *self, size_t parts) {
+    double rarity = (double)self->width / fmax(self->data->dataset->values_per_row, 1);
+    return size_max(size_max(MOMENT_ROWS, 8 * parts), (size_t)(256 * rarity));
+}
 
-    double rows = affordable_rows(self, distinct, budget);
-    if (rows == 0 && (rows = affordable_rows(self, 1, budget)) > 0)
-        plan.parts = 1;
-    double ample = passes * fmax(AMPLE_ROWS_PER_ORDER * (double)self->order, 4 * MOMENT_ROWS);
-    plan.rows = (size_t)fmin(rows, fmax(ample, NEGLIGIBLE / gram_cost(self)));
+static double lasts_until(const Estimate *self, const EstimatePlan *plan, double passes) {
+    const Objective *objective = &self->data->base;
+    size_t total = self->data->dataset->total;
+    double cost = plan_cost(self, plan);
+    if (plan->rows == 0)
+        return plan->moment_rows >= total && !objective->l1 ? 4 * passes + 4 : 2 * passes + 2;
+    if (plan->order < self->width) /* the support keeps changing */
+        return passes + 2 + cost / ((double)total * row_cost(self));
+    if (plan->rows == total && objective->quadratic && plan->real == ELEMENT_F64)
+        return INFINITY;
+    return plan->rows == total && cost <= NEGLIGIBLE ? passes + 1 : 2 * passes + 2;
+}
+
+EstimatePlan estimate_plan(Estimate *self, const double *x, double passes) {
+    const Objective *objective = &self->data->base;
+    size_t distinct = objective->quadratic ? 1 : self->model->base.loss.outputs;
+    size_t narrow = objective->l1 || objective->lower ? find_support(self, x) : 0;
+    narrow += narrow > 0 && self->model->bias;
+    EstimatePlan plan = {.parts = distinct};
+    if (!try_matrices(self, distinct, self->width, passes, &plan) &&
+        !try_matrices(self, distinct, narrow, passes, &plan) &&
+        !try_matrices(self, 1, self->width, passes, &plan))
+        try_matrices(self, 1, narrow, passes, &plan);
     plan.candidates = candidates_for(self, &plan);
-
-    /* Most columns of sparse rows are too rare for a sample. */
-    plan.moment_rows = dataset->sparse ? dataset->total : size_max(MOMENT_ROWS, 32 * plan.parts);
-    if (plan.rows == 0 && dataset->sparse)
-        plan.lasts_until = 4 * passes + 4;
-
-    double cost = (double)plan.parts * ((double)plan.rows * gram_cost(self) + factor_cost(self));
-    plan.real = cost <= 5 * NEGLIGIBLE || passes > 100 ? ELEMENT_F64 : ELEMENT_F32;
-    bool exact = plan.rows == dataset->total && plan.parts == distinct;
-    if (exact && quadratic && plan.real == ELEMENT_F64)
-        plan.lasts_until = INFINITY;
-    else if (exact && cost <= NEGLIGIBLE)
-        plan.lasts_until = passes + 1;
+    plan.moment_rows = moment_rows(self, plan.parts);
+    plan.real = plan_cost(self, &plan) <= 5 * NEGLIGIBLE ? ELEMENT_F64 : ELEMENT_F32;
+    plan.lasts_until = lasts_until(self, &plan, passes);
     return plan;
 }

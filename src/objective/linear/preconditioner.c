@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { MOST_NUMBERS = 1 << 25 }; /* in all the matrices C */
+
 static Estimate *estimate_of(const Objective *objective) {
     return ((const DataObjective *)objective)->extension;
 }
@@ -14,10 +16,9 @@ static Estimate *estimate_of(const Objective *objective) {
 static bool estimate_curvature(Objective *objective, const double *x, double passes_made,
                                double *lasts_until, Error *error) {
     Estimate *self = estimate_of(objective);
-    EstimatePlan plan = estimate_plan(self, passes_made);
+    EstimatePlan plan = estimate_plan(self, x, passes_made);
     *lasts_until = plan.lasts_until;
-    if (self->x && objective->quadratic && plan.rows == self->plan.rows &&
-        plan.real == self->plan.real)
+    if (self->x && objective->quadratic && plan.rows == self->plan.rows && plan.order == self->plan.order && (plan.rows == 0 || plan.order == self->width))
         return true;
     self->plan = plan;
     self->x = x;
@@ -37,37 +38,62 @@ typedef struct {
 
 static Part part_of(const Estimate *self, size_t output, double *vector, double *spare) {
     size_t features = self->model->base.features, part = self->plan.parts > 1 ? output : 0;
-    const double *scale = self->scale + part * self->order;
+    const double *scale = self->scale + part * self->width;
     *spare = 0;
     return (Part){features,
                   vector + output * features,
                   self->model->bias ? vector + self->model->weights + output : spare,
-                  self->shift + part * self->order,
+                  self->shift + part * self->width,
                   scale,
                   self->model->bias ? scale[features] : 1,
-                  element_at(self->factors, self->plan.real, part * self->order * self->order)};
+                  element_at(self->factors, self->plan.real, part * self->plan.order * self->plan.order)};
+}
+
+static double *entry_of(const Estimate *self, const Part *part, size_t i) {
+    size_t j = estimate_entry(self, i);
+    return j < part->features ? &part->weights[j] : part->bias;
 }
 
 /* Multiplies the part by C or its inverse. Single precision needs numbers near 1. */
 static void apply_matrix(const Estimate *self, const Part *part,
                          void (*apply)(Element, size_t, const void *, void *)) {
-    if (self->plan.rows == 0)
-        return;
     Element real = self->plan.real;
-    double size =
-        fmax(fmax(vector_largest(part->features, part->weights), fabs(*part->bias)), 1e-300);
-    for (size_t j = 0; j < self->order; j++)
-        real_set(self->vector, real, j,
-                 (j < part->features ? part->weights[j] : *part->bias) / size);
-    apply(real, self->order, part->factor, self->vector);
-    for (size_t j = 0; j < self->order; j++)
-        *(j < part->features ? &part->weights[j] : part->bias) =
-            real_get(self->vector, real, j) * size;
+    size_t order = self->plan.rows ? self->plan.order : 0;
+    double size = 0;
+    for (size_t i = 0; i < order; i++)
+        size += fabs(*entry_of(self, part, i));
+    if (size == 0)
+        return;
+    for (size_t i = 0; i < order; i++)
+        real_set(self->vector, real, i, *entry_of(self, part, i) / size);
+    apply(real, order, part->factor, self->vector);
+    for (size_t i = 0; i < order; i++)
+        *entry_of(self, part, i) = real_get(self->vector, real, i) * size;
 }
 
-/* Adding the same to every class changes no probability, so along such a direction only the penalty
- * bends J, which the blocks cannot know. This takes the classes' mean out of a vector, and leaves
- * that of the weights in `mean`. */
+static void solve_part(const Estimate *self, const Part *part) {
+    double bias = *part->bias;
+    for (size_t j = 0; j < part->features; j++)
+        part->weights[j] = (part->weights[j] - part->shift[j] * bias) * part->scale[j];
+    *part->bias *= part->bias_scale;
+    apply_matrix(self, part, cholesky_solve);
+    vector_multiply(part->features, part->weights, part->scale, part->weights);
+    *part->bias *= part->bias_scale;
+    *part->bias -= vector_dot(part->features, part->shift, part->weights);
+}
+
+static void multiply_part(const Estimate *self, const Part *part) {
+    *part->bias += vector_dot(part->features, part->shift, part->weights);
+    *part->bias /= part->bias_scale;
+    for (size_t j = 0; j < part->features; j++)
+        part->weights[j] /= part->scale[j];
+    apply_matrix(self, part, cholesky_multiply);
+    double bias = *part->bias /= part->bias_scale;
+    for (size_t j = 0; j < part->features; j++)
+        part->weights[j] = part->weights[j] / part->scale[j] + part->shift[j] * bias;
+}
+
+/* Takes the mean over the classes out of a vector, and leaves it in `mean`: a block's width. */
 static void centre_classes(const Estimate *self, double *vector, double *mean) {
     size_t features = self->model->base.features, classes = self->model->base.loss.outputs;
     vector_zero(features, mean);
@@ -75,55 +101,55 @@ static void centre_classes(const Estimate *self, double *vector, double *mean) {
         vector_add(features, mean, 1 / (double)classes, vector + k * features, mean);
     for (size_t k = 0; k < classes; k++)
         vector_add(features, vector + k * features, -1, mean, vector + k * features);
+    if (!self->model->bias)
+        return;
     double *bias = vector + self->model->weights;
-    double mean_bias = self->model->bias ? loss_sum(classes, bias) / (double)classes : 0;
-    for (size_t k = 0; self->model->bias && k < classes; k++)
-        bias[k] -= mean_bias;
+    mean[features] = loss_sum(classes, bias) / (double)classes;
+    for (size_t k = 0; k < classes; k++)
+        bias[k] -= mean[features];
+}
+
+/* Adding the same to every class changes no probability, so along such a direction only the l2
+ * penalty bends J, which the blocks cannot know. Where --l1 or a bound gives a reason to move that
+ * way, a little curvature is assumed. */
+static double common_bend(const Estimate *self, size_t j) {
+    const Objective *objective = &self->data->base;
+    double assumed = objective->l1 || objective->lower ? 1e-3 : 0;
+    return estimate_penalty(self, 0, j) + assumed / (self->scale[j] * self->scale[j]);
+}
+
+static void apply(const Estimate *self, bool inverse, const double *in, double *out) {
+    const LinearModel *model = self->model;
+    size_t features = model->base.features, outputs = model->base.loss.outputs;
+    bool softmax = model->base.loss.kind == LOSS_SOFTMAX;
+    double *common = self->class_mean, spare;
+    vector_copy(model->base.layout.size, in, out);
+    if (softmax)
+        centre_classes(self, out, common);
+    for (size_t k = 0; k < outputs; k++) {
+        Part part = part_of(self, k, out, &spare);
+        (inverse ? solve_part : multiply_part)(self, &part);
+    }
+    if (!softmax)
+        return;
+    centre_classes(self, out, self->vector);
+    for (size_t j = 0; j < self->width; j++) {
+        double bend = common_bend(self, j);
+        common[j] = !inverse ? common[j] * bend : bend > 0 ? common[j] / bend : 0;
+    }
+    for (size_t k = 0; k < outputs; k++) {
+        vector_add(features, out + k * features, 1, common, out + k * features);
+        if (model->bias)
+            out[model->weights + k] += common[features];
+    }
 }
 
 static void precondition(Objective *objective, const double *in, double *out) {
-    const Estimate *self = estimate_of(objective);
-    size_t features = self->model->base.features, outputs = self->model->base.loss.outputs;
-    bool centres =
-        self->model->base.loss.kind == LOSS_SOFTMAX && !objective->lower && !objective->l1;
-    vector_copy(objective->size, in, out);
-    if (centres)
-        centre_classes(self, out, self->class_mean);
-    for (size_t k = 0; k < outputs; k++) {
-        double spare;
-        Part part = part_of(self, k, out, &spare);
-        double bias = *part.bias;
-        for (size_t j = 0; j < features; j++)
-            part.weights[j] = (part.weights[j] - part.shift[j] * bias) * part.scale[j];
-        *part.bias *= part.bias_scale;
-        apply_matrix(self, &part, cholesky_solve);
-        vector_multiply(features, part.weights, part.scale, part.weights);
-        *part.bias = *part.bias * part.bias_scale - vector_dot(features, part.shift, part.weights);
-    }
-    if (centres)
-        centre_classes(self, out, self->vector);
-    const double *l2 = self->data->l2;
-    for (size_t k = 0; centres && l2 && k < outputs; k++)
-        for (size_t j = 0; j < features; j++)
-            out[k * features + j] += l2[j] > 0 ? self->class_mean[j] / l2[j] : 0;
+    apply(estimate_of(objective), true, in, out);
 }
 
 static void estimate_times(Objective *objective, const double *in, double *out) {
-    const Estimate *self = estimate_of(objective);
-    size_t features = self->model->base.features;
-    vector_copy(objective->size, in, out);
-    for (size_t k = 0; k < self->model->base.loss.outputs; k++) {
-        double spare;
-        Part part = part_of(self, k, out, &spare);
-        *part.bias =
-            (*part.bias + vector_dot(features, part.shift, part.weights)) / part.bias_scale;
-        for (size_t j = 0; j < features; j++)
-            part.weights[j] /= part.scale[j];
-        apply_matrix(self, &part, cholesky_multiply);
-        double bias = *part.bias /= part.bias_scale;
-        for (size_t j = 0; j < features; j++)
-            part.weights[j] = part.weights[j] / part.scale[j] + part.shift[j] * bias;
-    }
+    apply(estimate_of(objective), false, in, out);
 }
 
 /* As if C were the identity. */
@@ -143,22 +169,24 @@ static void estimate_diagonal(Objective *objective, double *out) {
 static void allocate(Estimate *self, Pool *pool) {
     const Model *model = &self->model->base;
     size_t outputs = model->loss.outputs, threads = (size_t)self->data->context->threads;
-    size_t room = ESTIMATE_MOST_NUMBERS / size_max(self->order * self->order, 1);
-    self->most_parts = self->order == 0 ? 0 : room >= outputs ? outputs : size_min(room, 1);
-    self->panel_rows =
-        size_clamp(self->most_parts > 16 ? self->order / 2 : PANEL_ROWS, 16, PANEL_ROWS);
-    self->shift = POOL_NEW(pool, double, outputs * self->order);
-    self->scale = POOL_NEW(pool, double, outputs * self->order);
+    double all = (double)outputs * pow((double)self->width, 2);
+    size_t values = self->model->sparse ? 0 : model->block_rows * model->features;
+    self->most_numbers = (size_t)fmin(all, MOST_NUMBERS);
+    self->support = POOL_NEW(pool, size_t, self->width);
+    self->shift = POOL_NEW(pool, double, outputs * self->width);
+    self->scale = POOL_NEW(pool, double, outputs * self->width);
     self->mean_bend = POOL_NEW(pool, double, outputs);
-    self->factors = POOL_NEW(pool, double, self->most_parts * self->order * self->order);
-    self->vector = POOL_NEW(pool, double, self->order);
-    self->class_mean = POOL_NEW(pool, double, self->order);
+    self->factors = POOL_NEW(pool, double, self->most_numbers);
+    self->vector = POOL_NEW(pool, double, self->width);
+    self->class_mean = POOL_NEW(pool, double, self->width);
     self->workers = POOL_NEW(pool, EstimateWorker, threads);
     for (size_t thread = 0; self->workers && thread < threads; thread++)
         self->workers[thread] = (EstimateWorker){
             .z = POOL_NEW(pool, double, model->block_rows *outputs),
             .bend = POOL_NEW(pool, double, model->block_rows *outputs),
-            .panels = POOL_NEW(pool, double, self->most_parts * self->panel_rows * self->order),
+            .squares = POOL_NEW(pool, double, values),
+.row = POOL_NEW(pool, double, self->width),
+.panels = POOL_NEW(pool, double, self->most_numbers),
             .waiting = POOL_NEW(pool, size_t, outputs)};
 }
 

@@ -19,7 +19,8 @@ typedef struct {
     Convergence test;
     /* The end of a step needs the next target to judge by. A resumed run works it out again. */
     bool aimed;
-    double *target, *move, fall;
+    double *target, *move;
+ModelFall fall;
 } ProxNewton;
 
 static void *create(const Solve *solve, Error *error) {
@@ -70,7 +71,7 @@ static bool back_off(ProxNewton *self, double *length, double *gain, Error *erro
             return false;
         self->preconditioner.passes++;
         *gain = proximal_gain(objective, &self->point, &self->trial);
-        double promise = 2 * *length * self->fall; /* about what the slope at x would give */
+        double promise = 2 * *length * self->fall.reached; /* about what the slope at x would give */
         if (*gain > 1e-4 * promise)
             return true;
         *length *= fmax(promise / (promise - *gain) / 2, 0.05);
@@ -94,8 +95,9 @@ static bool advance(ProxNewton *self, Step *step, Error *error) {
     step->value = proximal_value(objective, &self->point);
     step->gradient_norm = proximal_gradient_norm(objective, &self->point);
     bool has_scale = self->secants.count || self->preconditioner.offered;
-    Progress progress = {step->value, gain, has_scale || step->gradient_norm == 0 ? self->fall : NAN,
-                         has_scale ? self->move : NULL};
+    double gap = has_scale || step->gradient_norm == 0 ? self->fall.reached + self->fall.left : NAN;
+bool solved = has_scale && self->fall.left <= self->fall.reached;
+Progress progress = {step->value, gain, gap, solved ? self->move : NULL};
     if (step->rate > 0)
         convergence_judge(&self->test, &progress, step);
     else

@@ -43,8 +43,11 @@ static bool evaluate(Objective *base, const double *x, Evaluation *evaluation, E
 /* Passes over a sample are cheap, and so must the estimates be. */
 static bool estimate_curvature(Objective *base, const double *x, double passes_made,
                                double *lasts_until, Error *error) {
-    Objective *whole = ((Sample *)base)->whole;
-    bool sound = whole->ops->estimate_curvature(whole, x, 0, lasts_until, error);
+    const Sample *self = (Sample *)base;
+    Objective *whole = self->whole;
+    double share = fmin(4 * (double)self->rows / (double)whole->rows, 1);
+    /* A quadratic's first estimate serves the run itself too. */
+    bool sound = whole->ops->estimate_curvature(whole, x, whole->quadratic ? 1 : share, lasts_until, error);
     *lasts_until = whole->quadratic ? INFINITY : 2 * passes_made + 1;
     return sound;
 }
@@ -105,7 +108,7 @@ bool linear_warm_start(Problem *problem, double *x, Error *error) {
     rows = size_min(rows, problem->dataset->total / WARM_LEAST_SAVING);
     if (!linear_is_preconditioned(problem) || problem->data->base.batched ||
         problem->settings.steps == 0 || problem->settings.epochs == 0 ||
-        rows < size_max(WARM_LEAST_ROWS / 2, 16 * model->features))
+        rows < size_max(WARM_LEAST_ROWS / 2, 16 * model->features + 64 * model->loss.outputs))
         return true;
     const Objective *objective = &problem->data->base;
     Trial trial = {method_find(objective->l1 || objective->lower ? "prox-newton" : "lbfgs"), rows,
