@@ -16,14 +16,14 @@ static const char table[] =
     "t,soil,y,kind\n1,clay,2.5,a\n2,sand,1.5,b\n3,clay,1.25,c\n4,sand,0.5,a\n"
     "5,clay,0.75,b\n6,sand,0.25,c\n7,clay,0.5,a\n8,sand,0.125,a\n";
 static const char *const runs[] = {
-    "train t.csv --y y",
-    "train t.csv --y kind --l2 0.1 --optimizer lbfgs --steps 4 --stop-after 2",
-    "train t.csv --y y --model mlp --hidden 3 --optimizer adam --batch 4 --epochs 2 --stop-after 2",
-    "train t.csv --formula y=a*exp(-b*t) --init a=3,b=0.3 --steps 4 --stop-after 2",
+    "train t.h5 --y y",
+    "train t.h5 --y kind --l2 0.1 --optimizer lbfgs --steps 4 --stop-after 2",
+    "train t.h5 --y y --model mlp --hidden 3 --optimizer adam --batch 4 --epochs 2 --stop-after 2",
+    "train t.h5 --formula y=a*exp(-b*t) --init a=3,b=0.3 --steps 4 --stop-after 2",
     "minimize --objective a^2+b^4 --init a=3,b=2 --optimizer spsa --steps 6 --stop-after 2",
 };
 static const char *const readers[] = {
-    "info run.h5", "eval run.h5 t.csv", "predict run.h5 t.csv -o out.csv --overwrite",
+    "info run.h5", "eval run.h5 t.h5", "predict run.h5 t.h5 -o out.csv --overwrite",
     "export run.h5 -o out.onnx --overwrite", "report run.h5 -o out.html --overwrite"};
 
 static void run_command(const char *line, Pool *pool) {
@@ -101,6 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *original = pool_format(&pool, "original-%zu.h5", chosen);
     if (access(original, F_OK) != 0) {
         write_file("t.csv", table, strlen(table));
+        run_command("convert t.csv -o t.h5", &pool);
         run_command(pool_format(&pool, "%s -o %s", runs[chosen], original), &pool);
     }
     save_edited(original, input_lines(data, size, &pool));

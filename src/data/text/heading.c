@@ -129,9 +129,19 @@ static size_t choose_header(const Search *search, size_t data) {
     return title ? NO_ROW : chosen;
 }
 
+/* A rule under the header, or units that are all "-". */
+static bool is_dashes(const Row *row) {
+    for (size_t i = 0; i < row->filled; i++)
+        if (strspn(row->cells[i].text, "-=") < row->cells[i].length)
+            return false;
+    return row->filled > 1;
+}
+
 static bool is_units_row(const Search *search, size_t index) {
     if (index >= search->sample.count || !sample_fits(&search->sample, index))
         return false;
+    if (search->numeric_count && is_dashes(sample_row(&search->sample, index)))
+        return true;
     Contents contents = contents_of(search, index);
     return !contents.numbers &&
            (contents.words > 1 || (contents.words && has_bracketed_unit(search, index)));

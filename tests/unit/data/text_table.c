@@ -100,6 +100,7 @@ static void dialects_give_the_clean_table(void **state) {
         {"Results,,\n,,\nGroup,Group,\na,b,c\n[m],[s],\n1.5,-2,u\n3,4000.25,v\n5,6,u\n"},
         {"Our best run\na b c\n1.5 -2 u\n3 4000.25 v\n5 6 u\n"},
         {"a,b,c\nm,s,-\n1.5,-2,u\n3,4000.25,v\n5,6,u\n"},
+        {"a,b,c\n-,-,\n1.5,-2,u\n3,4000.25,v\n5,6,u\n"},
         {"sep=;\na;b;c\n1.5;-2;u\n3;4000.25;v\n5;6;u\n"},
         {"# made by hand\n# a b c\n1.5 -2 u\n#7 7 w\n3 4000.25 v\n# \"so far\n5 6 u\n"},
         {"% a b c\n1.5 -2 u # first\n3 4000.25 v\n5 6 u\n"},
