@@ -89,9 +89,10 @@ static bool solve_free(ConjugateGradients *self, double accuracy, double *direct
         expected_bend = left + carried * carried * expected_bend;
         if (is_chasing_noise(self, left, bend, expected_bend))
             break;
-        self->definite = bend > 0 && isfinite(bend) && isfinite(length);
-        if (!(length > 0 && isfinite(length)))
-            length = i == 0;
+        bool straight = !self->scaling && fabs(bend) < 1e-12 * expected_bend;
+        self->definite = bend > 0 && isfinite(bend) && isfinite(length) && !straight;
+        if (straight || !(length > 0 && isfinite(length)))
+            length = i == 0; /* the line search will find how far to go */
         vector_add(size, direction, length, self->axis, direction);
         if (self->scaling && self->definite)
             scaling_update(size, self->axis, self->product, self->next_scaling);

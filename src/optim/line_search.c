@@ -5,6 +5,8 @@
 #include "optim/bounds.h"
 #include "optim/vector.h"
 
+#include <float.h>
+
 enum { MOST_TRIALS = 60 };
 static const double SUFFICIENT_DECREASE = 1e-4;
 
@@ -62,6 +64,8 @@ static double fitted_share(Sample low, Sample high) {
     double power = (last - first) / (rise - first);
     if (power > 3 && rise > 0)
         return pow(secant, 1 / (power - 1));
+    if (power < 1.1 && rise > 0 && last > 0) /* a V, whose tip is where the tangents meet */
+        return fmax((last - rise) / (last - first), DBL_EPSILON);
     double size = fmax(fabs(rise), fmax(fabs(first), fabs(last)));
     first /= size, last /= size, rise /= size;
     double square = 3 * rise - 2 * first - last, cube = first + last - 2 * rise;

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The textbook behaviour of gradient descent, as the program reports it.
 # shellcheck source=tests/check.sh
-. "$SCREE_SOURCE/tests/check.sh"
+source "$SCREE_SOURCE/tests/check.sh"
 
 parabola() {
     scree minimize --objective '(x-2)^2' --init x=4 --optimizer gd --overwrite -o run.h5 "$@"

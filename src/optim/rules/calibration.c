@@ -4,19 +4,22 @@
 #include "optim/bounds.h"
 #include "optim/vector.h"
 
-enum { ROWS_WANTED = 32, FEWEST_BATCHES = 4, ITERATIONS = 4 };
+enum { ROWS_WANTED = 32, FEWEST_BATCHES = 4, ITERATIONS = 4, SECOND_LOOK = 64 };
 
-void calibration_register(Calibration *self, const Solve *solve, const char *method) {
+void calibration_register(Calibration *self, const Solve *solve, const char *method, bool divides) {
     size_t size = solve->objective->size;
-    *self = (Calibration){solve, point_create(size, solve->pool), point_create(size, solve->pool),
+    *self = (Calibration){solve, divides, point_create(size, solve->pool),
+                          point_create(size, solve->pool),
                           .direction = POOL_NEW(solve->pool, double, size)};
     state_real(solve->state, state_name(solve, method, "curvature"), &self->curvature);
-    state_real(solve->state, state_name(solve, method, "gradients"), &self->gradients);
-    state_real(solve->state, state_name(solve, method, "batches"), &self->batches);
+    state_real(solve->state, state_name(solve, method, "distance"), &self->distance);
+    state_integer(solve->state, state_name(solve, method, "updates"), &self->updates);
+    state_integer(solve->state, state_name(solve, method, "batches"), &self->batches);
 }
 
 void calibration_start(Calibration *self) {
-    self->curvature = self->gradients = self->batches = 0;
+    self->curvature = self->distance = 0;
+    self->updates = self->batches = 0;
 }
 
 /* Leaves 0 where it cannot tell. */
@@ -48,11 +51,8 @@ static bool measure_curvature(Calibration *self, double *curvature, Error *error
     return true;
 }
 
-bool calibration_observe(Calibration *self, Error *error) {
+static bool observe(Calibration *self, Error *error) {
     Objective *objective = self->solve->objective;
-    double rows = self->batches * (double)count_or(self->solve->settings->batch, 1);
-    if (self->curvature > 0 && self->batches >= FEWEST_BATCHES && rows >= ROWS_WANTED)
-        return true;
     for (size_t i = 0; i < objective->size; i++)
         self->here.x[i] = real_get(self->solve->x, objective->precision, i);
     double curvature = 0;
@@ -63,15 +63,23 @@ bool calibration_observe(Calibration *self, Error *error) {
         return false;
     objective_restore_tally(objective, tally);
     if (curvature > 0 && isfinite(curvature)) {
+        double distance = vector_largest(objective->size, self->here.gradient) / curvature;
         self->curvature = fmax(self->curvature, curvature);
-        self->gradients += vector_largest(objective->size, self->here.gradient);
-        self->batches++;
+        self->distance += (distance - self->distance) / (double)++self->batches;
     }
     return true;
 }
 
-double calibration_rate(const Calibration *self, bool divides) {
-    if (self->batches == 0)
-        return 0;
-    return (divides ? self->gradients / self->batches : 1) / self->curvature;
+bool calibration_rate(Calibration *self, double *rate, Error *error) {
+    int64_t update = ++self->updates, batch = count_or(self->solve->settings->batch, 1);
+    /* The distance is kept from the start, as it would shrink with the gradient. */
+    if (!self->divides && update >= SECOND_LOOK && (update & (update - 1)) == 0) {
+        self->curvature /= 2;
+        self->batches = 0;
+    }
+    bool wanted = self->batches < FEWEST_BATCHES || self->batches < ROWS_WANTED / batch;
+    if (wanted && !observe(self, error))
+        return false;
+    *rate = self->divides ? self->distance : self->curvature > 0 ? 1 / self->curvature : 0;
+    return true;
 }

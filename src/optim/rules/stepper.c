@@ -38,7 +38,7 @@ void *stepper_create(const Solve *solve, Rule rule, Error *error) {
         self->scratch = objective_descent_scratch(solve->objective, solve->pool);
     self->calibrates = !has_rate && batched;
     if (self->calibrates)
-        calibration_register(&self->calibration, solve, rule.name);
+        calibration_register(&self->calibration, solve, rule.name, rule_has_squares(&rule));
     if (has_rate && !batched) {
         convergence_register(&self->test, solve, rule.name, EVIDENCE_GRADIENTS);
         state_integer(solve->state, state_name(solve, rule.name, "steps"), &self->steps);
@@ -89,9 +89,9 @@ bool stepper_step(void *stepper, Step *step, Error *error) {
     Objective *objective = solve->objective;
     double rate = solve->settings->lr;
     if (self->calibrates) {
-        if (!calibration_observe(&self->calibration, error))
+        if (!calibration_rate(&self->calibration, &rate, error))
             return false;
-        rate = rule->batch_rate * calibration_rate(&self->calibration, rule_has_squares(rule));
+        rate *= rule->batch_rate;
         if (rule_has_mean(rule)) /* the mean amplifies a steady gradient */
             rate *= (1 - rule->mean_decay) / rule->mean_gain;
     }
