@@ -22,7 +22,7 @@ typedef struct {
 /* Its tensors are layer0/weight, layer0/bias, layer1/weight, and so on. */
 Model *mlp_create(const MlpShape *shape, Pool *pool, Error *error);
 
-/* Random weights that depend on the key alone, and zero biases. */
+/* Random parameters that depend on the key alone. */
 void mlp_initialize(const Model *model, uint64_t key, double *params);
 
 #endif

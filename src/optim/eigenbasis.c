@@ -32,6 +32,11 @@ BasisWork basis_work_create(size_t longest_side, size_t most_elements, Pool *poo
                        .eigen = dense_eigen_create(side, pool)};
 }
 
+double eigenbasis_flops(size_t rows, size_t columns) {
+    double m = (double)rows, n = (double)columns;
+    return 5 * m * n * (m + n) + 4 * (m * m * m + n * n * n);
+}
+
 static void start_side(Element real, const Side *side) {
     for (size_t i = 0; side->vectors && i < side->size * side->size; i++) {
         real_set(side->vectors, real, i, i % (side->size + 1) == 0);

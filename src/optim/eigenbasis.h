@@ -33,6 +33,9 @@ void eigenbasis_register(Eigenbasis *self, const Solve *solve, const char *name,
                          size_t columns, const BasisWork *work);
 BasisWork basis_work_create(size_t longest_side, size_t most_elements, Pool *pool);
 
+/* About what an update costs, in the flops of a matrix product, with its share of refreshes. */
+double eigenbasis_flops(size_t rows, size_t columns);
+
 void eigenbasis_start(const Eigenbasis *self);
 /* In place, on a matrix of rows by columns. */
 void eigenbasis_enter(const Eigenbasis *self, void *matrix);

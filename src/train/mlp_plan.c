@@ -1,12 +1,20 @@
 #include "train/mlp_plan.h"
 
 #include "core/sizes.h"
+#include "optim/eigenbasis.h"
+
+enum {
+    FEW_ROWS = 5000, /* on fewer, a stronger or longer fit mostly learns the noise */
+    MANY_ROWS = 200000,
+    LEAST_EPOCHS = 10,
+    SOAP_WARMUP = 50,
+    SOAP_COST_IN_GRADIENTS = 3 /* what its update may cost, for the passes that it saves */
+};
 
 const char *mlp_default_hidden(const Dataset *dataset) {
     const Schema *schema = dataset->schema;
-    bool wide =
-        size_max(schema->features, size_max(schema->targets, schema->class_names.count)) > 100;
-    return wide ? "256,128" : "64,64";
+    size_t outputs = size_max(schema->targets, schema->class_names.count);
+    return size_max(schema->features, outputs) > 100 ? "256,128" : "64,64";
 }
 
 /* Peak rates, for standardised data and a falling schedule. */
@@ -14,51 +22,84 @@ static const struct {
     const char *optimizer;
     double rate;
     bool clipped; /* its steps grow with the gradient, so one wild batch could ruin the run */
-} rules[] = {{"gd", 0.1, true},        {"sgd", 0.2, true},       {"momentum", 0.05, true},
-             {"nesterov", 0.05, true}, {"adagrad", 0.03, false}, {"rmsprop", 0.002, false},
-             {"adam", 0.003, false},   {"adamw", 0.003, false},  {"soap", 0.01, false}};
+} rules[] = {{"gd", 0.3, true},       {"sgd", 0.3, true},       {"momentum", 0.1, true},
+             {"nesterov", 0.1, true}, {"adagrad", 0.05, false}, {"rmsprop", 0.003, false},
+             {"adam", 0.005, false},  {"adamw", 0.005, false},  {"soap", 0.015, false}};
 
-static const char *pick_optimizer(const Settings *settings) {
-    if (settings->l1 > 0)
-        return "fista";
-    if (settings->batch == ALL_ROWS && isnan(settings->lr))
-        return "lbfgs";
+static size_t default_batch(size_t rows) {
+    size_t batch = 32;
+    while (batch < (rows < MANY_ROWS ? 256 : 512) && 2 * batch * 32 <= rows)
+        batch *= 2;
+    return batch;
+}
+
+static bool soap_pays(const Model *model, size_t rows, size_t batch) {
+    double flops = 0;
+    for (size_t i = 0; i < model->layout.count; i++) {
+        const Tensor *tensor = &model->layout.tensors[i];
+        if (tensor->rank == 2)
+            flops += eigenbasis_flops(tensor->shape[0], tensor->shape[1]);
+    }
+    return rows >= FEW_ROWS &&
+           flops <= SOAP_COST_IN_GRADIENTS * model->flops_per_row * (double)size_min(rows, batch);
+}
+
+/* An option that belongs to one method asks for that method, and a bare --lr is one for Adam. */
+static const char *pick_optimizer(const Settings *settings, const Model *model, size_t rows) {
     if (!isnan(settings->weight_decay))
         return "adamw";
-    return isnan(settings->momentum) ? "adam" : "momentum";
+    if (!isnan(settings->momentum))
+        return "momentum";
+    if (!isnan(settings->lr) || settings->l1 > 0)
+        return "adam";
+    if (settings->batch == ALL_ROWS)
+        return "lbfgs";
+    size_t batch = (size_t)count_or(settings->batch, (int64_t)default_batch(rows));
+    return soap_pays(model, rows, batch) ? "soap" : "adam";
 }
 
-static void plan_length(Settings *settings, size_t rows) {
-    if (settings->batch < 0)
-        settings->batch = (int64_t)size_min(rows, size_clamp(rows / 32, 32, 256));
+/* Gives the number of updates. */
+static double plan_length(Settings *settings, size_t rows) {
+    settings->batch =
+        count_or(settings->batch,
+                 text_is(settings->optimizer, "gd") ? ALL_ROWS : (int64_t)default_batch(rows));
     size_t per_epoch = divide_up(rows, size_min(rows, (size_t)settings->batch));
+    size_t least_updates = rows < FEW_ROWS ? 1500 : 3000;
     if (settings->epochs < 0 && settings->steps < 0)
-        settings->epochs = (int64_t)size_max(10, divide_up(3000, per_epoch));
+        settings->epochs = (int64_t)size_max(LEAST_EPOCHS, divide_up(least_updates, per_epoch));
+    return fmin(settings->steps < 0 ? INFINITY : (double)settings->steps,
+                settings->epochs < 0 ? INFINITY : (double)settings->epochs * (double)per_epoch);
 }
 
-static void plan_rate(Settings *settings) {
-    bool found_by_search = settings->batch == ALL_ROWS && text_is(settings->optimizer, "gd");
-    for (size_t i = 0; i < COUNT_OF(rules) && isnan(settings->lr) && !found_by_search; i++)
+/* On all rows, plain gradient descent searches for its own rate. */
+static void plan_rate(Settings *settings, double updates) {
+    if (settings->batch == ALL_ROWS && text_is(settings->optimizer, "gd"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (text_is(settings->optimizer, rules[i].optimizer)) {
-            settings->lr = rules[i].rate;
+            settings->lr = rules[i].rate * sqrt(fmin(1, (double)settings->batch / 32));
             settings->schedule = text_or(settings->schedule, "linear");
             if (rules[i].clipped)
                 settings->clip = real_or(settings->clip, 1);
         }
-    settings->schedule = text_or(settings->schedule, "constant");
+    if (text_is(settings->optimizer, "soap"))
+        settings->warmup = count_or(settings->warmup, (int64_t)fmin(SOAP_WARMUP, updates / 10));
 }
 
 void mlp_plan_training(Problem *problem, const Model *model) {
-    (void)model;
     Settings *settings = &problem->settings;
+    size_t rows = size_max(1, problem->dataset->total);
     if (!settings->optimizer || text_is(settings->optimizer, "auto"))
-        settings->optimizer = pick_optimizer(settings);
+        settings->optimizer = pick_optimizer(settings, model, rows);
     const Method *method = method_find(settings->optimizer);
-    if (method && method->traits & METHOD_DESCENDS) {
-        if (text_is(method->name, "gd"))
-            settings->batch = count_or(settings->batch, ALL_ROWS);
-        plan_length(settings, problem->dataset->total);
-        plan_rate(settings);
+    bool descends = method && method->traits & METHOD_DESCENDS;
+    if (descends) {
+        double updates = plan_length(settings, rows);
+        if (isnan(settings->lr))
+            plan_rate(settings, updates);
+        settings->schedule = text_or(settings->schedule, "constant");
     }
-    settings->precision = text_or(settings->precision, isnan(settings->lr) ? "f64" : "f32");
+    /* Searches and differences need all the digits. */
+    settings->precision =
+        text_or(settings->precision, descends && !isnan(settings->lr) ? "f32" : "f64");
 }

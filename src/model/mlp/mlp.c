@@ -154,16 +154,14 @@ Model *mlp_create(const MlpShape *shape, Pool *pool, Error *error) {
     return pool_ok(pool, error) ? &network->base : NULL;
 }
 
-/* Uniform, with the variance gain / inputs that keeps a signal's size from layer to layer (He et
- * al., 2015). The first layer's inputs and the last layer's outputs pass through no activation. */
+/* Uniform within 1 / sqrt(inputs), as in PyTorch. A layer's bias follows its weights. */
 void mlp_initialize(const Model *model, uint64_t key, double *params) {
     const Network *network = (const Network *)model;
-    memset(params, 0, model->layout.size * sizeof *params);
     for (size_t i = 0; i < network->depth; i++) {
         const Layer *layer = &network->layers[i];
-        double bound = sqrt(1 / (double)size_max(layer->inputs, 1));
+        double bound = 1 / sqrt((double)size_max(layer->inputs, 1));
         uint64_t layer_key = random_bits(key, i);
-        for (size_t k = 0; k < layer->units * layer->inputs; k++)
+        for (size_t k = 0; k < layer->units * (layer->inputs + network->shape.bias); k++)
             params[layer->weight + k] = bound * (2 * random_uniform(layer_key, k) - 1);
     }
 }
