@@ -39,6 +39,23 @@ static TextList list_names(const Layout *layout, TextList texts, size_t *paramet
     return names;
 }
 
+/* A linear model with one output also has its weights under their features' names. */
+static void list_features(const Problem *problem, TextList *names, size_t *parameters, Pool *pool) {
+    const Tensor *weights = problem->objective->layout->tensors;
+    if (!text_is(weights->name, "weight") || weights->rank != 2 || weights->shape[0] != 1)
+        return;
+    for (size_t i = 0; i < weights->count; i++) {
+        Pool scratch = {0};
+        const char *name = schema_feature_name(problem->dataset->schema, i, &scratch);
+        if (is_mentioned(problem->settings.constraints, name) &&
+            text_find(*names, name) == names->count) {
+            parameters[names->count] = weights->offset + i;
+            text_list_add(pool, names, name);
+        }
+        pool_release(&scratch);
+    }
+}
+
 static bool is_used(const ConstraintSet *set, size_t variable) {
     for (size_t j = 0; j < set->count; j++)
         if (expression_uses(set->items[j].expression, variable))
@@ -104,11 +121,12 @@ bool constraints_wrap(Problem *problem, const Method **method, Error *error) {
                           "for those on one parameter",
                           texts.count, MOST_CONSTRAINTS);
     ConstraintSet *set = POOL_NEW(pool, ConstraintSet, 1);
-    size_t *parameters = POOL_NEW(pool, size_t, layout->size + layout->count);
+    size_t *parameters = POOL_NEW(pool, size_t, 2 * layout->size + layout->count);
     double *point = POOL_NEW(pool, double, layout->size);
     if (!pool_ok(pool, error))
         return false;
     TextList names = list_names(layout, texts, parameters, pool);
+    list_features(problem, &names, parameters, pool);
     *set = (ConstraintSet){.size = layout->size,
                            .count = texts.count,
                            .variable_count = names.count,

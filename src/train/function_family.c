@@ -100,10 +100,10 @@ static bool plan(Problem *problem, Error *error) {
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     (void)error;
-    int64_t rejected = ((FunctionObjective *)problem->objective)->rejected;
-    if (rejected)
-        json_add_note(conclusion->summary, "the command gave no value at %lld point%s",
-                      (long long)rejected, rejected == 1 ? "" : "s");
+    double rejected = ((FunctionObjective *)problem->objective)->rejected;
+    if (rejected > 0)
+        json_add_note(conclusion->summary, "the command gave no value at %.0f point%s", rejected,
+                      rejected == 1 ? "" : "s");
     return true;
 }
 

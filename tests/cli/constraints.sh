@@ -63,7 +63,7 @@ for method in auto lm lbfgs; do
         --optimizer $method
     near "$(values run.h5 /params/weight | sed -n 1p)" "$slope" 1e-6
 done
-solve train linear.h5 --constraint 'weight[0] + weight[1] == 1' --constraint 'bias == 2*weight[0]' \
+solve train linear.h5 --constraint 'x[0] + x[1] == 1' --constraint 'bias == 2*x[0]' \
     --optimizer sgd --lr 0.05 --batch 30 --epochs 200 --schedule cosine
 near "$(values run.h5 /params/weight | sed -n 1p)" "$slope" 3e-2
 
@@ -74,7 +74,7 @@ solve "${himmelblau[@]}"
     '[[-3779,-3283],[-2805,3131],[3000,2000],[3584,-1848]]' ]]
 expect '[.minima[].count] | add' 20 0
 exits 75 on 3 "${himmelblau[@]}" --stop-after 7 -o three.h5
-on 3 "${himmelblau[@]}" --resume --quiet -o three.h5
+on 2 "${himmelblau[@]}" --resume --quiet -o three.h5
 [[ $(field run.h5 '.minima, .evaluations, .updates') == "$(field three.h5 '.minima, .evaluations, .updates')" ]]
 
 well=(minimize --objective '(x^2-1)^2 + 0.3*x' --init x=1)

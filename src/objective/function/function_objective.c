@@ -46,17 +46,18 @@ static void compute(FunctionObjective *self, const double *x, size_t point, Eval
 }
 
 static bool report_rejections(FunctionObjective *self, const double *slots, Error *error) {
-    self->rejected += (int64_t)slots[SLOT_REJECTED];
-    if (slots[SLOT_REJECTED] == 0 || self->reports == MOST_REPORTS)
+    *(self->apart ? &self->rejected_apart : &self->rejected) += slots[SLOT_REJECTED];
+    if (slots[SLOT_REJECTED] == 0)
         return true;
     if (!self->apart)
         comm_agree(self->context->comm, &self->rejection);
     if (slots[SLOT_START_REJECTED] != 0)
         return fail(error, "the start has no value: %s; mend the command or choose another --init",
                     self->rejection.message);
+    if (self->reports == MOST_REPORTS)
+        return true;
     log_line(&self->context->log, "rejected a point: %s", self->rejection.message);
-    /* Ranks that are apart must not come to differ on whether to report. */
-    if (!self->apart && ++self->reports == MOST_REPORTS)
+    if (++self->reports == MOST_REPORTS)
         log_line(&self->context->log, "further rejected points are only counted");
     return true;
 }
@@ -158,11 +159,15 @@ FunctionObjective *function_objective_create(Context *context, Function *functio
 
 void function_objective_part(FunctionObjective *self) {
     self->apart = true;
+    self->rejected_apart = 0;
     vigil_begin(self->vigil);
 }
 
 bool function_objective_rejoin(FunctionObjective *self, Error *error) {
     vigil_end(self->vigil);
     self->apart = false;
-    return comm_sum_flagged(self->context->comm, self->sums, 0, ELEMENT_F64, error);
+    self->sums[0] = self->rejected_apart;
+    bool ok = comm_sum_flagged(self->context->comm, self->sums, 1, ELEMENT_F64, error);
+    self->rejected += self->sums[0];
+    return ok;
 }

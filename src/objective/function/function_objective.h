@@ -12,10 +12,11 @@ typedef struct {
     Function *function;
     double l2;
     Vigil *vigil;
-    bool apart;       /* see function_objective_part */
-    int64_t rejected; /* points in this launch, for which the function gave a reason */
-    int reports;      /* of those, in the log */
-    Error rejection;  /* this rank's first in the current call */
+    bool apart;            /* see function_objective_part */
+    double rejected;       /* points in this launch, for which the function gave a reason */
+    double rejected_apart; /* on this rank, and not yet in that count */
+    int reports;           /* in the log */
+    Error rejection;       /* this rank's first in the current call */
     double *sums;
 } FunctionObjective;
 

@@ -20,7 +20,7 @@ static const double GRACE_AFTER_TIMEOUT = 2.5, GRACE_AFTER_STOP = 0.2;
 
 typedef struct {
     pid_t id;
-    struct pollfd streams[2]; /* its output and errors; the fd is -1 once closed */
+    int streams[2]; /* its output and errors; -1 once closed */
     Tail *tails[2];
 } Child;
 
@@ -36,6 +36,10 @@ static int spawn(const Process *self, const int standard[3], pid_t *id) {
     posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < 3; i++)
         posix_spawn_file_actions_adddup2(&actions, standard[i], i);
+#if __GLIBC__ * 1000 + __GLIBC_MINOR__ >= 2034
+    /* MPI's sockets and the like are not all marked close-on-exec. */
+    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+#endif
     sigset_t none, all;
     sigemptyset(&none);
     sigfillset(&all);
@@ -61,7 +65,7 @@ static bool start_child(const Process *self, const char *input, size_t length, C
     for (int i = 0; i < 2; i++) {
         int ends[2] = {-1, -1};
         ready = ready && pipe2(ends, O_CLOEXEC) == 0;
-        child->streams[i] = (struct pollfd){.fd = ends[0], .events = POLLIN};
+        child->streams[i] = ends[0];
         standard[i + 1] = ends[1];
     }
     int failure = ready ? spawn(self, standard, &child->id) : errno;
@@ -87,11 +91,12 @@ static void read_into(Tail *tail, int *descriptor) {
 
 /* Waits at most that long for output, and tells whether any stream had news. */
 static bool listen_to(Child *child, double seconds) {
-    if (ppoll(child->streams, 2, &(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL) <= 0)
+    struct pollfd streams[] = {{child->streams[0], POLLIN, 0}, {child->streams[1], POLLIN, 0}};
+    if (ppoll(streams, 2, &(struct timespec){.tv_nsec = (long)(1e9 * seconds)}, NULL) <= 0)
         return false;
     for (int i = 0; i < 2; i++)
-        if (child->streams[i].revents)
-            read_into(child->tails[i], &child->streams[i].fd);
+        if (streams[i].revents)
+            read_into(child->tails[i], &child->streams[i]);
     return true;
 }
 
@@ -109,7 +114,7 @@ static bool await_exit(Child *child, double seconds, Vigil *vigil) {
         if (now - began > seconds || (vigil && vigil_says_stop(vigil)))
             return false;
         /* The exit usually follows the streams' end within microseconds. */
-        bool closed = child->streams[0].fd < 0 && child->streams[1].fd < 0;
+        bool closed = child->streams[0] < 0 && child->streams[1] < 0;
         if (listen_to(child, closed ? fmin((now - heard) / 4, LONGEST_WAIT) : LONGEST_WAIT))
             heard = clock_now();
     }
@@ -156,6 +161,6 @@ bool process_run(Process *self, const char *input, size_t length, Vigil *vigil, 
     bool ok =
         start_child(self, input, length, &child, error) && supervise(self, &child, vigil, error);
     for (int i = 0; i < 2; i++)
-        close_descriptor(&child.streams[i].fd);
+        close_descriptor(&child.streams[i]);
     return ok;
 }

@@ -92,9 +92,12 @@ static bool step_at_rate(Differences *self, Step *step, Error *error) {
     if (isnan(lr))
         self->curvature = 0.8 * self->curvature + 0.2 * stencil_total_effect(stencil);
     step->rate = step->schedule * real_or(lr, self->curvature > 0 ? 1 / self->curvature : 0);
+    double clipping =
+        fmin(1, self->solve->settings->clip / vector_norm(self->size, stencil->slope));
     vector_copy(self->size, x, self->direction);
     for (size_t i = 0; i < self->size; i++)
-        x[i] -= step->rate * stencil->slope[i] * (isnan(lr) ? pow(stencil->width[i], 2) : 1);
+        x[i] -=
+            step->rate * clipping * stencil->slope[i] * (isnan(lr) ? pow(stencil->width[i], 2) : 1);
     bounds_project(objective, x);
     step->step_norm = vector_distance(self->size, self->direction, x);
     if (!objective->batched &&

@@ -6,7 +6,7 @@
 #include "optim/starts/state_span.h"
 #include "optim/vector.h"
 
-enum { MOST_RETREATS = 10 };
+enum { MOST_RETREATS = 10, MOST_ROUND_BYTES = 1 << 23 };
 
 typedef struct {
     Method base;
@@ -31,9 +31,11 @@ typedef struct {
     size_t findings_bytes;
     void *best_findings;
 
-    /* A result is a Tally, a Minimum and the findings. The lanes' last round is kept, unsaved. */
-    size_t result_bytes, round_first, round_end;
-    char *result, *round;
+    /* A result is a Tally, a Minimum and the findings. The lanes' last round is saved, in room that
+     * does not depend on their number. */
+    size_t result_bytes, round_room;
+    int64_t round_first, round_end;
+    char *result, *gathered, *round;
 } Multistart;
 
 static Minimum *minimum_in(char *result) {
@@ -54,6 +56,16 @@ static bool create_inner(Multistart *self, const Method *inner, Error *error) {
     self->findings_bytes = state_span_transfer(self->findings, SPAN_MEASURE, NULL);
     self->result_bytes = sizeof(Tally) + minimum_bytes(self->size) + self->findings_bytes;
     return true;
+}
+
+static void register_round(Multistart *self) {
+    State *state = self->solve->state;
+    self->round_room = size_clamp(MOST_ROUND_BYTES / self->result_bytes, 1, self->plan->count);
+    self->round = state_add(state, "starts/round", ELEMENT_U64,
+                            self->round_room * self->result_bytes / sizeof(uint64_t));
+    state_integer(state, "starts/round_first", &self->round_first);
+    state_integer(state, "starts/round_end", &self->round_end);
+    self->gathered = pool_alloc(self->solve->pool, self->plan->lanes, self->result_bytes);
 }
 
 static void *create(const Solve *solve, Error *error) {
@@ -78,7 +90,8 @@ static void *create(const Solve *solve, Error *error) {
         self->best_findings = state_add(state, "starts/best_state", ELEMENT_U64,
                                         self->findings_bytes / sizeof(uint64_t));
     self->result = pool_alloc(solve->pool, 1, self->result_bytes);
-    self->round = pool_alloc(solve->pool, plan->lanes, self->result_bytes);
+    if (plan->lanes)
+        register_round(self);
     return pool_ok(solve->pool, error) ? self : NULL;
 }
 
@@ -194,19 +207,25 @@ static void run_whole_start(Multistart *self, size_t start, Error *error) {
     objective_restore_tally(objective, before);
 }
 
-static bool step_side_by_side(Multistart *self, Step *step, Error *error) {
+static bool run_round(Multistart *self, Error *error) {
     const StartsPlan *plan = self->plan;
-    size_t next = (size_t)self->next;
-    if (next < self->round_first || next >= self->round_end) {
-        plan->part(plan->context);
-        if (next + plan->lane < plan->count)
-            run_whole_start(self, next + plan->lane, error);
-        if (!plan->rejoin(plan->context, self->result, self->result_bytes, self->round, error))
-            return false;
-        self->round_first = next;
-        self->round_end = next + plan->lanes;
-    }
-    char *result = self->round + (next - self->round_first) * self->result_bytes;
+    size_t first = (size_t)self->next;
+    size_t busy = size_min(size_min(plan->lanes, self->round_room), plan->count - first);
+    plan->part(plan->context);
+    if (plan->lane < busy)
+        run_whole_start(self, first + plan->lane, error);
+    if (!plan->rejoin(plan->context, self->result, self->result_bytes, self->gathered, error))
+        return false;
+    memcpy(self->round, self->gathered, busy * self->result_bytes);
+    self->round_first = self->next;
+    self->round_end = self->next + (int64_t)busy;
+    return true;
+}
+
+static bool step_side_by_side(Multistart *self, Step *step, Error *error) {
+    if (self->next == self->round_end && !run_round(self, error))
+        return false;
+    char *result = self->round + (size_t)(self->next - self->round_first) * self->result_bytes;
     self->solve->objective->passes += ((Tally *)result)->passes;
     self->solve->objective->evaluations += ((Tally *)result)->evaluations;
     take_in(self, result);

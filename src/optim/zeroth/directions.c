@@ -204,9 +204,13 @@ static void move_centre(Directions *self, Step *step) {
     if (self->edge < self->size)
         try_edge(self);
     for (size_t i = 0; i < self->size; i++)
+        self->gradient[i] = width[i] > 0 ? self->gradient[i] / width[i] : 0;
+    double clipping =
+        fmin(1, self->solve->settings->clip / vector_norm(self->size, self->gradient));
+    for (size_t i = 0; i < self->size; i++)
         if (self->gradient[i] != 0)
             self->centre[i] -=
-                step->rate * self->gradient[i] * (isnan(lr) ? width[i] : 1 / width[i]);
+                step->rate * clipping * self->gradient[i] * (isnan(lr) ? width[i] * width[i] : 1);
     bounds_project(self->solve->objective, self->centre);
 }
 
