@@ -150,7 +150,8 @@ Dataset *dataset_open(Context *context, const DataRequest *request, Error *error
     Pool quiet = {0};
     Shard shard = {.context = context,
                    .missing = missing_policy(context->settings, request),
-                   .holdout = request->holdout};
+                   .holdout = request->holdout,
+                   .read_often = !request->schema};
     Dataset empty = {.shard = pool_copy(context->pool, &shard, 1, sizeof shard)};
     Dataset *dataset = pool_copy(context->pool, &empty, 1, sizeof empty);
     pool_ok(context->pool, error);

@@ -89,7 +89,8 @@ const char *summarize_dataset(const Dataset *dataset, const Survey *survey, Pool
     }
     if (shard->streamed)
         text_list_add(pool, &parts,
-                      pool_format(pool, "streamed within %.0f MB a rank",
-                                  ceil((double)shard->budget / (1 << 20))));
+                      pool_format(pool, "streamed within %.0f MB a rank%s",
+                                  ceil((double)shard->budget / (1 << 20)),
+                                  shard->spill ? ", from a plain copy under TMPDIR" : ""));
     return text_join(pool, parts, "; ", parts.count);
 }

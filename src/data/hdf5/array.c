@@ -4,81 +4,14 @@
 #include "core/sizes.h"
 #include "data/hdf5/chunks.h"
 #include "data/hdf5/filters.h"
-#include "data/hdf5/virtual.h"
+#include "kernel/gather.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 4 << 20, TRANSPOSED_BYTES = 16 << 20 };
+enum { READ_BYTES = 4 << 20, STAGED_BYTES = 2 << 20 };
 
-static bool has_pointers(hid_t type) {
-    H5T_class_t class = H5Tget_class(type);
-    int parts = class == H5T_COMPOUND ? H5Tget_nmembers(type) : class == H5T_ARRAY;
-    bool found = class == H5T_STRING && H5Tis_variable_str(type) > 0;
-    for (int i = 0; i < parts && !found; i++) {
-        hid_t part =
-            class == H5T_ARRAY ? H5Tget_super(type) : H5Tget_member_type(type, (unsigned)i);
-        found = has_pointers(part);
-        H5Tclose(part);
-    }
-    return found;
-}
-
-static void locate_in_file(Array *array, Pool *pool) {
-    hid_t file = h5_keep(pool, H5Iget_file_id(array->dataset));
-    hid_t access = h5_keep(pool, H5Fget_access_plist(file));
-    haddr_t start = H5Dget_offset(array->dataset);
-    void *handle;
-    if (start != HADDR_UNDEF && H5Pget_driver(access) == H5FD_SEC2 &&
-        H5Dget_storage_size(array->dataset) == array->rows * array->row_size &&
-        H5Fget_vfd_handle(file, access, &handle) >= 0) {
-        array->descriptor = *(int *)handle;
-        array->start = start;
-    }
-}
-
-static bool plan_reading(Array *array, Pool *pool, Error *error) {
-    hid_t creation = h5_keep(pool, H5Dget_create_plist(array->dataset));
-    H5D_layout_t layout = H5Pget_layout(creation);
-    array->has_pointers = has_pointers(array->type);
-    bool plain = !array->has_pointers && H5Tequal(array->stored_type, array->type) > 0;
-    if (layout == H5D_CONTIGUOUS && plain && !array->reversed)
-        locate_in_file(array, pool);
-    if (layout == H5D_CHUNKED && H5Pget_chunk(creation, array->rank, array->chunk) > 0) {
-        if (H5Pget_nfilters(creation) > 0)
-            array->chunk_rows = size_max(1, array->chunk[array->reversed ? array->rank - 1 : 0]);
-        if (plain)
-            array->chunk_format = chunk_format_of(array, creation, pool);
-    }
-    return layout != H5D_VIRTUAL || virtual_sources_exist(array, creation, error);
-}
-
-Array *array_open(hid_t file, const char *file_name, const char *path, hid_t type, Pool *pool,
-                  Error *error) {
-    Array *array = pool_object(pool, sizeof *array, error);
-    if (!array)
-        return NULL;
-    *array = (Array){.file_name = file_name, .path = path, .chunk_rows = 1, .descriptor = -1};
-    filters_register();
-    /* Reads take whole chunks, and a cache for each of a table's columns would fill the memory. */
-    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
-    H5Pset_chunk_cache(access, 1, 0, 1);
-    hid_t dataset = H5Dopen2(file, path, access);
-    const char *cause = dataset < 0 ? h5_cause(pool) : "it has no readable type and shape";
-    H5Pclose(access);
-    if (dataset < 0 || !array_inspect(array, h5_keep(pool, dataset), pool) || array->type < 0) {
-        error_set(error, SCREE_FAILED, "%s: %s: cannot be opened (%s); copy or write it again",
-                  file_name, path, cause);
-        return NULL;
-    }
-    if (type >= 0) {
-        array->type = type;
-        array->cell_size = H5Tget_size(type);
-        array->row_size = array->cells * array->cell_size;
-    }
-    return plan_reading(array, pool, error) ? array : NULL;
-}
-
-static bool read_fully(int descriptor, char *to, size_t bytes, size_t offset) {
+bool read_fully(int descriptor, char *to, size_t bytes, size_t offset) {
     while (bytes) {
         ssize_t got = pread(descriptor, to, bytes, (off_t)offset);
         if (got <= 0)
@@ -189,17 +122,25 @@ bool array_read(const Array *array, size_t first, size_t count, void *rows, int 
                 Error *error) {
     if (!count || !array->row_size)
         return true;
-    if (!array->reversed || array->cells == 1)
+    if (!array->halves && (!array->reversed || array->cells == 1))
         return read_box(array, first, count, rows, threads, error);
-    for (size_t done = 0, piece; done < count && !error_is_set(error); done += piece) {
-        Pool pool = {0};
-        piece = array_piece(array, first + done, first + count, TRANSPOSED_BYTES);
-        char *stored = pool_alloc(&pool, piece, array->row_size);
-        if (pool_ok(&pool, error) && read_box(array, first + done, piece, stored, threads, error))
-            reverse_axes(array, stored, piece, (char *)rows + done * array->row_size);
-        pool_release(&pool);
+    bool read = true;
+    for (size_t done = 0, piece; done < count && read; done += piece) {
+        piece = array_piece(array, first + done, first + count, STAGED_BYTES);
+        char *to = (char *)rows + done * array->row_size;
+        void *staged = malloc(piece * array->row_size);
+        if (!staged)
+            return fail(error, "%s: out of memory while reading %s", array->file_name, array->path);
+        read = array->halves
+                   ? array_read(array->halves, first + done, piece, staged, threads, error)
+                   : read_box(array, first + done, piece, staged, threads, error);
+        if (read && array->halves)
+            gather_kernels()->widen_halves(staged, to, piece * array->cells);
+        else if (read)
+            reverse_axes(array, staged, piece, to);
+        free(staged);
     }
-    return !error_is_set(error);
+    return read;
 }
 
 void array_reclaim(const Array *array, size_t count, void *rows) {

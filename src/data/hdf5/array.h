@@ -4,7 +4,7 @@
 
 #include "data/h5.h"
 
-typedef struct {
+typedef struct Array {
     const char *file_name, *path; /* for messages */
     hid_t dataset, stored_type;
     hid_t type; /* of a cell in memory; negative if nothing in it can be read */
@@ -17,6 +17,8 @@ typedef struct {
     int descriptor;    /* with `start`, where the rows lie in a file as in memory; else -1 */
     size_t start;
     bool has_pointers;
+    bool seeks_quickly;         /* a few rows anywhere cost no more to read than their bytes */
+    const struct Array *halves; /* the same cells as float16, which are then widened */
     struct ChunkFormat *chunk_format; /* where chunks can be decoded without HDF5 */
 } Array;
 
@@ -32,6 +34,9 @@ bool array_read(const Array *array, size_t first, size_t count, void *rows, int 
 size_t array_piece(const Array *array, size_t first, size_t end, size_t bytes);
 /* Frees the strings that array_read allocated. */
 void array_reclaim(const Array *array, size_t count, void *rows);
+
+/* pread, until all bytes have come. */
+bool read_fully(int descriptor, char *to, size_t bytes, size_t offset);
 
 /* The element of a numeric type in memory. */
 Element element_of_type(hid_t type);

@@ -13,7 +13,7 @@
 enum { BUFFER_BYTES = 32 << 20 }; /* for all threads together */
 
 typedef struct ChunkFormat {
-    bool shuffled;
+    bool shuffled, deflated;
     size_t bytes; /* of one chunk, inflated */
 } ChunkFormat;
 
@@ -23,13 +23,13 @@ static H5Z_filter_t filter_at(hid_t creation, int index) {
 
 ChunkFormat *chunk_format_of(const Array *array, hid_t creation, Pool *pool) {
     int filters = H5Pget_nfilters(creation);
-    ChunkFormat format = {filters == 2, array->cell_size};
+    ChunkFormat format = {filters == 2, filters > 0, array->cell_size};
     for (int axis = 0; axis < array->rank; axis++)
         if (!array->chunk[axis] ||
             __builtin_mul_overflow(format.bytes, array->chunk[axis], &format.bytes))
             return NULL;
-    bool known = filters == 1 || (filters == 2 && filter_at(creation, 0) == H5Z_FILTER_SHUFFLE);
-    if (!known || filter_at(creation, filters - 1) != H5Z_FILTER_DEFLATE)
+    bool known = filters <= 1 || (filters == 2 && filter_at(creation, 0) == H5Z_FILTER_SHUFFLE);
+    if (!known || (filters && filter_at(creation, filters - 1) != H5Z_FILTER_DEFLATE))
         return NULL;
     return pool_copy(pool, &format, 1, sizeof format);
 }
@@ -134,11 +134,13 @@ static bool read_chunk(const Array *array, const Box *box, size_t number, char *
         number /= along;
     }
     size_t bytes = read_stored(array, corner, stored, stored_room(format));
-    if (!bytes || !inflate_exactly(stored, bytes, inflated, format->bytes))
+    if (format->deflated ? !bytes || !inflate_exactly(stored, bytes, inflated, format->bytes)
+                         : bytes != format->bytes)
         return false;
     if (format->shuffled)
         unshuffle(inflated, stored, format->bytes / array->cell_size, array->cell_size);
-    copy_overlap(array, box, corner, 0, format->shuffled ? stored : inflated, cells);
+    copy_overlap(array, box, corner, 0, format->deflated && !format->shuffled ? inflated : stored,
+                 cells);
     return true;
 }
 

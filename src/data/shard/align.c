@@ -22,7 +22,7 @@ static void pass_rows(Comm *comm, const Slab *from, size_t sender, size_t from_r
     size_t rank = (size_t)comm->rank;
     for (size_t i = 0; i < to->selection->plane_count; i++) {
         const Plane *plane = &to->selection->planes[i];
-        size_t bytes = plane->width * element_size(plane->element);
+        size_t bytes = plane_row_bytes(plane);
         if (!bytes)
             continue;
         const char *old = rank == sender ? (char *)from->planes[i] + from_row * bytes : NULL;

@@ -247,8 +247,7 @@ void block_reader_prefetch(const BlockReader *reader, Rows rows) {
         if (selection->sparse)
             __builtin_prefetch(slab->row_start + row);
         for (size_t plane = selection->sparse; plane < selection->plane_count; plane++) {
-            size_t bytes =
-                selection->planes[plane].width * element_size(selection->planes[plane].element);
+            size_t bytes = plane_row_bytes(&selection->planes[plane]);
             for (size_t at = 0; at < size_min(bytes, PREFETCHED_BYTES); at += CACHE_LINE)
                 __builtin_prefetch((const char *)slab->planes[plane] + row * bytes + at, 0, 2);
         }

@@ -28,6 +28,8 @@ typedef struct Shard {
     RowSet *used;         /* counted from rows.first */
     Slab *slab;           /* all of `rows`; NULL when streamed */
     struct Stream *stream;
+    struct Spill *spill; /* a plain copy to stream from, or NULL */
+    bool read_often;     /* for training, not for one pass */
     size_t longest_row;  /* in sparse values */
     double densest;      /* sparse values for each row, in the part of the rows that has most */
     const double *means; /* by feature, if there are missing ones to fill */

@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 #include "data/nested_pool.h"
+#include "data/shard/spill.h"
 #include "data/shard/window.h"
 
 #include <pthread.h>
@@ -44,6 +45,10 @@ bool stream_prepare(Dataset *dataset, Error *error) {
     dataset->window = shard->streamed ? window_rows(dataset) : SIZE_MAX;
     if (!shard->streamed)
         return true;
+    if (!shard->follows && !spill_prepare(shard, error))
+        return false;
+    if (dataset->held_out && dataset->held_out->shard->follows)
+        dataset->held_out->shard->spill = shard->spill;
     size_t capacity = dataset->window + dataset->window / SPARE_SHARE + 1;
     Stream *stream = shard->stream = pool_object(pool, sizeof *stream, error);
     for (size_t i = 0; stream && i < 2; i++) {

@@ -1,6 +1,7 @@
 #include "data/shard/window.h"
 
 #include "core/sizes.h"
+#include "data/shard/spill.h"
 
 #include <stdlib.h>
 
@@ -83,7 +84,8 @@ static bool read_stretch(Cursor *cursor, Slab *slab, const Shard *shard, size_t 
     for (Span run; (run = next_run(&ahead, limit)).end && run.first <= stretch.end + longest_gap;)
         stretch.end = run.end;
     Span rows = {shard->rows.first + stretch.first, shard->rows.first + stretch.end};
-    if (!source_read(shard->source, slab, at, rows, rows, 1, error))
+    if (shard->spill ? !spill_read(shard, slab, stretch, error)
+                     : !source_read(shard->source, slab, at, rows, rows, 1, error))
         return false;
     for (Span run; (run = next_run(cursor, stretch.end)).end; kept += run.end - run.first)
         slab_move(slab, kept, at + run.first - stretch.first, run.end - run.first);
@@ -112,7 +114,7 @@ bool window_fill(Window *window, const Shard *shard, Error *error) {
     Slab *slab = window->slab;
     Cursor cursor = {sorted, sorted + count, count ? sorted[0]->rows : 0, shard->used};
     size_t longest_gap =
-        size_max(shard->source->chunk_rows,
+        size_max(shard->spill ? 0 : shard->source->chunk_rows,
                  (size_t)(SKIPPED_BYTES / (1 + shard_bytes(shard, 1, shard->densest))));
     if (wanted >= slab->capacity)
         error_set(error, SCREE_FAILED, "%zu rows do not fit the streaming window", wanted);

@@ -22,7 +22,7 @@ Field *selection_field(const Selection *selection, Role role) {
 size_t selection_row_bytes(const Selection *selection) {
     size_t bytes = selection->sparse ? sizeof(int64_t) : 0;
     for (size_t i = selection->sparse; i < selection->plane_count; i++)
-        bytes += selection->planes[i].width * element_size(selection->planes[i].element);
+        bytes += plane_row_bytes(&selection->planes[i]);
     return bytes;
 }
 

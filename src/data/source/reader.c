@@ -70,6 +70,23 @@ static void bind_dense(Binding *binding, Binding *sibling, const Catalog *catalo
     check_companions(binding, catalog->file_name, error);
 }
 
+static bool is_plane_as_stored(const Binding *binding, const Selection *selection) {
+    const Field *field = binding->field;
+    return binding->array && !binding->next && !field->levels &&
+           !column_is_coded(binding->column) && binding->column->element == field->element &&
+           selection->planes[field->plane].width == field->width &&
+           binding->array->row_size == field->width * element_size(field->element);
+}
+
+static void note_costs(Source *source, const Binding *bindings) {
+    for (size_t i = source->selection->sparse; i < source->selection->count; i++) {
+        const Array *array = bindings[i].array;
+        source->chunk_rows = size_max(source->chunk_rows, array ? array->chunk_rows : 1);
+        source->seeks_slowly |=
+            !array || !array->seeks_quickly || !is_plane_as_stored(&bindings[i], source->selection);
+    }
+}
+
 static const FileReader *reader_of(Source *source, size_t index, Error *error) {
     SourceFile *file = &source->files[index];
     const Selection *selection = source->selection;
@@ -92,18 +109,11 @@ static const FileReader *reader_of(Source *source, size_t index, Error *error) {
         else
             bind_dense(&bindings[i], first ? &bindings[json_integer_value(first)] : NULL,
                        file->catalog, error);
-        if (bindings[i].array)
-            source->chunk_rows = size_max(source->chunk_rows, bindings[i].array->chunk_rows);
     }
-    return file->reader = pool_ok(&file->pool, error) && !error_is_set(error) ? reader : NULL;
-}
-
-static bool is_plane_as_stored(const Binding *binding, const Selection *selection) {
-    const Field *field = binding->field;
-    return binding->array && !binding->next && !field->levels &&
-           !column_is_coded(binding->column) && binding->column->element == field->element &&
-           selection->planes[field->plane].width == field->width &&
-           binding->array->row_size == field->width * element_size(field->element);
+    if (!pool_ok(&file->pool, error) || error_is_set(error))
+        return NULL;
+    note_costs(source, bindings);
+    return file->reader = reader;
 }
 
 /* One dataset, and all the fields that come from it. */

@@ -28,6 +28,10 @@ typedef struct {
     size_t width;
 } Plane;
 
+static inline size_t plane_row_bytes(const Plane *plane) {
+    return plane->width * element_size(plane->element);
+}
+
 typedef struct {
     Field *fields; /* in the order of their roles */
     size_t count;

@@ -16,8 +16,7 @@ bool slab_reserve(Slab *slab, size_t rows, size_t sparse_values, Error *error) {
     *slab = (Slab){.selection = selection, .planes = slab->planes, .capacity = rows};
     for (size_t i = selection->sparse; i < selection->plane_count; i++) {
         const Plane *plane = &selection->planes[i];
-        slab->planes[i] =
-            pool_alloc(&slab->pool, rows, plane->width * element_size(plane->element));
+        slab->planes[i] = pool_alloc(&slab->pool, rows, plane_row_bytes(plane));
     }
     if (!selection->sparse)
         return pool_ok(&slab->pool, error);
@@ -65,7 +64,7 @@ void slab_move(Slab *slab, size_t to, size_t from, size_t count) {
     if (selection->sparse)
         move_sparse(slab, to, from, count);
     for (size_t i = selection->sparse; i < selection->plane_count; i++) {
-        size_t bytes = selection->planes[i].width * element_size(selection->planes[i].element);
+        size_t bytes = plane_row_bytes(&selection->planes[i]);
         char *plane = slab->planes[i];
         memmove(plane + to * bytes, plane + from * bytes, count * bytes);
     }

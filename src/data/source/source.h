@@ -25,6 +25,7 @@ typedef struct {
     size_t file_count, open_count, last_opened;
     size_t *row_starts, *value_starts; /* of each file, and the totals; values are sparse ones */
     size_t rows, sparse_values;
+    bool seeks_slowly; /* some dataset met so far must be inflated, converted or pieced together */
     size_t chunk_rows; /* of the tallest compressed chunk met so far */
     bool wider;        /* a sparse matrix has columns past the run's, which reading leaves out */
 } Source;

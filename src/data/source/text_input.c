@@ -41,6 +41,11 @@ static bool is_text(const char *path, Error *error) {
     return !is_hdf5;
 }
 
+const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
 static void remove_file(void *path) {
     unlink(path);
 }
@@ -77,8 +82,7 @@ static ColumnUse column_use(const DataRequest *request, Pool *pool) {
 static void convert(Context *context, const DataRequest *request, char *copy, Pool *pool,
                     Error *error) {
     TextList paths = request->paths;
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/tmp";
+    const char *folder = temporary_folder();
     snprintf(copy, PATH_MAX, "%s/scree-XXXXXX", folder);
     int descriptor = mkstemp(copy);
     if (descriptor < 0) {

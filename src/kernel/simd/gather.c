@@ -86,6 +86,17 @@ static bool all_finite(const void *values, Element element, size_t count) {
     return element != ELEMENT_F64 || all_finite_f64(values, count);
 }
 
+static void widen_halves(const uint16_t *restrict halves, void *restrict floats, size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        uint32_t magnitude = halves[k] & 0x7fffU, subnormal;
+        float tiny = (float)(int32_t)magnitude * 0x1p-24F;
+        memcpy(&subnormal, &tiny, sizeof tiny);
+        uint32_t rebiased = (magnitude << 13) + ((magnitude >= 0x7c00 ? 224U : 112U) << 23);
+        uint32_t bits = (halves[k] & 0x8000U) << 16 | (magnitude < 0x400 ? subnormal : rebiased);
+        memcpy((char *)floats + k * sizeof bits, &bits, sizeof bits);
+    }
+}
+
 static bool all_below(const int32_t *values, size_t count, int32_t limit) {
     uint32_t largest = 0;
     for (size_t k = 0; k < count; k++)
@@ -108,6 +119,7 @@ static uint64_t hash(const double *values, size_t count, uint64_t key, uint64_t 
 const GatherKernels SIMD_TABLE(gather_kernels) = {
     .to_f64 = {FOR_EACH_ELEMENT(TO_F64)},
     .to_f32 = {FOR_EACH_ELEMENT(TO_F32)},
+    .widen_halves = widen_halves,
     .all_finite = all_finite,
     .all_below = all_below,
     .hash = hash,
