@@ -72,6 +72,11 @@ static double fitted_share(Sample low, Sample high) {
     return -first / (square + sqrt(square * square - 3 * cube * first));
 }
 
+static double parabola_bottom(Sample origin, Sample sample) {
+    double promise = -origin.slope * sample.length, rise = sample.value - origin.value;
+    return isfinite(rise) ? sample.length * promise / (2 * (rise + promise)) : NAN;
+}
+
 static double blind_factor(Bracket *bracket) {
     double factor = bracket->reach;
     bracket->reach = fmin(factor * factor, 1e4);
@@ -152,8 +157,9 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
     Sample origin = {0, point->value, path_slope(objective, point, line->direction)};
     Bracket bracket = {.low = origin, .high = {.length = INFINITY}, .reach = 4};
     Sample sample = {.length = line->length};
-    *line = (Line){line->direction,     0,          line->flatness, line->curvature, line->matrix,
-                   line->more_matrices, .trials = 0};
+    *line = (Line){
+        line->direction, 0, line->flatness, line->curvature, line->matrix, line->more_matrices,
+        .bottom = NAN};
     for (int round = 0; round < MOST_TRIALS && origin.slope <= 0 && sample.length > 0; round++) {
         bool cut =
             bounds_move(objective, point->x, sample.length, line->direction, search->trial.x);
@@ -178,6 +184,8 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
                 break;
         } else {
             bracket.high = sample;
+            if (isnan(line->bottom))
+                line->bottom = parabola_bottom(origin, sample);
         }
         if (is_exhausted(&bracket, origin, line->flatness))
             break;

@@ -20,6 +20,7 @@ typedef struct {
     bool has_matrix; /* of the new point */
     double gain;     /* how far J fell; accurate even below the rounding of J */
     double step_norm;
+    double bottom; /* the length to the minimum, by the first trial that was too high; or NaN */
     const Point *previous; /* where the step began, until the next search */
 } Line;
 

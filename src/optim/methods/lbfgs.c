@@ -3,6 +3,7 @@
 #include "optim/bounds.h"
 #include "optim/secants.h"
 #include "optim/second_look.h"
+#include "optim/vector.h"
 
 static const double FAR = 0.01; /* a relative fall in J */
 
@@ -61,9 +62,10 @@ static void learn(Lbfgs *self, const Line *line) {
 }
 
 static bool advance(Lbfgs *self, Step *step, Error *error) {
+    size_t size = self->objective->size;
     Line line = {.direction = self->direction, .length = 1, .flatness = 0.9};
     if (isnan(self->gap)) {
-        line.length = line_first_length(self->objective->size, &self->point, self->direction, 1);
+        line.length = line_first_length(size, &self->point, self->direction, 1);
         line.flatness = 0.5;
     }
     if (!line_search(self->search, &self->point, &line, error))
@@ -75,13 +77,18 @@ static bool advance(Lbfgs *self, Step *step, Error *error) {
     if (line.length > 0) {
         second_look_note(&self->look, line.previous, &self->point);
         learn(self, &line);
-    }
-    Progress progress = {self->point.value, line.gain, self->gap,
-                         isnan(self->gap) ? NULL : self->direction};
-    if (line.length > 0)
+        Progress progress = {self->point.value, line.gain, self->gap,
+                             isnan(self->gap) ? NULL : self->direction};
         convergence_judge(&self->test, &progress, step);
-    else
-        convergence_stuck(&self->test, &progress, step);
+        return true;
+    }
+    if (isnan(self->gap)) { /* it may have started at the minimum */
+        vector_scale(size, line.bottom, self->direction, self->direction);
+        self->gap = -vector_dot(size, self->point.gradient, self->direction) / 2;
+        self->aimed = false;
+    }
+    convergence_stuck(&self->test, &(Progress){self->point.value, NAN, self->gap, self->direction},
+                      step);
     return true;
 }
 

@@ -132,11 +132,17 @@ static double spectral_rate(RateSearch *self, double bend, double long_rate) {
     return agree ? long_rate : least;
 }
 
-static void learn(RateSearch *self, double gain, double promise, double step_norm) {
-    double bend = point_bend(self->objective->size, &self->before, &self->point);
-    double long_rate = step_norm / bend * step_norm;
+/* Gives the rate that suits the curvature along the step. */
+static double note_curvature(RateSearch *self, double bend) {
+    double distance = vector_distance(self->objective->size, self->before.x, self->point.x);
     if (bend > 0)
-        self->flattest = fmin(1.05 * self->flattest, 1 / long_rate);
+        self->flattest = fmin(1.05 * self->flattest, bend / distance / distance);
+    return distance / bend * distance;
+}
+
+static void learn(RateSearch *self, double gain, double promise) {
+    double bend = point_bend(self->objective->size, &self->before, &self->point);
+    double long_rate = note_curvature(self, bend);
     second_look_note(&self->look, &self->before, &self->point);
     if (self->spectral) {
         self->rate = spectral_rate(self, bend, long_rate);
@@ -169,9 +175,11 @@ static bool search(RateSearch *self, Step *step, double *gain, Error *error) {
         }
         if (*gain + self->slack > 1e-4 * fmax(promise, 0)) {
             step->step_norm = vector_distance(size, self->before.x, self->point.x);
-            learn(self, *gain, promise, step->step_norm);
+            learn(self, *gain, promise);
             return true;
         }
+        if (isinf(self->flattest) && isfinite(*gain)) /* it may have started at the minimum */
+            note_curvature(self, point_bend(size, &self->before, &self->point));
         point_copy(size, &self->before, &self->point);
         updater_forget_mean(updater);
         self->decay_share /= 10;
@@ -190,12 +198,15 @@ static bool search(RateSearch *self, Step *step, double *gain, Error *error) {
 }
 
 bool rate_search_step(RateSearch *self, Step *step, Error *error) {
-    Progress progress = {0};
+    size_t size = self->objective->size;
+    Progress progress = {.move = self->push};
     if (!search(self, step, &progress.gain, error))
         return false;
     double norm = gradient_norm(self);
     step->value = progress.value = whole_value(self);
     progress.gap = norm == 0 ? 0 : isinf(self->flattest) ? NAN : norm / self->flattest * norm / 2;
+    vector_scale(size, isinf(self->flattest) ? NAN : -1 / self->flattest, self->point.gradient,
+                 self->push);
     if (isnan(progress.gain))
         convergence_stuck(&self->test, &progress, step);
     else

@@ -138,6 +138,23 @@ static void newton_leaves_saddles_and_bears_flat_directions(void **unused) {
     }
 }
 
+static void a_start_at_the_minimum_converges(void **unused) {
+    (void)unused;
+    static const char *const all[] = {"lbfgs", "newton", "newton-cg", "gd", "momentum", "adam"};
+    for (int k = 2; k < 40; k++) {
+        Pool pool = {0};
+        Task task = {
+            pool_format(&pool, "exp(x) - %d*x + (y^2 - %d)^2%s", k, k, k % 2 ? "" : "*1e6"),
+            .init = pool_format(&pool, "x=%.17g,y=%.17g", log(k), sqrt(k))};
+        for (size_t m = 0; m < COUNT_OF(all); m++)
+            assert_solves(all[m], task, (double[]){log(k), sqrt(k)}, 1e-10);
+        task.function = pool_format(&pool, "(exp(x) - %d)^2 + (y^2 - %d)^2", k, k);
+        for (size_t m = 0; m < COUNT_OF(all); m++)
+            assert_solves(all[m], task, (double[]){log(k), sqrt(k)}, 1e-10);
+        pool_release(&pool);
+    }
+}
+
 static void failures_are_not_called_convergence(void **unused) {
     (void)unused;
     for (size_t m = 0; m < COUNT_OF(methods); m++) {
@@ -171,6 +188,7 @@ int main(void) {
         cmocka_unit_test(random_boxed_quadratics_converge),
         cmocka_unit_test(a_looser_tolerance_is_met_sooner),
         cmocka_unit_test(newton_leaves_saddles_and_bears_flat_directions),
+        cmocka_unit_test(a_start_at_the_minimum_converges),
         cmocka_unit_test(failures_are_not_called_convergence),
         cmocka_unit_test(a_matrix_that_cannot_fit_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
