@@ -74,7 +74,7 @@ static bool assemble(Problem *problem, Error *error) {
 static bool build(Problem *problem, Error *error) {
     if (!problem->objective)
         assemble(problem, error);
-    return comm_agree(problem->context->comm, error);
+    return comm_agree(problem->context->comm, error) && problem->objective;
 }
 
 static const char *pick_optimizer(const Objective *objective, const Settings *settings) {
