@@ -14,7 +14,7 @@ nist_cases lls | nist_fit lls scree >linear.json
 nist_holds linear.json 'length == 11'
 nist_certified linear.json 7
 
-nist_cases nls | grep -m1 ^Thurber | nist_fit nls on 3 >ranks.json
+nist_cases nls | grep ^Thurber | tail -n 1 | nist_fit nls on 3 >ranks.json
 nist_certified ranks.json 6
 nist_cases lls | grep -E '^(Filip|Wampler5)' | nist_fit lls on 3 >ranks.json
 nist_certified ranks.json 7
