@@ -14,6 +14,14 @@ static void release_objects(void *file) {
     pool_release(&((NewFile *)file)->pool);
 }
 
+/* Its entries take ten times their nominal size, and a wide table would fill the usual 32 MB. */
+static void limit_metadata_cache(hid_t access) {
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(access, &cache);
+    cache.max_size = 2 * cache.initial_size;
+    H5Pset_mdc_config(access, &cache);
+}
+
 NewFile *new_file_create(const char *path, Pool *pool, Error *error) {
     NewFile *file = pool_object(pool, sizeof *file, error);
     if (!file)
@@ -24,6 +32,7 @@ NewFile *new_file_create(const char *path, Pool *pool, Error *error) {
     hid_t access = h5_keep(&file->pool, H5Pcreate(H5P_FILE_ACCESS));
     write_driver_use(access, &file->failure, &file->pool);
     H5Pset_cache(access, 0, 1, 0, 0); /* no chunk is read back */
+    limit_metadata_cache(access);
     file->id = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     check(file, file->id);
     h5_keep(&file->pool, file->id);

@@ -3,11 +3,24 @@
 #include "data/text/unicode.h"
 
 enum { KIND_BITS = 3, BYTES_PER_ENTRY = 128, WRITE_BLOCK = 4096, SLIP_RARITY = 10 };
+enum { FEW_RECENT = 16, MANY_RECENT = 4096 };
 
 void categories_begin(Categories *categories, NewFile *file, const char *name, size_t budget,
                       Pool *pool) {
     *categories = (Categories){file, name, budget, .known = json_pooled(pool, json_object())};
     categories->early = pool_alloc(pool, COUNTED_CATEGORIES, sizeof *categories->early);
+    categories->recent_mask =
+        budget >= BYTES_PER_ENTRY * 8 * MANY_RECENT ? MANY_RECENT - 1 : FEW_RECENT - 1;
+    categories->recent = POOL_NEW(pool, RecentCell, categories->recent_mask + 1);
+}
+
+RecentCell *categories_recent(const Categories *categories, const Cell *cell) {
+    if (cell->length > sizeof categories->recent->text)
+        return NULL;
+    size_t hash = 0;
+    for (size_t i = 0; i < cell->length; i++)
+        hash = 33 * hash + (unsigned char)cell->text[i];
+    return &categories->recent[hash & categories->recent_mask];
 }
 
 bool categories_find(const Categories *categories, const char *text, Category *found) {

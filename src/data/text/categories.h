@@ -20,6 +20,13 @@ typedef struct {
     CellKind kind;
 } Category;
 
+/* A short cell as it was written, so that most need no copy and no search. */
+typedef struct {
+    char text[23];
+    unsigned char length;
+    Category category;
+} RecentCell;
+
 typedef struct {
     NewFile *file; /* NULL discards them */
     const char *name;
@@ -27,6 +34,8 @@ typedef struct {
     json_t *known;        /* from text to Category, in the order of the codes */
     size_t count;
     NewArray array;
+    RecentCell *recent;
+    size_t recent_mask;
     struct {
         size_t cells;
         Place first;
@@ -35,6 +44,8 @@ typedef struct {
 
 void categories_begin(Categories *categories, NewFile *file, const char *name, size_t budget,
                       Pool *pool);
+/* The slot where this cell would be remembered, or NULL if it is too long. */
+RecentCell *categories_recent(const Categories *categories, const Cell *cell);
 bool categories_find(const Categories *categories, const char *text, Category *found);
 /* For a text that was not found. False past 2^31 of them, or without memory. */
 bool categories_add(Categories *categories, const char *text, CellKind kind, const Place *place,

@@ -11,14 +11,15 @@ enum {
     REPEATS_OF_A_CODE = 5 /* cells for each */
 };
 
-void text_column_begin(TextColumn *column, NewFile *file, size_t rows, size_t budget, Pool *pool) {
+void text_column_begin(TextColumn *column, NewFile *file, double *room, size_t rows, size_t budget,
+                       Pool *pool) {
     column->tally = (Tally){0};
     if (!column->is_text) {
-        column->values = spool_create(file, column->path, ELEMENT_F64, rows, pool);
+        column->values = spool_create(file, column->path, ELEMENT_F64, room, rows);
         return;
     }
     column->values =
-        spool_create(file, pool_format(pool, "%s/codes", column->path), ELEMENT_I32, rows, pool);
+        spool_create(file, pool_format(pool, "%s/codes", column->path), ELEMENT_I32, room, rows);
     categories_begin(&column->categories, file, pool_format(pool, "%s/categories", column->path),
                      budget, pool);
 }
@@ -60,6 +61,26 @@ static bool add_category(TextColumn *column, const Cell *cell, const CellSource 
                 place.path, place.line, column->name);
 }
 
+static bool find_category(TextColumn *column, const Cell *cell, const CellSource *source,
+                          Category *category) {
+    RecentCell *recent = categories_recent(&column->categories, cell);
+    if (recent && recent->length == cell->length &&
+        !memcmp(recent->text, cell->text, cell->length)) {
+        *category = recent->category;
+        return true;
+    }
+    cell_copy(cell, source->scratch);
+    if (!categories_find(&column->categories, source->scratch, category) &&
+        !add_category(column, cell, source, category))
+        return false;
+    /* What a quote in a cell means depends on the quotes around it. */
+    if (recent && !memchr(cell->text, '"', cell->length)) {
+        *recent = (RecentCell){.length = (unsigned char)cell->length, .category = *category};
+        memcpy(recent->text, cell->text, cell->length);
+    }
+    return true;
+}
+
 void text_column_add_unusual(TextColumn *column, const Cell *cell, const CellSource *source) {
     bool missing = !cell->length || cell_is_among(cell, source->missing);
     if (!column->is_text) {
@@ -72,9 +93,7 @@ void text_column_add_unusual(TextColumn *column, const Cell *cell, const CellSou
         return;
     }
     Category category;
-    cell_copy(cell, source->scratch);
-    missing = missing || (!categories_find(&column->categories, source->scratch, &category) &&
-                          !add_category(column, cell, source, &category));
+    missing = missing || !find_category(column, cell, source, &category);
     SPOOL_ADD(&column->values, int32_t, missing ? -1 : category.code);
     if (missing)
         return;

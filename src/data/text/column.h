@@ -35,7 +35,8 @@ typedef struct {
 } CellSource;
 
 /* Starts a pass, with room for `rows` values and `budget` bytes of categories. */
-void text_column_begin(TextColumn *column, NewFile *file, size_t rows, size_t budget, Pool *pool);
+void text_column_begin(TextColumn *column, NewFile *file, double *room, size_t rows, size_t budget,
+                       Pool *pool);
 void text_column_add_unusual(TextColumn *column, const Cell *cell, const CellSource *source);
 void text_column_finish(TextColumn *column);
 

@@ -167,14 +167,19 @@ static void read_input(Libsvm *libsvm, const char *path) {
     pool_release(&pool);
 }
 
+static Spool new_spool(NewFile *file, const char *name, Element type, Pool *pool) {
+    return spool_create(file, name, type, pool_alloc(pool, BUFFERED_VALUES, element_size(type)),
+                        BUFFERED_VALUES);
+}
+
 static bool write_pass(Libsvm *libsvm, Pool *pool) {
     Conversion *conversion = libsvm->conversion;
     NewFile *file = new_file_create(conversion->destination, pool, conversion->error);
     libsvm->entries = POOL_NEW(pool, Entry, LINES_WINDOW_BYTES / SHORTEST_ENTRY);
-    libsvm->labels = spool_create(file, "y", ELEMENT_F64, BUFFERED_VALUES, pool);
-    libsvm->values = spool_create(file, "x/data", ELEMENT_F64, BUFFERED_VALUES, pool);
-    libsvm->indices = spool_create(file, "x/indices", ELEMENT_I32, BUFFERED_VALUES, pool);
-    libsvm->starts = spool_create(file, "x/indptr", ELEMENT_I64, BUFFERED_VALUES, pool);
+    libsvm->labels = new_spool(file, "y", ELEMENT_F64, pool);
+    libsvm->values = new_spool(file, "x/data", ELEMENT_F64, pool);
+    libsvm->indices = new_spool(file, "x/indices", ELEMENT_I32, pool);
+    libsvm->starts = new_spool(file, "x/indptr", ELEMENT_I64, pool);
     if (!pool_ok(pool, conversion->error) || !file || !libsvm->starts.values)
         return false;
     SPOOL_ADD(&libsvm->starts, int64_t, 0);

@@ -1,8 +1,7 @@
 #include "data/text/spool.h"
 
-Spool spool_create(NewFile *file, const char *name, Element type, size_t capacity, Pool *pool) {
-    return (Spool){file, name, type, pool_alloc(pool, capacity, element_size(type)),
-                   .capacity = capacity};
+Spool spool_create(NewFile *file, const char *name, Element type, void *values, size_t capacity) {
+    return (Spool){file, name, type, values, .capacity = capacity};
 }
 
 void spool_flush(Spool *spool) {

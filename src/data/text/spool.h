@@ -13,7 +13,8 @@ typedef struct {
     NewArray array;
 } Spool;
 
-Spool spool_create(NewFile *file, const char *name, Element type, size_t capacity, Pool *pool);
+/* `values` has room for `capacity` of them. */
+Spool spool_create(NewFile *file, const char *name, Element type, void *values, size_t capacity);
 void spool_flush(Spool *spool);
 void spool_finish(Spool *spool);
 

@@ -8,9 +8,10 @@
 enum {
     SURVEY_CELLS = 1 << 15,
     BUFFERED_CELLS = 1 << 21,
-    MOST_BUFFERED_CELLS = 1 << 24,
+    MOST_BUFFERED_CELLS = 1 << 22,
+    FEWEST_BUFFERED_ROWS = 128,
     CATEGORY_BYTES = 1 << 25,
-    WORTHWHILE_ROWS = 2048, /* for one write, which costs as much as parsing about as many cells */
+    WORTHWHILE_ROWS = 8192, /* for one write, which costs as much as parsing thousands of cells */
     MOST_BUFFERED_ROWS = 32760
 };
 
@@ -27,7 +28,7 @@ typedef struct {
 } Table;
 
 static size_t buffered_rows(size_t columns) {
-    size_t least = size_min(WORTHWHILE_ROWS, MOST_BUFFERED_CELLS / columns);
+    size_t least = size_clamp(MOST_BUFFERED_CELLS / columns, FEWEST_BUFFERED_ROWS, WORTHWHILE_ROWS);
     size_t rows = size_clamp(BUFFERED_CELLS / columns, least, MOST_BUFFERED_ROWS);
     /* An odd number of cache lines, so that the columns' buffers do not evict each other. */
     return (rows - rows % 8) | 8;
@@ -39,8 +40,9 @@ static bool begin_columns(Table *table, Pool *pool) {
     for (size_t i = 0; i < columns->count; i++)
         texts += columns->items[i].is_text;
     size_t budget = size_max(CATEGORY_BYTES / size_max(texts, 1), CATEGORY_BYTES >> 10);
-    for (size_t i = 0; i < columns->count; i++)
-        text_column_begin(&columns->items[i], table->file, rows, budget, pool);
+    double *room = POOL_NEW(pool, double, columns->count *rows); /* one block gets huge pages */
+    for (size_t i = 0; room && i < columns->count; i++)
+        text_column_begin(&columns->items[i], table->file, room + i * rows, rows, budget, pool);
     table->begun = true;
     return pool_ok(pool, table->conversion->error);
 }
