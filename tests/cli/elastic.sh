@@ -13,6 +13,7 @@ check_reproducible curve lm
 check_reproducible function spsa
 
 check_elastic linear gd
+check_elastic lasso prox-newton
 check_elastic logistic sgd
 check_elastic poisson momentum
 check_elastic softmax nesterov

@@ -57,3 +57,15 @@ PATH=$PWD/hurried:$PATH sbatch --parsable -o bare.log --ntasks=3 --time=10 \
 id=$(<job-id)
 job_ends 75
 grep -q 'time limit' bare.log
+
+# A disk that is really full.
+mkdir disk
+mount -t tmpfs -o size=1M tmpfs disk
+exits 75 scree "${training[@]}" "${options[@]}" -o disk/run.h5 --stop-after 3
+head -c 1M /dev/zero >disk/ballast 2>/dev/null || truncate -s -8K disk/ballast
+refuses 'No space left.*checkpoint is kept' \
+    mpirun -H n1,n2 "$SCREE" "${training[@]}" "${options[@]}" -o disk/run.h5 --resume
+rm disk/ballast
+exits 0 scree "${training[@]}" "${options[@]}" -o disk/run.h5 --resume
+says 'after update 3'
+same_run whole.h5 disk/run.h5

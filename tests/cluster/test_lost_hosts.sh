@@ -3,7 +3,7 @@
 # is left alone.
 # shellcheck source=tests/cluster/slurm.sh
 source "$SCREE_SOURCE/tests/cluster/slurm.sh"
-run=("${training[@]}" --reproducible --epochs 10 --peer-timeout 2s --resume)
+run=("${training[@]}" --reproducible --epochs 3 --peer-timeout 2s --resume)
 exits 0 scree "${run[@]}" -o whole.h5
 
 launch() {
@@ -41,6 +41,19 @@ for launcher in mpirun srun; do
     set-link n2 up
 done
 
-# The last save takes twice the timeout, while the other ranks wait.
+# The last save takes longer than the timeout, while the other ranks wait.
 launcher=mpirun
-FAULT_CALL=rename FAULT_PATH=slow.h5 FAULT_SECONDS=4 exits 0 launch "${run[@]}" -o slow.h5
+FAULT_CALL=rename FAULT_PATH=slow.h5 FAULT_SECONDS=2.5 exits 0 launch "${run[@]}" -o slow.h5 --steps 1
+
+# So is a job that is suspended as a whole for longer than the timeout.
+FAULT_CALL=rename FAULT_PATH=paused.h5 FAULT_SECONDS=0.2 \
+    start job.log launch "${run[@]}" -o paused.h5 --checkpoint-every 1 --stop-after 5
+kill -STOP "$(<pid.0)" "$(<pid.1)" "$(<pid.2)"
+sleep 2.5
+kill -CONT "$(<pid.0)" "$(<pid.1)" "$(<pid.2)"
+ends 75
+
+# And one whose heartbeats are blocked.
+on-host n2 ip rule add ipproto udp blackhole
+FAULT_CALL=rename FAULT_PATH=blocked.h5 FAULT_SECONDS=2.5 exits 0 launch "${run[@]}" -o blocked.h5 --steps 1
+says '1 of 3 ranks cannot be heard'

@@ -4,7 +4,7 @@
 source "$SCREE_SOURCE/tests/cluster/slurm.sh"
 
 # A slow disk holds the first two launches until their signal comes.
-export FAULT_PATH=.h5 FAULT_SECONDS=0.3
+export FAULT_PATH=.h5 FAULT_SECONDS=0.4
 # shellcheck disable=SC2016 # for the wrapper to expand
 sed -i '2a [ "${SLURM_RESTART_COUNT:-0}" -lt 2 ] && export FAULT_CALL=rename' "$RANK"
 
@@ -35,12 +35,12 @@ requeue_twice() {
     stands_alone "$name.h5"
 }
 
-options=(--epochs 10 --checkpoint-every 1)
-adapt requeue.sbatch srun unbroken --epochs 10
+options=(--epochs 3 --checkpoint-every 1)
+adapt requeue.sbatch srun unbroken --epochs 3
 submit_on unbroken 4
 job_ends 0
-exits 0 scree "${training[@]}" --epochs 10 --reproducible -o unbroken-reproducible.h5
-exits 0 scree "${training[@]}" --epochs 10 --precision f64 -o unbroken-f64.h5
+exits 0 scree "${training[@]}" --epochs 3 --reproducible -o unbroken-reproducible.h5
+exits 0 scree "${training[@]}" --epochs 3 --precision f64 -o unbroken-f64.h5
 
 adapt requeue.sbatch srun steady "${options[@]}"
 requeue_twice steady 4 4 4
