@@ -10,8 +10,8 @@
 
 enum {
     MOST_ENTRIES = 1000000,
-    MOST_PATH_BYTES = 4096, /* also bounds the nesting of groups */
-    MOST_EXPANSION = 1100   /* of values over the file's size; gzip reaches 1,032 */
+    MOST_DEPTH = 64,
+    MOST_EXPANSION = 1100 /* of values over the file's size; gzip reaches 1,032 */
 };
 
 typedef struct {
@@ -86,11 +86,14 @@ static bool read_entry(Reader *reader, hid_t object, const char *path, Pool *scr
 }
 
 static herr_t visit(Reader *reader, hid_t root, char kind, const char *name) {
-    if (++reader->entries > MOST_ENTRIES || strlen(name) > MOST_PATH_BYTES) {
+    size_t depth = 0;
+    for (const char *at = name; *at; at++)
+        depth += *at == '/';
+    if (++reader->entries > MOST_ENTRIES || depth > MOST_DEPTH) {
         error_set(reader->error, SCREE_FAILED,
-                  "%s: a run file has at most %d entries, with paths of up to %d bytes; use the "
+                  "%s: a run file has at most %d entries, in groups up to %d deep; use the "
                   "file as Scree saved it",
-                  reader->path, MOST_ENTRIES, MOST_PATH_BYTES);
+                  reader->path, MOST_ENTRIES, MOST_DEPTH);
         return -1;
     }
     Pool scratch = {0};

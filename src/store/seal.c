@@ -88,10 +88,13 @@ const char *checksums_find_change(const Record *record) {
         paths ? record_reals(record, "/checksums/crc32", paths->texts.count) : NULL;
     if (!checksums)
         return "/checksums";
+    const Entry *entry = NULL;
     for (size_t i = 0; i < paths->texts.count; i++) {
-        const Entry *entry = record_find(record, paths->texts.items[i]);
+        const char *path = paths->texts.items[i];
+        bool in_order = entry && entry->next && text_is(entry->next->path, path);
+        entry = in_order ? entry->next : record_find(record, path);
         if (!entry || entry_checksum(entry) != checksums[i])
-            return paths->texts.items[i];
+            return path;
     }
     return NULL;
 }

@@ -56,7 +56,7 @@ check_elastic() {
     # Finite differences magnify rounding once; Newton steps on a network do so at every update.
     case $1:$2 in
     *:fd) tolerance=1e-6 ;;
-    mlp*:newton | mlp*:gauss-newton) tolerance=1e-6 steps=3 ;;
+    mlp*:newton | mlp*:gauss-newton | mlp*:lm) tolerance=1e-6 steps=3 ;;
     esac
     choose "$@" --precision f64 --steps $steps
     rm -f whole.h5 parts.h5*
@@ -64,6 +64,16 @@ check_elastic() {
     advance on 3 "${run[@]}" -o parts.h5 --stop-after 2
     advance scree "${run[@]}" -o parts.h5 --resume
     same_run whole.h5 parts.h5 $tolerance
+}
+
+# check_unchanged MODEL OPTIMIZER [OPTION...]: on the same ranks and threads, always the same bits.
+check_unchanged() {
+    choose "$@" --threads 2
+    rm -f whole.h5 parts.h5*
+    advance on 2 "${run[@]}" -o whole.h5
+    advance on 2 "${run[@]}" -o parts.h5 --stop-after 2
+    advance on 2 "${run[@]}" -o parts.h5 --resume
+    same_run whole.h5 parts.h5
 }
 
 # check_signalled MODEL OPTIMIZER [OPTION...]: the same bits after signals at seeded moments, which

@@ -76,6 +76,11 @@ class RunFile(unittest.TestCase):
             run.create_dataset("state/huge", (2**31, 2**31), "f8", chunks=(1, 1))
         self.assertIn("/state/huge", scree("info", "run.h5", status=1))
 
+    def test_deep_nesting_is_refused(self):
+        with h5py.File("run.h5", "r+") as run:
+            run.create_group("g/" * 100)
+        self.assertIn("64 deep", scree("info", "run.h5", status=1))
+
     def test_a_live_run_reads_whole(self):
         command = [SCREE, *TRAIN, "--epochs", "1e8", "-o", "live.h5", "--quiet"]
         seen, deadline = set(), time.monotonic() + 100

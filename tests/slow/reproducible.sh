@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# --reproducible with other options, on data large enough for the fast paths, and under signals.
+# Bit-identical results with other options, on data large enough for the fast paths, and under signals.
 # Run as: tests/launch.sh build bash "$PWD/tests/slow/reproducible.sh"
 # shellcheck source=tests/cluster/matrix.sh
 source "$SCREE_SOURCE/tests/cluster/matrix.sh"
@@ -20,7 +20,13 @@ attempt check_reproducible function auto --constraint 'a + b <= 1' --steps 40
 export ROWS=150001 FEATURES=40
 for model in linear logistic softmax poisson lasso; do
     attempt check_reproducible $model auto
+    attempt check_unchanged $model auto
 done
+for optimizer in adam soap lbfgs newton-cg; do
+    attempt check_unchanged mlp $optimizer --hidden "64,64" --steps 4
+done
+FEATURES=20000 attempt check_unchanged sparse auto
+FEATURES=1 attempt check_unchanged curve auto
 attempt check_reproducible logistic auto --memory 8M
 attempt check_reproducible mlp adam --memory 8M --steps 400
 ROWS=9001 FEATURES=400 attempt check_reproducible logistic newton
