@@ -27,6 +27,7 @@ SMPI = [
     "allgather:bruck",
     "simulate-computation:no",
     "host-speed:1Gf",
+    "wtime:0",
     "bw-factor:0:1",
     "lat-factor:0:1",
 ]
@@ -47,7 +48,7 @@ def write_curve(file: h5py.File, ranks: int) -> list[str]:
     x, y = (file.create_dataset(name, (ranks * CURVE_ROWS,), "f8") for name in "xy")
     for first in range(0, len(x), CURVE_ROWS):
         x[first : first + CURVE_ROWS], y[first : first + CURVE_ROWS] = spectrum(rng, CURVE_ROWS / 4e6)
-    return WORKLOADS["curve"].flags()
+    return [flag.replace(" ", "") for flag in WORKLOADS["curve"].flags()]  # smpirun splits words again
 
 
 CASES: dict[str, Callable[[h5py.File, int], list[str]]] = {"mlp-images": write_network, "curve": write_curve}
