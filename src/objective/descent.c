@@ -178,6 +178,8 @@ bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *e
             tail[i] = real_get(sweep.result, terms.type, base->size + i);
     }
 
+    if (self->exchange && sweep.source_count == 1) /* it is all in one core's cache */
+        sweep.threads = 1;
     Totals totals = {0};
     base->evaluations++;
     sweep.factor = data_objective_account(self, self->global_rows, tail[TAIL_WEIGHT]);

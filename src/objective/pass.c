@@ -60,8 +60,14 @@ size_t pass_threads(const Pass *pass, size_t rows) {
         flops = sum->dataset->values_per_row + (double)pass->summand->count;
     /* Fetching a row and finding its loss cost about this much beyond the products. */
     const double row_overhead = 200;
-    return size_min(rows,
-                    parallel_tasks(sum->context->threads, (double)rows * (flops + row_overhead)));
+    double total = (double)rows * (flops + row_overhead);
+    size_t threads = size_min(rows, parallel_tasks(sum->context->threads, total));
+    if (pass->summand->type != ELEMENT_F32)
+        return threads;
+    /* A network's step runs near peak speed, so that waking a thread, and moving the parameters to
+     * it and its gradient back, cost it this many flops. */
+    double thread_cost = 2.5e6 + 170 * (double)pass->summand->count;
+    return size_min(threads, (size_t)fmax(1, total / thread_cost));
 }
 
 typedef struct {
