@@ -32,6 +32,7 @@ class Arrays(DataCase):
     def test_chunks_and_filters(self):
         layouts = [
             {"chunks": (17, 2, 2)},
+            {"chunks": (17, 2, 3), "dtype": "f2"},
             {"chunks": (17, 1, 2), "compression": "gzip"},
             {"chunks": (50, 2, 3), "compression": "gzip", "shuffle": True},
             {"chunks": (64, 2, 1), "compression": "lzf", "fletcher32": True},
@@ -42,7 +43,8 @@ class Arrays(DataCase):
             file["y"] = Y
             for i, layout in enumerate(layouts):
                 file.create_dataset(f"x{i}", data=x[:, i], **layout)
-        self.assert_fits(x, Y, "chunks.h5", "--x", "x0,x1,x2,x3,x4", ranks=3)
+        self.assert_fits(x, Y, "chunks.h5", "--x", "x0,x1,x2,x3,x4,x5", ranks=3)
+        self.assert_fits(x, Y, "chunks.h5", "--x", "x0,x1,x2,x3,x4,x5", "--memory", "8K")
 
     def test_obvious_names_and_columns_of_a_matrix(self):
         self.assert_fits(X, Y, write("caffe.h5", data=X, label=Y[:, None]))
@@ -86,6 +88,9 @@ class Arrays(DataCase):
             for variable, values, gap in ((packed, X[:, 0], 3), (marked, X[:, 1], 4)):
                 variable[:] = np.ma.masked_where(np.arange(ROWS) == gap, values)
             unsigned[:] = (X[:, 2] + 100).astype("u1")
+            file.createDimension("letters", 4)
+            stations = np.array([f"s{i}" for i in range(ROWS)], "S4")
+            file.createVariable("station", "S1", ("obs", "letters"))[:] = netCDF4.stringtochar(stations)
             file.createVariable("out", "f8", "obs")[:] = np.ma.masked_where(np.arange(ROWS) == ROWS - 1, Y)
         kept = np.delete(np.arange(ROWS), [3, 4, ROWS - 1])
         self.assert_fits(X[kept, :3] + [0, 0, 100], Y[kept], "packed.nc", "--y", "out")
@@ -134,7 +139,7 @@ class Tables(DataCase):
     def test_pandas(self):
         frame = pd.DataFrame({"b": X[:, 0], "größe": X[:, 1].astype(int), "out": Y, "kind": KIND, "a": X[:, 2]})
         frame["tall"], frame["name"] = X[:, 3] > 50, [f"tree {i}" for i in range(ROWS)]
-        frame.loc[0, "kind"] = np.nan
+        frame.loc[0, "kind"], frame["phase"] = np.nan, 1j * X[:, 4] + X[:, 5]
         names = ["b", "größe", "kind=ash", "kind=élm", "kind=樫", "a", "tall"]
         stores = [
             (frame, {}),
@@ -154,6 +159,12 @@ class Tables(DataCase):
         self.assert_refused("several columns are named '6'; name one of /test/6, /train/6", "two.h5", "--y", "6")
         self.assert_fits(X, Y, "two.h5", "--y", "/train/6")
         self.assertEqual(self.evaluate("two.h5", "--x", "test", "--y", "test/6")["rows"], 9)
+
+    def test_features_and_target_as_two_frames(self):
+        index = pd.date_range("2020-01-01", periods=ROWS)
+        pd.DataFrame(X, index, list("abcdef")).to_hdf("frames.h5", key="X")
+        pd.Series(Y, index).to_hdf("frames.h5", key="y")
+        self.assert_fits(X, Y, "frames.h5")
 
     def test_anndata_columns(self):
         levels, codes = np.unique(KIND, return_inverse=True)
@@ -180,7 +191,6 @@ class Sparse(DataCase):
             with open("test.svm", "w") as file:
                 print(line, file=file)
             self.assertAlmostEqual(self.evaluate("test.svm")["loss"], (parameters() @ expected) ** 2)
-
 
     def test_separately_converted_files_line_up(self):
         for name, text in (("zero", "1 0:1\n2 1:1\n4 2:1\n"), ("one", "4 2:1\n2 1:1\n")):

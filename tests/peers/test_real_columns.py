@@ -69,7 +69,9 @@ class Columns(DataCase):
 
     def test_the_task_comes_from_the_values(self):
         x, steps = RNG.normal(size=(1100, 1)), np.arange(1100.0)
-        path = write("tasks.h5", x=x, two=steps % 2 * 8 - 1, few=steps % 20, some=steps % 21, many=steps, half=steps % 2 / 2)
+        path = write(
+            "tasks.h5", x=x, two=steps % 2 * 8 - 1, few=steps % 20, some=steps % 21, many=steps, half=steps % 2 / 2
+        )
         for name, model in (("two", "logistic"), ("few", "softmax"), ("many", "linear"), ("half", "linear")):
             self.assertEqual(self.train(path, "--y", name)["model"], model)
         self.assert_refused("21 distinct whole numbers.*--loss", path, "--y", "some", "--model", "mlp")

@@ -137,9 +137,11 @@ const char *catalog_contents(Catalog *catalog) {
     for (size_t i = 0; i < catalog->count; i++) {
         const Column *column = catalog->columns[i];
         const char *name = catalog_name_of(catalog, column);
-        if (column->width > 1)
+        if (column->problem)
+            name = pool_format(pool, "%s (unreadable: see scree info)", name);
+        else if (column->width > 1)
             name = pool_format(pool, "%s (%zu by %zu)", name, column->rows, column->width);
-        else if (!column->declared && !column->problem)
+        else if (!column->declared)
             name = pool_format(pool, "%s (%zu)", name, column->rows);
         text_list_add(pool, &items, name);
     }

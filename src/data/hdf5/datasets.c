@@ -43,6 +43,11 @@ static void list_cells(Catalog *catalog, Column column, hid_t type, Pool *scratc
                 H5Tis_variable_str(type) > 0 ? STORED_TEXT_POINTERS : STORED_FIXED_TEXT;
         else
             column.element = element_of_type(type);
+        if (column.storage == STORED_FIXED_TEXT &&
+            column.size == 1) { /* netCDF's rows of letters */
+            column.size = column.width;
+            column.width = 1;
+        }
         catalog_add(catalog, column);
     }
 }

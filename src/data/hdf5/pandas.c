@@ -14,10 +14,16 @@ static void mark_missing_times(Column *block, const char *type) {
                                    .missing_count = 1};
 }
 
+static void mark_complex(Column *block) {
+    block->storage = STORED_UNSUPPORTED;
+    block->problem = "holds complex numbers; store their parts as two columns";
+}
+
 static void add_block(Catalog *catalog, Column frame, Column block, TextList names) {
     if (block.storage == STORED_TEXT_PICKLE)
         block.size = block.width = names.count;
-    if (!names.count || (!block.problem && names.count != block.width)) {
+    if (!names.count || names.items[0] == pickled_object ||
+        (!block.problem && names.count != block.width)) {
         add_problem(catalog, column_in(catalog->pool, frame.path, block.name), STORED_BROKEN,
                     "its column names cannot be read; save the frame with one level of names");
         return;
@@ -47,6 +53,8 @@ static void add_fixed_block(Catalog *catalog, Column frame, const char *name, Te
     if (!apart)
         return;
     block = *apart->columns[0];
+    if (apart->count > 1)
+        mark_complex(&block);
     hid_t dataset = H5Oopen(catalog->file, block.path, H5P_DEFAULT);
     if (text_is(h5_attribute_text(dataset, "PSEUDOATOM", pool), "object")) {
         block.storage = STORED_TEXT_PICKLE;
@@ -91,6 +99,12 @@ static void list_table_frame(Catalog *catalog, hid_t group, Column frame) {
             block.is_index = true;
             catalog_add(catalog, block);
             continue;
+        }
+        if (!text_is(block.table, blocks->columns[0]->table)) { /* its parts are r and then i */
+            if (!text_is(block.name, "r"))
+                continue;
+            block.name = strrchr(block.table, '/') + 1;
+            mark_complex(&block);
         }
         block.is_index = text_find(index_levels, block.name) < index_levels.count;
         block.missing_text = h5_attribute_text(group, "nan_rep", pool);

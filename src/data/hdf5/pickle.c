@@ -19,6 +19,7 @@ typedef struct {
     bool failed;
 } Machine;
 
+const char pickled_object[] = "<object>";
 static const char mark[] = "(";
 
 static void push(Machine *self, Stack *stack, const char *item) {
@@ -42,8 +43,7 @@ static const char *pop(Machine *self) {
 static void pop_from(Machine *self, size_t first, bool keep) {
     self->failed |= first > self->stack.count;
     for (size_t i = first; keep && i < self->stack.count; i++)
-        if (self->stack.items[i])
-            push(self, &self->found, self->stack.items[i]);
+        push(self, &self->found, self->stack.items[i] ? self->stack.items[i] : pickled_object);
     self->stack.count = size_min(first, self->stack.count);
 }
 
@@ -164,6 +164,8 @@ static bool read_value(Machine *self, int opcode, const char **value) {
     case 'j': *value = recall(self, take_integer(self, 4)); break;
     case 'C': *value = take_text(self, take_integer(self, 1)); break;
     case 'c': take_line(self); *value = text_is(take_line(self), "NA") ? "" : NULL; break;
+    case 0x8a: take(self, take_integer(self, 1)); *value = NULL; break; /* a long integer */
+    case 'B': take(self, take_integer(self, 4)); *value = NULL; break;
     case ']': case '}': case ')': *value = NULL; break;
     default: return false;
     }
@@ -183,6 +185,7 @@ static void run(Machine *self, int opcode) {
     case 'r': remember(self, take_integer(self, 4)); break;
     case 'a': pop_from(self, self->stack.count - 1, true); break;
     case 'e': pop_to_mark(self, true); break;
+    case 'u': pop_to_mark(self, false); break;
     case 'l': case 't': case 'd': pop_to_mark(self, opcode == 'l'); combine(self, 0); break;
     case 0x85: combine(self, 1); break;
     case 0x86: case 0x81: case 'R': case 'b': combine(self, 2); break;

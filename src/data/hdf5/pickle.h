@@ -4,6 +4,9 @@
 
 #include "data/h5.h"
 
+/* Stands, by its address, for an item of any other kind. */
+extern const char pickled_object[];
+
 /* The strings, numbers and booleans appended to its lists, as text, with "" for None and NaN.
  * Empty if the pickle is damaged. */
 TextList pickle_items(const char *pickle, size_t size, Pool *pool);

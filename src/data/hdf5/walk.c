@@ -90,6 +90,9 @@ static void list_members(Catalog *catalog, hid_t group, Column self, const Trail
         --*trail->objects_left;
         list_object(catalog, member, trail);
     }
+    if (!*trail->objects_left)
+        add_problem(catalog, column_in(pool, self.path, "..."), STORED_BROKEN,
+                    "the file has over 200000 objects; name the datasets by their paths");
 }
 
 /* Without a trail, it does not enter groups. */

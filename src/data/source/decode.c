@@ -3,6 +3,7 @@
 
 #include "core/sizes.h"
 #include "data/hdf5/metadata.h"
+#include "data/hdf5/pickle.h"
 
 typedef struct {
     const Binding *binding;
@@ -67,8 +68,8 @@ static int32_t code_of(const Piece *piece, const char *text) {
 
 static bool damaged(const Piece *piece, size_t row, const char *cause) {
     return fail(piece->error, "%s: %s, row %zu: %s; the file is damaged, so write it again",
-                piece->binding->array->file_name, piece->binding->column->address,
-                piece->first + row + 1, cause);
+                piece->binding->file_name, piece->binding->column->address, piece->first + row + 1,
+                cause);
 }
 
 /* Indices of categories, or numbers in a column that holds text in other files. */
@@ -124,8 +125,25 @@ static bool code_offset_text(Piece *piece, int32_t *codes) {
     return true;
 }
 
+static bool code_pickled_text(Piece *piece, int32_t *codes) {
+    const Binding *binding = piece->binding;
+    const Column *column = binding->column;
+    for (size_t i = 0, row = piece->first; i < piece->count; i++, row++) {
+        const char *text = binding->texts.items[row * column->size + column->offset];
+        if (text == pickled_object)
+            return fail(piece->error,
+                        "%s: %s, row %zu: is a Python object, not text; convert the column, or "
+                        "name the others with --x",
+                        binding->file_name, column->address, row + 1);
+        codes[i] = code_of(piece, text);
+    }
+    return true;
+}
+
 static bool code_text(Piece *piece, int32_t *codes) {
     const Column *column = piece->binding->column;
+    if (column->storage == STORED_TEXT_PICKLE)
+        return code_pickled_text(piece, codes);
     if (column->storage == STORED_FIXED_TEXT)
         return code_fixed_text(piece, codes);
     if (column->storage == STORED_TEXT_OFFSETS)
@@ -134,10 +152,7 @@ static bool code_text(Piece *piece, int32_t *codes) {
         return code_numbers(piece, codes);
     for (size_t i = 0; i < piece->count; i++) {
         const char *text;
-        if (column->storage == STORED_TEXT_PICKLE)
-            text = piece->binding->texts.items[(piece->first + i) * column->size + column->offset];
-        else
-            memcpy(&text, piece->cells + i * piece->stride, sizeof text);
+        memcpy(&text, piece->cells + i * piece->stride, sizeof text);
         codes[i] = code_of(piece, text);
     }
     return true;

@@ -1,8 +1,6 @@
 #include "data/source/reader.h"
 
 #include "core/sizes.h"
-#include "data/hdf5/metadata.h"
-#include "data/hdf5/pickle.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,109 +10,6 @@ enum { PIECE_BYTES = 1 << 20, TILE_BYTES = 4 << 20, LEAST_TILE_ROWS = 4096 };
 /* HDF5 is one library for the whole process and seldom thread-safe, and each dataset may have a
  * thread that reads ahead. */
 static pthread_mutex_t hdf5_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static Array *open_part(const Catalog *catalog, const char *path, hid_t type, Error *error) {
-    if (!path || error_is_set(error))
-        return NULL;
-    return array_open(catalog->file, catalog->file_name, path, type, catalog->pool, error);
-}
-
-static void bind_sparse(FileReader *reader, const Catalog *catalog, Error *error) {
-    const Binding *matrix = &reader->bindings[0];
-    const char *group = matrix->column->path;
-    reader->values = open_part(catalog, h5_join(catalog->pool, group, "data"),
-                               h5_native_type(matrix->field->element), error);
-    reader->indices =
-        open_part(catalog, h5_join(catalog->pool, group, "indices"), H5T_NATIVE_INT32, error);
-    reader->starts =
-        open_part(catalog, h5_join(catalog->pool, group, "indptr"), H5T_NATIVE_INT64, error);
-}
-
-static void check_companions(const Binding *binding, const char *file_name, Error *error) {
-    const Column *column = binding->column;
-    bool short_mask =
-        (binding->mask && (binding->mask->rows < column->rows || binding->mask->cells != 1)) ||
-        (binding->valid_bits && (binding->valid_bits->rows < divide_up(column->rows, 8) ||
-                                 binding->valid_bits->cells != 1));
-    if (short_mask || (binding->companion && binding->companion->row_size != 1))
-        error_set(error, SCREE_FAILED, "%s: %s: its parts do not fit together; write it again",
-                  file_name, column->address);
-    if (column->storage == STORED_TEXT_PICKLE &&
-        binding->texts.count != column->rows * column->size)
-        error_set(error, SCREE_FAILED,
-                  "%s: %s: holds Python objects other than text; convert it with astype(str), or "
-                  "save the frame with format='table'",
-                  file_name, column->address);
-}
-
-/* `sibling` is an earlier binding to the same dataset, or NULL. */
-static void bind_dense(Binding *binding, Binding *sibling, const Catalog *catalog, Error *error) {
-    const Column *column = binding->column;
-    if (sibling) {
-        binding->array = sibling->array;
-        binding->next = sibling->next;
-        binding->follows = true;
-        sibling->next = binding;
-    }
-    if (column->storage == STORED_TEXT_PICKLE)
-        binding->texts =
-            sibling ? sibling->texts : pickle_read(catalog->file, column->path, catalog->pool);
-    else if (!sibling)
-        binding->array = open_part(catalog, column->path, -1, error);
-    if (column->storage == STORED_TEXT_CODES && !error_is_set(error))
-        binding->categories = category_list_open(catalog, column, error);
-    if (column->storage == STORED_TEXT_OFFSETS)
-        binding->companion = open_part(catalog, column->companion, -1, error);
-    binding->mask = open_part(catalog, column->mask, H5T_NATIVE_UINT8, error);
-    binding->valid_bits = open_part(catalog, column->valid_bits, H5T_NATIVE_UINT8, error);
-    check_companions(binding, catalog->file_name, error);
-}
-
-static bool is_plane_as_stored(const Binding *binding, const Selection *selection) {
-    const Field *field = binding->field;
-    return binding->array && !binding->next && !field->levels &&
-           !column_is_coded(binding->column) && binding->column->element == field->element &&
-           selection->planes[field->plane].width == field->width &&
-           binding->array->row_size == field->width * element_size(field->element);
-}
-
-static void note_costs(Source *source, const Binding *bindings) {
-    for (size_t i = source->selection->sparse; i < source->selection->count; i++) {
-        const Array *array = bindings[i].array;
-        source->chunk_rows = size_max(source->chunk_rows, array ? array->chunk_rows : 1);
-        source->seeks_slowly |=
-            !array || !array->seeks_quickly || !is_plane_as_stored(&bindings[i], source->selection);
-    }
-}
-
-static const FileReader *reader_of(Source *source, size_t index, Error *error) {
-    SourceFile *file = &source->files[index];
-    const Selection *selection = source->selection;
-    if (file->reader || !source_catalog(source, index, error))
-        return file->reader;
-    Binding *bindings = POOL_NEW(&file->pool, Binding, selection->count);
-    json_t *first_by_path = json_pooled(&file->pool, json_object());
-    FileReader *reader = pool_object(&file->pool, sizeof *reader, error);
-    for (size_t i = 0; reader && i < selection->count && !error_is_set(error); i++) {
-        reader->bindings = bindings;
-        bindings[i].field = &selection->fields[i];
-        const Column *column = source_column(source, index, bindings[i].field, error);
-        if (!(bindings[i].column = column))
-            break;
-        const json_t *first = json_object_get(first_by_path, column->path);
-        if (!first)
-            json_object_set_new_nocheck(first_by_path, column->path, json_integer((json_int_t)i));
-        if (column->storage == STORED_SPARSE)
-            bind_sparse(reader, file->catalog, error);
-        else
-            bind_dense(&bindings[i], first ? &bindings[json_integer_value(first)] : NULL,
-                       file->catalog, error);
-    }
-    if (!pool_ok(&file->pool, error) || error_is_set(error))
-        return NULL;
-    note_costs(source, bindings);
-    return file->reader = reader;
-}
 
 /* One dataset, and all the fields that come from it. */
 static bool read_dataset(const Binding *binding, Transfer transfer, Error *error) {

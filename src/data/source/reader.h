@@ -8,6 +8,7 @@
 
 /* A field in one file. */
 typedef struct Binding {
+    const char *file_name;
     const Field *field;
     const Column *column;
     Array *array;         /* NULL for a pickle */
@@ -30,6 +31,11 @@ typedef struct {
     Span rows; /* in the file */
     int threads;
 } Transfer;
+
+/* Opens the file and its datasets if they are closed. */
+const FileReader *reader_of(Source *source, size_t index, Error *error);
+/* Whether its dataset can be read straight into a slab. */
+bool is_plane_as_stored(const Binding *binding, const Selection *selection);
 
 /* Takes one field from `stored`, which holds the transfer's rows of binding->array. */
 bool decode_field(const Binding *binding, const char *stored, Transfer transfer, Error *error);

@@ -50,7 +50,7 @@ static bool is_spare(const Chooser *self, const Column *column, const char *tabl
 }
 
 /* All columns of the table that have no other role. */
-static bool add_table(Chooser *self, const char *table) {
+static bool add_table(Chooser *self, const char *table, Role role) {
     Catalog *catalog = self->catalog;
     const Field *target = selection_field(self->selection, ROLE_Y);
     size_t rows = target ? target->column->rows : 0;
@@ -67,7 +67,7 @@ static bool add_table(Chooser *self, const char *table) {
         if (reason)
             text_list_add(self->pool, &self->selection->left_out,
                           pool_format(self->pool, "%s (%s)", column->name, reason));
-        else if (!add_field(self, column, ROLE_X, true))
+        else if (!add_field(self, column, role, role == ROLE_X))
             return false;
     }
     return true;
@@ -82,18 +82,25 @@ static const char *table_named(Catalog *catalog, const char *name) {
     return NULL;
 }
 
+/* A table that is called x or y, as two frames in one store may be. */
+static const char *default_table(Catalog *catalog, Role role) {
+    catalog_list(catalog);
+    const char *table = table_named(catalog, role == ROLE_X ? "x" : "y");
+    return table ? table : table_named(catalog, role == ROLE_X ? "X" : "Y");
+}
+
 static bool add_named(Chooser *self, TextList names, Role role) {
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         const Column *column = catalog_find(self->catalog, name, self->table);
-        bool may_be_table = !column && role == ROLE_X && !self->request->numbers_only;
+        bool may_be_table = !column && role <= ROLE_Y && !self->request->numbers_only;
         const char *table = may_be_table ? table_named(self->catalog, name) : NULL;
         if (!column && !table) {
             catalog_require(self->catalog, name, self->table, self->error);
             if (self->request->missing_hint)
                 error_append(self->error, "; %s", self->request->missing_hint);
         }
-        if (table ? !add_table(self, table) : !add_field(self, column, role, false))
+        if (table ? !add_table(self, table, role) : !add_field(self, column, role, false))
             return false;
     }
     return true;
@@ -107,31 +114,37 @@ static bool ask_for(const Chooser *self, Role role) {
                 text_or(command, ""));
 }
 
+/* A group with a matrix in it is no table: it may hold test data, or a second target. */
+static size_t matrices_beside(const Chooser *self, const Column *target, const Column **matrix) {
+    size_t count = 0;
+    for (size_t i = 0; i < self->catalog->count && !target->declared; i++) {
+        const Column *column = self->catalog->columns[i];
+        if (is_spare(self, column, target->table) && column->width > 1 &&
+            column->rows == target->rows) {
+            *matrix = column;
+            count++;
+        }
+    }
+    return count;
+}
+
 static bool add_default_features(Chooser *self) {
-    Catalog *catalog = self->catalog;
-    const Column *usual = default_column(catalog, ROLE_X);
+    const Column *usual = default_column(self->catalog, ROLE_X);
     if (usual && field_using(self->selection, usual))
         usual = NULL;
     const Field *target = selection_field(self->selection, ROLE_Y);
-    bool in_table = target && target->column->declared && usual && usual->declared;
-    if (usual && (!self->request->y.count || (usual->is_matrix && !in_table)))
+    const Column *y = target ? target->column : NULL, *matrix = NULL;
+    /* Beside a target with a name of its own, a vector called x is one column among others. */
+    bool named = y && (self->request->y.count || (y->declared && !text_is(y->name, "y")));
+    if (usual && (!named || usual->is_matrix))
         return add_field(self, usual, ROLE_X, false);
-    if (!target)
-        return ask_for(self, ROLE_X);
-
-    /* A group with a matrix in it is no table: it may hold test data, or a second target. */
-    catalog_list(catalog);
-    const Column *y = target->column, *matrix = NULL;
-    size_t matrices = 0;
-    for (size_t i = 0; i < catalog->count && !y->declared; i++) {
-        const Column *column = catalog->columns[i];
-        if (is_spare(self, column, y->table) && column->width > 1 && column->rows == y->rows)
-            matrix = column, matrices++;
-    }
-    size_t before = self->selection->count;
+    const char *table = default_table(self->catalog, ROLE_X);
+    if (table)
+        return add_table(self, table, ROLE_X);
+    size_t before = self->selection->count, matrices = y ? matrices_beside(self, y, &matrix) : 0;
     if (matrices == 1)
         return add_field(self, matrix, ROLE_X, false);
-    if (!matrices && !add_table(self, y->table))
+    if (y && !matrices && !add_table(self, y->table, ROLE_X))
         return false;
     if (self->selection->count > before)
         return true;
@@ -147,8 +160,9 @@ static bool add_as_before(Chooser *self, const Variable *variables, size_t count
             column = catalog_find(self->catalog, variable->name, self->table);
         if (!column && count == 1 && is_default_name(variable->name, role))
             column = default_column(self->catalog, role);
-        if (!column && self->catalog->file < 0 && variable == variables)
-            return add_table(self, role == ROLE_X ? "/" : "");
+        /* The caller's rows need not have names: they are then taken in order. */
+        if (!column && self->request->memory && variable == variables)
+            return add_table(self, "/", role);
         if (!column) {
             catalog_require(self->catalog, variable->name, self->table, self->error);
             error_append(self->error, "; the run used it, so add it or name others with --%s",
@@ -167,7 +181,10 @@ static bool add_targets(Chooser *self, const Encoding *earlier) {
     if (earlier)
         return add_as_before(self, earlier->y, earlier->y_count, ROLE_Y);
     const Column *usual = default_column(self->catalog, ROLE_Y);
-    return usual ? add_field(self, usual, ROLE_Y, false) : ask_for(self, ROLE_Y);
+    if (usual)
+        return add_field(self, usual, ROLE_Y, false);
+    const char *table = default_table(self->catalog, ROLE_Y);
+    return table ? add_table(self, table, ROLE_Y) : ask_for(self, ROLE_Y);
 }
 
 static bool add_optional(Chooser *self, const char *name, Role role) {
@@ -186,7 +203,7 @@ static bool add_features(Chooser *self, const Encoding *earlier) {
     }
     if (earlier)
         return add_as_before(self, earlier->x, earlier->x_count, ROLE_X);
-    return request->memory ? add_table(self, "/") : add_default_features(self);
+    return request->memory ? add_table(self, "/", ROLE_X) : add_default_features(self);
 }
 
 /* The features are chosen last, since they depend on the rest, but are kept first. */
@@ -206,9 +223,17 @@ Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *po
         !(add_targets(&self, earlier) && add_optional(&self, request->weights, ROLE_WEIGHT) &&
           add_optional(&self, request->sigma, ROLE_SIGMA)))
         return NULL;
+    if (!request->for_prediction && !selection_field(selection, ROLE_Y)) {
+        ask_for(&self, ROLE_Y);
+        return NULL;
+    }
     size_t others = selection->count;
     if (!add_features(&self, earlier))
         return NULL;
+    if (selection->count == others && !request->numbers_only && !earlier) {
+        ask_for(&self, ROLE_X);
+        return NULL;
+    }
     put_features_first(selection, others, pool);
     bool whole = pool_ok(pool, error) && pool_ok(catalog->pool, error);
     return whole && selection_settle(selection, catalog->file_name, request, pool, error)

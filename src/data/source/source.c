@@ -61,8 +61,9 @@ static bool check_length(const char *file_name, const Column *column, const Colu
                          Error *error) {
     if (column->rows == first->rows)
         return true;
-    bool turned = column->width == first->rows || first->width == column->rows ||
-                  (column->width == first->width && column->width > 1);
+    bool turned =
+        (column->width > 1 && (column->width == first->rows || column->width == first->width)) ||
+        (first->width > 1 && first->width == column->rows);
     return fail(error, "%s: %s has %zu rows, but %s has %zu; %s", file_name, first->address,
                 first->rows, column->address, column->rows,
                 turned ? "rows must run along the first axis, so transpose the matrix"

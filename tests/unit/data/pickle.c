@@ -16,7 +16,7 @@ static void gives_the_items(void **state) {
     assert_string_equal(text_join(&pool, pickle_items(binary, sizeof binary, &pool), "|", 9),
                         "é||7|0.5|True|é");
     assert_string_equal(text_join(&pool, pickle_items(textual, sizeof textual, &pool), "|", 9),
-                        "a|樫");
+                        "a|樫|<object>");
     pool_release(&pool);
 }
 
