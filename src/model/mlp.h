@@ -17,6 +17,7 @@ typedef struct {
     Element precision; /* second derivatives need F64 */
     bool bf16;         /* with F32: a gradient's products round their operands to bfloat16 */
     bool sparse;       /* blocks may be sparse */
+    bool matrices;     /* with F64: offer curvature matrices and the linearization */
 } MlpShape;
 
 /* Its tensors are layer0/weight, layer0/bias, layer1/weight, and so on. */

@@ -6,6 +6,7 @@
 #include "kernel/gemm.h"
 #include "model/mlp.h"
 #include "objective/column_stats.h"
+#include "train/stored_settings.h"
 
 /* Their float32 values alone take 8 GB, and training keeps several copies. */
 static const double MOST_PARAMS = 2e9;
@@ -62,26 +63,53 @@ static Activation find_activation(const char *name) {
 
 static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     const Settings *settings = spec->settings;
+    const Method *method = method_find(text_or(settings->optimizer, ""));
     MlpShape shape = {.features = spec->schema->features,
                       .activation = find_activation(settings->activation),
                       .bias = !settings->no_bias,
                       .precision = text_is(settings->precision, "f64") ? ELEMENT_F64 : ELEMENT_F32,
                       .bf16 = text_is(settings->precision, "bf16") && gemm_has_bf16(),
-                      .sparse = spec->sparse};
+                      .sparse = spec->sparse,
+                      .matrices = method && method->traits & METHOD_DENSE};
     if (!problem_loss(spec, &shape.loss, error) ||
         !parse_hidden(settings->hidden, &shape, pool, error))
         return NULL;
     return mlp_create(&shape, pool, error);
 }
 
+/* A warm start keeps the network that it starts from. */
+static bool plan_network(Problem *problem, Error *error) {
+    Settings *settings = &problem->settings, before = settings_empty();
+    if (problem->origin && settings->init_from &&
+        !stored_settings(problem->origin, settings->init_from, PLANNED_SETTINGS, &before, error))
+        return false;
+    settings->hidden =
+        text_or(settings->hidden, text_or(before.hidden, mlp_default_hidden(problem->dataset)));
+    settings->activation = text_or(settings->activation, text_or(before.activation, "relu"));
+    return true;
+}
+
+static bool check_method(const Problem *problem, const Model *model, Error *error) {
+    const Settings *settings = &problem->settings;
+    const Method *method = method_find(settings->optimizer);
+    if (!method)
+        return true; /* the driver names it */
+    if (method->needs & ~(unsigned)OFFERS_GRADIENT && !text_is(settings->precision, "f64"))
+        return fail_usage(error, "--optimizer %s needs --precision f64; drop --precision %s",
+                          method->name, settings->precision);
+    return method_fits(method, model->layout.size, (size_t)problem->context->comm->node_size,
+                       error);
+}
+
 static bool plan(Problem *problem, Error *error) {
-    Settings *settings = &problem->settings;
-    settings->hidden = text_or(settings->hidden, mlp_default_hidden(problem->dataset));
-    settings->activation = text_or(settings->activation, "relu");
-    ModelSpec spec = problem_model_spec(problem);
-    const Model *model = create_model(&spec, problem->context->pool, error);
-    if (model)
-        mlp_plan_training(problem, model);
+    if (plan_network(problem, error)) {
+        ModelSpec spec = problem_model_spec(problem);
+        const Model *model = create_model(&spec, problem->context->pool, error);
+        if (model) {
+            mlp_plan_training(problem, model);
+            check_method(problem, model, error);
+        }
+    }
     return comm_agree(problem->context->comm, error);
 }
 

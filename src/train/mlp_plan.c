@@ -7,6 +7,7 @@ enum {
     FEW_ROWS = 5000, /* on fewer, a stronger or longer fit mostly learns the noise */
     MANY_ROWS = 200000,
     LEAST_EPOCHS = 10,
+    CURVED_UPDATES = 500,
     SOAP_WARMUP = 50,
     SOAP_COST_IN_GRADIENTS = 3 /* what its update may cost, for the passes that it saves */
 };
@@ -86,6 +87,13 @@ static void plan_rate(Settings *settings, double updates) {
         settings->warmup = count_or(settings->warmup, (int64_t)fmin(SOAP_WARMUP, updates / 10));
 }
 
+/* A network's loss goes on falling almost for ever, and curvature makes each step costly. */
+static void plan_solver(Settings *settings, const Method *method) {
+    settings->tol = real_or(settings->tol, 1e-6);
+    if (settings->epochs < 0 && settings->steps < 0 && method->needs != OFFERS_GRADIENT)
+        settings->steps = CURVED_UPDATES;
+}
+
 void mlp_plan_training(Problem *problem, const Model *model) {
     Settings *settings = &problem->settings;
     size_t rows = size_max(1, problem->dataset->total);
@@ -98,6 +106,8 @@ void mlp_plan_training(Problem *problem, const Model *model) {
         if (isnan(settings->lr))
             plan_rate(settings, updates);
         settings->schedule = text_or(settings->schedule, "constant");
+    } else if (method && method->order == 2) {
+        plan_solver(settings, method);
     }
     /* Searches and differences need all the digits. */
     settings->precision =

@@ -7,8 +7,12 @@
 
 #include <math.h>
 
-/* Past this, a matrix of size by size would take 8 GB. */
-enum { MOST_DENSE_PARAMS = 1 << 15 };
+/* Sparse rows any wider are never spread out, unless for a curvature matrix. */
+enum { WIDEST_SPREAD = 8192 };
+
+static bool has_dense_rows(const MlpShape *shape) {
+    return !shape->sparse || shape->matrices || shape->features <= WIDEST_SPREAD;
+}
 
 static void *block_array(const Network *network, Pool *pool, size_t width) {
     return pool_alloc(pool, width * network->base.block_rows,
@@ -57,7 +61,7 @@ static void *create_worker(const Model *model, Pool *pool, Error *error) {
         if (activation_keeps_input(network->shape.activation))
             values[layer].a = block_array(network, pool, units);
     }
-    if (network->shape.sparse)
+    if (network->shape.sparse && has_dense_rows(&network->shape))
         worker->dense = block_array(network, pool, model->features);
     if (model->ops->product)
         allocate_second_order(worker, pool);
@@ -92,23 +96,24 @@ static double loss(void *worker, const Block *block, void *gradient, bool overwr
     return value;
 }
 
-static const ModelOps *offered_ops(const Model *model) {
+static const ModelOps *offered_ops(const MlpShape *shape) {
 #define FIRST_ORDER create_worker, set_params, predict, loss
     static const ModelOps gradients = {FIRST_ORDER, NULL, NULL, NULL, NULL},
                           products = {FIRST_ORDER, network_product, NULL, NULL, NULL},
                           matrices = {FIRST_ORDER, network_product, network_curvature,
                                       network_linearize, NULL};
 #undef FIRST_ORDER
-    if (model->precision != ELEMENT_F64)
+    if (shape->precision != ELEMENT_F64)
         return &gradients;
-    return model->layout.size > MOST_DENSE_PARAMS ? &products : &matrices;
+    return shape->matrices ? &matrices : &products;
 }
 
 /* Weights that outgrow the second cache should be read for as many rows at a time as possible;
  * with fewer, it is better that the block's values stay there too. */
 static size_t block_rows_for(const Network *network) {
     const size_t cache_bytes = 1 << 20, most_block_bytes = 16 << 20;
-    size_t number = element_size(network->base.precision), widths = network->base.features;
+    size_t number = element_size(network->base.precision);
+    size_t widths = has_dense_rows(&network->shape) ? network->base.features : 0;
     for (size_t layer = 0; layer < network->depth; layer++)
         widths += 2 * network->layers[layer].units;
     size_t rows = network->base.layout.size * number > 2 * cache_bytes ? 512 : 128;
@@ -149,7 +154,7 @@ Model *mlp_create(const MlpShape *shape, Pool *pool, Error *error) {
                          .depth = shape->hidden_layers + 1};
     add_layers(network, pool);
     network->shape.hidden = NULL; /* the caller's */
-    network->base.ops = offered_ops(&network->base);
+    network->base.ops = offered_ops(shape);
     network->base.block_rows = block_rows_for(network);
     return pool_ok(pool, error) ? &network->base : NULL;
 }

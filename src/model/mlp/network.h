@@ -39,6 +39,7 @@ typedef struct {
     double *z;           /* rows by outputs, as the loss wants them */
     /* The block of the last forward pass. */
     const void *x;
+    const Block *sparse; /* read in place of x, unless NULL */
     size_t rows;
     bool rounds; /* its products use bfloat16 */
     /* F64 only. */
@@ -56,17 +57,21 @@ void network_set_slope(const Worker *worker, const double *slope);
 void network_backward(const Worker *worker, void *gradient, bool overwrite);
 
 /* The steps of those passes, which the curvature takes with other operands. */
-/* A layer's inputs, as inputs by rows. */
-Operand layer_input(const Worker *worker, size_t layer);
 Activations layer_activations(const Worker *worker, size_t layer);
 /* z = W input + b, with W and b from `params`. */
-void layer_apply(const Worker *worker, size_t layer, const void *params, Operand input, void *z);
+void layer_apply(const Worker *worker, size_t layer, const void *params, void *z);
 /* earlier = W^T delta */
 void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
                      void *earlier, bool accumulate);
 /* The gradient of W is delta input^T, and that of b the sums of delta along the rows. */
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
                     bool accumulate);
+
+/* Sets worker->sparse, or spreads the rows out for worker->x where that is faster. */
+void sparse_take_block(Worker *worker, const Block *block);
+/* The first layer's product and its weights' gradient, from worker->sparse. */
+void sparse_apply(const Worker *worker, const void *params, void *z);
+void sparse_gradient(const Worker *worker, const void *delta, void *gradient, bool accumulate);
 
 /* ModelOps' second-order functions. */
 void network_product(void *worker, const Block *block, const double *direction, bool exact,

@@ -13,7 +13,8 @@ static void multiply(const Worker *worker, Product product) {
     gemm_product(&product);
 }
 
-Operand layer_input(const Worker *worker, size_t layer) {
+/* Inputs by rows. */
+static Operand layer_input(const Worker *worker, size_t layer) {
     return layer == 0 ? (Operand){worker->x, worker->network->base.features, true}
                       : (Operand){worker->values[layer - 1].a, worker->rows, false};
 }
@@ -24,7 +25,11 @@ Activations layer_activations(const Worker *worker, size_t layer) {
                          worker->values[layer].z, worker->values[layer].a};
 }
 
-void layer_apply(const Worker *worker, size_t layer, const void *params, Operand input, void *z) {
+void layer_apply(const Worker *worker, size_t layer, const void *params, void *z) {
+    if (layer == 0 && worker->sparse) {
+        sparse_apply(worker, params, z);
+        return;
+    }
     const Network *network = worker->network;
     const Layer *sizes = &network->layers[layer];
     const void *bias = element_at(params, network->base.precision, sizes->bias);
@@ -32,7 +37,7 @@ void layer_apply(const Worker *worker, size_t layer, const void *params, Operand
                                .n = worker->rows,
                                .k = sizes->inputs,
                                .a = weights(worker, sizes, params),
-                               .b = input,
+                               .b = layer_input(worker, layer),
                                .c = z,
                                .row_bias = network->shape.bias ? bias : NULL});
 }
@@ -54,38 +59,30 @@ void layer_gradient(const Worker *worker, size_t layer, const void *delta, void 
     const Layer *sizes = &worker->network->layers[layer];
     Element real = worker->network->base.precision;
     Operand deltas = {delta, worker->rows, false}, ones = {worker->ones, worker->rows, true};
-    multiply(worker, (Product){.m = sizes->units,
-                               .n = sizes->inputs,
-                               .k = worker->rows,
-                               .a = deltas,
-                               .b = operand_transposed(layer_input(worker, layer)),
-                               .c = element_at(gradient, real, sizes->weight),
-                               .accumulate = accumulate});
+    if (layer == 0 && worker->sparse)
+        sparse_gradient(worker, delta, gradient, accumulate);
+    else
+        multiply(worker, (Product){.m = sizes->units,
+                                   .n = sizes->inputs,
+                                   .k = worker->rows,
+                                   .a = deltas,
+                                   .b = operand_transposed(layer_input(worker, layer)),
+                                   .c = element_at(gradient, real, sizes->weight),
+                                   .accumulate = accumulate});
     if (worker->network->shape.bias)
         gemm(real, sizes->units, 1, worker->rows, deltas, ones,
              element_at(gradient, real, sizes->bias), 1, accumulate);
 }
 
-static const void *spread_out(const Worker *worker, const Block *block) {
-    size_t features = worker->network->base.features;
-    memset(worker->dense, 0, block->count * features * element_size(block->type));
-    for (size_t i = 0; i < block->count; i++)
-        for (int64_t k = block->row_start[i]; k < block->row_start[i + 1]; k++) {
-            size_t at = i * features + (size_t)block->column[k];
-            real_set(worker->dense, block->type, at,
-                     real_get(worker->dense, block->type, at) +
-                         real_get(block->x, block->type, (size_t)k));
-        }
-    return worker->dense;
-}
-
 void network_forward(Worker *worker, const Block *block) {
     size_t depth = worker->network->depth;
     worker->rows = block->count;
-    worker->x = block->row_start ? spread_out(worker, block) : block->x;
+    worker->x = block->x;
+    worker->sparse = NULL;
+    if (block->row_start)
+        sparse_take_block(worker, block);
     for (size_t layer = 0; layer < depth; layer++) {
-        layer_apply(worker, layer, worker->params, layer_input(worker, layer),
-                    worker->values[layer].z);
+        layer_apply(worker, layer, worker->params, worker->values[layer].z);
         Activations units = layer_activations(worker, layer);
         if (layer + 1 < depth)
             worker->kernels->activate(&units);

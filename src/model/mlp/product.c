@@ -10,7 +10,7 @@ static void change_forward(const Worker *worker, const double *direction) {
     for (size_t layer = 0; layer < network->depth; layer++) {
         const Layer *sizes = &network->layers[layer];
         const LayerValues *values = &worker->values[layer];
-        layer_apply(worker, layer, direction, layer_input(worker, layer), values->z_change);
+        layer_apply(worker, layer, direction, values->z_change);
         if (layer > 0)
             gemm(ELEMENT_F64, sizes->units, rows, sizes->inputs,
                  (Operand){(const double *)worker->params + sizes->weight, sizes->inputs, false},

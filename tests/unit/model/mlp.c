@@ -36,7 +36,8 @@ static void fill(size_t count, uint64_t key, double *values) {
 
 static void set_up(Case *c, Activation activation, LossKind kind, bool bias) {
     Loss loss = {kind, kind == LOSS_LOGISTIC ? 1 : MOST_OUTPUTS, 0.8};
-    *c = (Case){.shape = {FEATURES, hidden, 2, loss, activation, bias, ELEMENT_F64, false, true}};
+    *c = (Case){
+        .shape = {FEATURES, hidden, 2, loss, activation, bias, ELEMENT_F64, false, true, true}};
     c->model = create(c, c->shape, &c->worker);
     c->size = c->model->layout.size;
     fill(COUNT_OF(c->x), 1, c->x);
@@ -198,23 +199,45 @@ static void check_single_precision(Case *c) {
         assert_near(gradient[i], 2 * expected[i], 1e-4);
 }
 
-static void check_sparse_rows(Case *c) {
-    double values[ROWS * FEATURES], dense[MOST_PARAMS], sparse[MOST_PARAMS];
+/* The same rows, with their features spread over `width` columns. Wide ones are read in place. */
+static void check_sparse_width(Case *c, size_t width) {
+    double values[ROWS * FEATURES], *x = POOL_NEW(&c->pool, double, ROWS *width);
     int32_t column[ROWS * FEATURES];
     int64_t row_start[ROWS + 1] = {0}, stored = 0;
     for (size_t i = 0; i < COUNT_OF(c->x); i++) {
-        c->x[i] = i % FEATURES && c->x[i] < 0 ? 0 : c->x[i];
-        values[stored] = c->x[i];
-        column[stored] = (int32_t)(i % FEATURES);
-        stored += c->x[i] != 0;
+        size_t at = i % FEATURES * (width / FEATURES);
+        values[stored] = x[i / FEATURES * width + at] = fmax(c->x[i], 0);
+        column[stored] = (int32_t)at;
+        stored += c->x[i] > 0;
         row_start[i / FEATURES + 1] = stored;
     }
-    double value = c->model->ops->loss(c->worker, &c->block, dense, true);
-    c->block.x = values;
-    c->block.row_start = row_start;
-    c->block.column = column;
-    assert_near(c->model->ops->loss(c->worker, &c->block, sparse, true), value, 0);
-    assert_memory_equal(sparse, dense, c->size * sizeof *dense);
+    Block blocks[] = {c->block, c->block};
+    blocks[0].x = x;
+    blocks[1].x = values;
+    blocks[1].row_start = row_start;
+    blocks[1].column = column;
+    MlpShape shape = c->shape;
+    shape.features = width;
+    shape.matrices = false;
+    void *worker = NULL;
+    Model *model = create(c, shape, &worker);
+    size_t size = model->layout.size;
+    double *params = POOL_NEW(&c->pool, double, 3 * size),
+           *sums[] = {params + size, params + 2 * size}, value[2];
+    fill(3 * size, 5, params);
+    model->ops->set_params(worker, params);
+    for (size_t i = 0; i < 2; i++) {
+        value[i] = model->ops->loss(worker, &blocks[i], sums[i], true);
+        model->ops->product(worker, &blocks[i], params, true, sums[i]);
+    }
+    assert_near(value[1], value[0], 1e-12);
+    for (size_t i = 0; i < size; i++)
+        assert_near(sums[1][i], sums[0][i], 1e-11);
+}
+
+static void check_sparse_rows(Case *c) {
+    check_sparse_width(c, FEATURES);
+    check_sparse_width(c, 300);
 }
 
 #define TEST_EVERY_CASE(name, check)  \
