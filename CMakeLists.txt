@@ -5,6 +5,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 option(SCREE_WERROR "Treat warnings in src/ as errors" OFF)
+option(SCREE_OPTIONAL "Use the optional libraries that are found" ON)
 option(SCREE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
 set(CMAKE_C_STANDARD 11)

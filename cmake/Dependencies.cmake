@@ -7,7 +7,11 @@ find_package(ZLIB REQUIRED)
 find_package(LAPACK REQUIRED)
 
 # Defines the target scree_dependency::NAME where the header and the library are found.
+# SCREE_OPTIONAL=OFF leaves out those of the library itself that are not REQUIRED.
 function(scree_find name header library)
+  if(NOT SCREE_OPTIONAL AND NOT ARGN AND PROJECT_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    return()
+  endif()
   find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES openblas ${library} lib${library} ${ARGN})
   find_library(${name}_LIBRARY ${library} ${ARGN})
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
