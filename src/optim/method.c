@@ -1,7 +1,8 @@
 #include "optim/method.h"
 
+#include "core/memory.h"
+
 #include <strings.h>
-#include <unistd.h>
 
 #define METHOD(name) extern const Method name;
 #include "methods.def"
@@ -49,8 +50,10 @@ bool method_suits(const Method *method, const Objective *objective, Error *error
 bool method_fits(const Method *method, size_t size, size_t copies_on_this_node, Error *error) {
     enum { MATRICES = 6 }; /* the method's, LAPACK's work space and the objective's sums */
     double needed = MATRICES * sizeof(double) * pow((double)size, 2) * (double)copies_on_this_node;
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (!(method->traits & METHOD_DENSE) || needed <= memory)
+    if (!(method->traits & METHOD_DENSE))
+        return true;
+    double memory = memory_of_node();
+    if (needed <= memory)
         return true;
     return fail(error,
                 "--optimizer %s needs %.3g GB for matrices of %zu by %zu parameters, and this node "

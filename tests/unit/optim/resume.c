@@ -1,7 +1,7 @@
 /* Every method, in each mode that it has, carries on from its State as if it had never stopped. */
 #include "unit/optim/trial.h"
 
-enum { UPDATES = 45 };
+enum { UPDATES = 36, BATCHED_UPDATES = 66 }; /* past a full L-BFGS memory, and a recalibration */
 
 static void restore(const Trial *from, Trial *to) {
     const StateArray *saved = from->state.arrays;
@@ -35,7 +35,8 @@ static void check_resuming(const char *method, Task task) {
     trial_define(&launches[0], method, task);
     trial_start(&launches[0]);
     size_t last = 0;
-    while (unbroken.updates < UPDATES && unbroken.step.verdict == VERDICT_CONTINUE) {
+    int64_t updates = task.noise > 0 ? BATCHED_UPDATES : UPDATES;
+    while (unbroken.updates < updates && unbroken.step.verdict == VERDICT_CONTINUE) {
         Trial *next = &launches[1 - last];
         trial_define(next, method, task);
         trial_create(next);
@@ -78,6 +79,9 @@ static void every_method_resumes_and_restarts(void **unused) {
     for (const Method *const *method = method_list; *method; method++) {
         int modes_run = 0;
         for (int mode = 0; mode < MODES; mode++) {
+            if (mode & PRECONDITIONED &&
+                ((*method)->order < 2 || (*method)->traits & METHOD_DESCENDS))
+                continue;
             Task task = {"cosh(a-b) + (a+2*c-1)^4 + (a^2 + 3*b^2 + c^2)/8 + exp(b+c)",
                          "a=3,b=-2,c=1",
                          .lower = mode & BOUNDED ? lower : NULL,
