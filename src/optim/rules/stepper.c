@@ -8,6 +8,8 @@
 
 #include <float.h>
 
+static const double USUAL_RATE = 0.01;
+
 typedef struct {
     const Solve *solve;
     Updater updater;
@@ -65,15 +67,17 @@ static void judge(Stepper *self, Step *step) {
         return;
     Progress progress = {step->value, gain, fmax(gain, DBL_MIN), NULL};
     bool held = objective->lower || objective->l1; /* then the gradient need not vanish */
+    bool steep = pow(step->gradient_norm, 2) > DBL_EPSILON * fmax(fabs(step->value), DBL_EPSILON);
     if (step->step_norm == 0 &&
         (step->gradient_norm == 0 || (held && !rule_has_mean(&self->updater.rule)))) {
         progress.gap = 0;
         convergence_stuck(&self->test, &progress, step);
-    } else if (step->step_norm == 0 && self->steps == 1 && !held) {
+    } else if (step->step_norm == 0 && self->steps == 1 && !held && steep) {
         step->verdict = VERDICT_STALLED;
         step->reason = "--lr is too small to change the parameters";
     } else if (convergence_judge(&self->test, &progress, step) &&
-               step->verdict == VERDICT_STALLED) {
+               step->verdict == VERDICT_STALLED &&
+               !convergence_is_bottomless(&self->test, step->value)) {
         bool counted = settings->steps >= 0 || settings->epochs >= 0;
         step->verdict = counted ? VERDICT_CONTINUE : VERDICT_STALLED;
         step->reason = counted ? NULL : "the objective oscillates; lower --lr, or leave it out";
@@ -96,7 +100,8 @@ bool stepper_step(void *stepper, Step *step, Error *error) {
             rate *= (1 - rule->mean_decay) / rule->mean_gain;
     }
     step->rate = rate * step->schedule;
-    updater_prepare(&self->updater, step->rate, 1);
+    /* A calibrated rate has the parameters' units, which the weight decay must not take on. */
+    updater_prepare(&self->updater, step->rate, self->calibrates ? fmin(1, USUAL_RATE / rate) : 1);
     double l1_term = objective_l1_term(objective, solve->x, objective->precision);
     Descent descent = {.apply = updater_apply,
                        .context = &self->updater,

@@ -56,6 +56,12 @@ static void gd_on_a_parabola(void **unused) {
     }
 }
 
+static void a_given_rate_rests_at_the_minimum(void **unused) {
+    (void)unused;
+    Task task = {"(x^2-2)^2 + 1", "x=1.4142135623730951", .lr = 0.001};
+    assert_solves("gd", task, (double[]){sqrt(2)}, 1e-15);
+}
+
 static void clip_and_schedule_scale_the_step(void **unused) {
     (void)unused;
     Trial trial;
@@ -107,13 +113,12 @@ static void a_calibrated_rate_suits_any_scale(void **unused) {
         double noise, minimum;
     } cases[] = {{"(a-3)^2 + 2*(b-3)^2", 0.01, 3},
                  {"1e8*((a-3e-4)^2 + 2*(b-3e-4)^2)", 100, 3e-4},
-                 {"1e-4*((a-300)^2 + 2*(b-300)^2)", 1e-4, 300}};
+                 {"1e-4*((a-3e5)^2 + 2*(b-3e5)^2)", 0.1, 3e5}};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         for (size_t k = 0; k < COUNT_OF(cases); k++) {
             Trial trial;
             trial_define(&trial, rules[i],
                          (Task){cases[k].function, "a=0,b=0", .noise = cases[k].noise});
-            trial.settings.weight_decay = 0;
             trial_start(&trial);
             trial_run(&trial, 300);
             assert_near(trial.x[0] / cases[k].minimum, 1, 0.1);
@@ -135,6 +140,7 @@ static void momentum_must_fade(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(rules_match_pytorch),
                                        cmocka_unit_test(gd_on_a_parabola),
+                                       cmocka_unit_test(a_given_rate_rests_at_the_minimum),
                                        cmocka_unit_test(clip_and_schedule_scale_the_step),
                                        cmocka_unit_test(every_rule_converges_without_a_rate),
                                        cmocka_unit_test(every_rule_rests_at_bounds_and_exact_zeros),
