@@ -22,8 +22,6 @@ typedef struct {
 
 LinearModel *linear_model_create(LinearShape shape, Pool *pool, Error *error);
 
-/* `count` of the block's rows, from `first` on. */
-Block linear_slice(const LinearModel *model, const Block *block, size_t first, size_t count);
 RowMatrix linear_row_matrix(const LinearModel *model, const Block *block);
 
 #endif

@@ -5,22 +5,6 @@
 
 enum { STRIP_BYTES = 16 << 10, BLOCK_BYTES = 256 << 10, BLOCK_OUTPUTS = 1 << 16 };
 
-Block linear_slice(const LinearModel *model, const Block *block, size_t first, size_t count) {
-    const Loss *loss = &model->base.loss;
-    Block slice = *block;
-    slice.count = count;
-    slice.rows = rows_slice(block->rows, first, count);
-    if (block->row_start)
-        slice.row_start += first;
-    else
-        slice.x = element_at(block->x, block->type, first * model->base.features);
-    if (block->y)
-        slice.y += first * (loss->kind == LOSS_SOFTMAX ? 1 : loss->outputs);
-    if (block->weight)
-        slice.weight += first;
-    return slice;
-}
-
 RowMatrix linear_row_matrix(const LinearModel *model, const Block *block) {
     return (RowMatrix){block->count,     model->base.features, block->type,         block->x,
                        block->row_start, block->column,        (uintptr_t)block->x, 0};
@@ -70,7 +54,8 @@ static Block strip_at(const LinearModel *model, const Block *block, size_t first
     size_t row_bytes = size_max(model->base.features, 1) * element_size(block->type);
     if (!model->sparse)
         rows = round_up(size_max(STRIP_BYTES / row_bytes, outputs == 1 ? 16 : 64), 16);
-    return linear_slice(model, block, first, size_min(rows, block->count - first));
+    size_t targets = model->base.loss.kind == LOSS_SOFTMAX ? 1 : outputs;
+return block_slice(block, model->base.features, targets, first, size_min(rows, block->count - first));
 }
 
 static void *create_worker(const Model *base, Pool *pool, Error *error) {

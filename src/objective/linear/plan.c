@@ -9,7 +9,7 @@
 
 enum {
     MOMENT_ROWS = 2048,
-    LEAST_ROWS_PER_ORDER = 3, /* fewer give a poorer estimate than the identity */
+    LEAST_ROWS_PER_ORDER = 2, /* fewer give a poorer estimate than the identity */
     AMPLE_ROWS_PER_ORDER = 256
 };
 static const double NEGLIGIBLE = 2e7; /* a fraction of a millisecond */
@@ -37,19 +37,21 @@ static double plan_cost(const Estimate *self, const EstimatePlan *plan) {
            ((double)plan->rows * gram_cost(self, plan->order) + factor_cost(plan->order));
 }
 
-/* Takes matrices of this shape if the budget buys enough rows for them. */
+/* Takes matrices of this shape if the least sample for them is affordable. The first rows bring
+ * most of the gain, so less is spent on more. */
 static bool try_matrices(const Estimate *self, size_t parts, size_t order, double passes,
                          EstimatePlan *plan) {
-    double total = (double)self->data->dataset->total, row = gram_cost(self, order);
-    double budget = passes * total * row_cost(self) + NEGLIGIBLE;
-    double rows = fmin((budget / (double)parts - factor_cost(order)) / row, total);
+    double total = (double)self->data->dataset->total, spent = passes * total * row_cost(self);
+    double row = (double)parts * gram_cost(self, order);
+    double least = fmin(LEAST_ROWS_PER_ORDER * (double)order, total);
     if (order == 0 || parts * order * order > self->most_numbers ||
-        rows < fmin(LEAST_ROWS_PER_ORDER * (double)order, total))
+        least * row + (double)parts * factor_cost(order) > 2 * spent + NEGLIGIBLE)
         return false;
     double ample = fmax(passes, 1) * fmax(AMPLE_ROWS_PER_ORDER * (double)order, 4 * MOMENT_ROWS);
+    double rows = fmax(fmin(0.3 * spent / row, ample), NEGLIGIBLE / row);
     plan->parts = parts;
     plan->order = order;
-    plan->rows = (size_t)fmin(rows, fmax(ample, NEGLIGIBLE / row));
+    plan->rows = (size_t)fmin(fmax(rows, least), total);
     return true;
 }
 

@@ -9,18 +9,15 @@
 /* Problem.extension. */
 typedef struct {
     LinearShape shape;
-    ColumnStats stats;    /* of the data as given */
+    ColumnStats stats;    /* of the data as given; unset where nothing needs them */
     bool centres_weights; /* across a softmax's classes, in the parameters that users see */
     bool centres_biases;
 } LinearFit;
 
 /* Local. Whether the method takes its scale from the objective's estimate of the curvature. */
 bool linear_is_preconditioned(const Problem *problem);
-/* Local. Fills the settings that were not given, but for the rate. */
+/* Local. Fills the settings that were not given. */
 void linear_plan(Problem *problem, LinearShape shape);
-/* Fills the rate of a mini-batch method, where none was given. */
-bool linear_find_rate(Problem *problem, Error *error);
-
 /* Sets the fit's statistics and input type, and the problem's scaling and units. */
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error);
 
@@ -44,11 +41,6 @@ bool linear_report_separation(Problem *problem, Conclusion *conclusion, bool *se
 
 static inline bool is_classifier(const Loss *loss) {
     return loss->kind == LOSS_LOGISTIC || loss->kind == LOSS_SOFTMAX;
-}
-
-/* Whether the outputs are in the targets' own units. */
-static inline bool is_direct(const Loss *loss) {
-    return !is_classifier(loss) && loss->kind != LOSS_POISSON;
 }
 
 #endif

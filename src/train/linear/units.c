@@ -17,8 +17,7 @@ static Tolerance tolerance_of(const Problem *problem) {
     const Settings *given = problem->context->settings;
     if (given->standardize)
         return (Tolerance){0, 1};
-    if (given->no_standardize || !isnan(given->lr))
-        return (Tolerance){INFINITY, INFINITY};
+    
     if (linear_is_preconditioned(problem))
         return (Tolerance){30, 1e30};
     /* These tests are on the solver's gradient and step, so those stay the user's if they can. */
@@ -60,7 +59,8 @@ static bool needs_scaling(const Problem *problem, const LinearFit *fit, double s
 /* Targets so far from 0 that rounding would blur the residuals. */
 static bool needs_target_shift(const LinearFit *fit) {
     const Loss *loss = &fit->shape.loss;
-    for (size_t k = 0; is_direct(loss) && k < loss->outputs; k++)
+    bool has_residuals = !is_classifier(loss) && loss->kind != LOSS_POISSON;
+for (size_t k = 0; has_residuals && k < loss->outputs; k++)
         if (fabs(fit->stats.y_mean[k]) > 1e3 * fit->stats.y_deviation[k])
             return true;
     return false;
@@ -136,14 +136,14 @@ static void choose_scaling(Problem *problem, LinearFit *fit, Tolerance tolerance
 }
 
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
-    Tolerance tolerance = tolerance_of(problem);
-    bool roughly = linear_is_preconditioned(problem) && !problem->settings.standardize;
+    const Settings *given = problem->context->settings;
+if (!isnan(given->lr) && !given->standardize) return true;
+    bool roughly = linear_is_preconditioned(problem) && !given->standardize;
     if (!column_stats(problem->context, problem->dataset, problem->leaves,
                       roughly ? SAMPLE_ROWS : 0, &fit->stats, error))
         return false;
     choose_centring(problem, fit);
-    if (isfinite(tolerance.spread))
-        choose_scaling(problem, fit, tolerance);
+    if (!given->no_standardize) choose_scaling(problem, fit, tolerance_of(problem));
     if (problem->scaling.x_shift || problem->scaling.y_shift || fit->centres_biases || fit->centres_weights)
         problem->units = (Units){problem->units.scale, mix, problem};
     pool_ok(problem->context->pool, error);
