@@ -75,6 +75,13 @@ bool problem_sum_over_rows(Problem *problem, Error *error) {
     return true;
 }
 
+/* A rule that must find its own rate on all rows works in doubles. */
+Element problem_precision(const Problem *problem, const Method *method) {
+    bool follows_rate = problem->objective->batched || !isnan(problem->settings.lr);
+    return method->traits & METHOD_DESCENDS && follows_rate ? problem->objective->precision
+                                                            : ELEMENT_F64;
+}
+
 bool problem_value(Problem *problem, const double *x, double *value, Error *error) {
     Objective *objective = problem->objective;
     DataObjective *data = problem->data;

@@ -101,6 +101,8 @@ ModelSpec problem_model_spec(const Problem *problem);
 /* Collective. Sets `data` and `objective` from `model` and `scaling`. */
 bool problem_sum_over_rows(Problem *problem, Error *error);
 
+/* Of the solver's x, once the batches are set. */
+Element problem_precision(const Problem *problem, const Method *method);
 /* Collective. J over all rows, l1 included, without counting as the run's progress. */
 bool problem_value(Problem *problem, const double *x, double *value, Error *error);
 

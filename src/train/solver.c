@@ -114,10 +114,7 @@ static void create_method(Run *run, Error *error) {
     Context *context = run->context;
     Problem *problem = &run->problem;
     Objective *objective = problem->objective;
-    /* A rule that must find its own rate on all rows works in doubles. */
-    bool follows_rate = run->batches || !isnan(problem->settings.lr);
-    run->precision =
-        run->method->traits & METHOD_DESCENDS && follows_rate ? objective->precision : ELEMENT_F64;
+    run->precision = problem_precision(problem, run->method);
     size_t bytes = objective->size * element_size(run->precision);
     if (run->batches && !problem->leaves && run->method->traits & METHOD_DESCENDS &&
         data_objective_share_steps(problem->data, run->method->traits & METHOD_ELEMENTWISE,

@@ -29,7 +29,6 @@ static bool rejoin(void *context, const void *mine, size_t bytes, void *all, Err
 
 bool starts_wrap(Problem *problem, const Method **method, Error *error) {
     const Comm *comm = problem->context->comm;
-    const Objective *objective = problem->objective;
     const FunctionObjective *function = function_of(problem);
     bool side_by_side = function && function->function->sharing != SHARING_TOGETHER;
     StartsPlan plan = {.count = (size_t)problem->settings.starts,
@@ -44,9 +43,7 @@ bool starts_wrap(Problem *problem, const Method **method, Error *error) {
                        .lane = (size_t)comm->rank,
                        .part = part,
                        .rejoin = rejoin};
-    bool follows_rate = objective->batched || !isnan(problem->settings.lr);
-    plan.precision =
-        (*method)->traits & METHOD_DESCENDS && follows_rate ? objective->precision : ELEMENT_F64;
+    plan.precision = problem_precision(problem, *method);
     *method = multistart_method(*method, plan, problem->context->pool, error);
     return *method;
 }

@@ -34,13 +34,13 @@ void run_end_at_limit(Run *run) {
     if (stuck)
         run_end(run, RUN_NOT_CONVERGED,
                 pool_format(pool,
-                            "it has not converged: after %s the loss is no lower than at the "
+                            "after %s the loss is no lower than at the "
                             "start, so it oscillates; lower --lr",
                             work));
     else if (count > 0 && (solves || !run->problem.has_budget || has_tolerance(&run->given)))
         run_end(run, RUN_NOT_CONVERGED,
-                pool_format(pool, "it has not converged after %s; raise --%s and add --resume",
-                            work, settings->epochs >= 0 ? "epochs" : "steps"));
+                pool_format(pool, "it ended at its limit of %s; raise --%s and add --resume", work,
+                            settings->epochs >= 0 ? "epochs" : "steps"));
     else
         run_end(
             run, RUN_FINISHED,

@@ -134,7 +134,7 @@ static void report_status(const Run *run, Error *error) {
     else if (run->status == RUN_DIVERGED)
         error_set(error, SCREE_FAILED, "%s", reason);
     else if (run->status == RUN_NOT_CONVERGED)
-        error_set(error, SCREE_NOT_CONVERGED, "%s", reason);
+        error_set(error, SCREE_NOT_CONVERGED, "not converged: %s", reason);
     else if (run->status == RUN_INTERRUPTED)
         error_set(error, SCREE_INTERRUPTED, "stopped, since %s%s", reason,
                   output ? "; --resume continues the run" : "");
