@@ -13,7 +13,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-
 from workloads import WORKLOADS, save
 
 DEFAULT_PERIOD = 60.0  # seconds between checkpoints
@@ -33,7 +32,9 @@ def measure(args: argparse.Namespace, name: str, folder: Path) -> bool:
     if not data.exists():
         save(data, WORKLOADS[name].make(np.random.default_rng(0), 1.0))
     rounds = [[train(args, name, data, run, *extra) for extra in ([], ["--reproducible"])] for _ in range(args.repeat)]
-    default, reproducible = (statistics.median(r["seconds"]["train"] for r in runs) for runs in zip(*rounds))
+    default, reproducible = (
+        statistics.median(r["seconds"]["train"] for r in runs) for runs in zip(*rounds, strict=True)
+    )
 
     # These runs end before the first default checkpoint is due, so force some and time one.
     updates = rounds[0][0]["updates"]

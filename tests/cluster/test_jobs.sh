@@ -34,15 +34,15 @@ done
 
 adapt mpirun.sh mpirun hosts "${options[@]}"
 sed -i 's/^RANKS=.*/RANKS=3/; s/^HOSTS=/&n1:1,n2:1,n3:1/' hosts.sh
-exits 0 bash hosts.sh
+exits 0 timeout 60 bash hosts.sh
 same_run whole.h5 hosts.h5
 [[ $(field hosts.h5 .ranks) == 3 ]]
 
 for interface in none pmi2; do
-    refuses --mpi=pmix srun --mpi=$interface -N 3 "$SCREE" "${training[@]}" -o copies.h5
+    refuses --mpi=pmix timeout 60 srun --mpi=$interface -N 3 "$SCREE" "${training[@]}" -o copies.h5
     [[ -z $(find . -name 'copies*') ]]
 done
-exits 0 srun --mpi=none -n 1 "$SCREE" "${training[@]}" "${options[@]}" -o single.h5
+exits 0 timeout 60 srun --mpi=none -n 1 "$SCREE" "${training[@]}" "${options[@]}" -o single.h5
 
 # With no launcher in a job of several tasks. Slurm's shortest limit is a minute, so this squeue
 # passes on the real one's answer with the time left cut short.
@@ -64,7 +64,7 @@ mount -t tmpfs -o size=1M tmpfs disk
 exits 75 scree "${training[@]}" "${options[@]}" -o disk/run.h5 --stop-after 3
 head -c 1M /dev/zero >disk/ballast 2>/dev/null || truncate -s -8K disk/ballast
 refuses 'No space left.*checkpoint is kept' \
-    mpirun -H n1,n2 "$SCREE" "${training[@]}" "${options[@]}" -o disk/run.h5 --resume
+    timeout 60 mpirun -H n1,n2 "$SCREE" "${training[@]}" "${options[@]}" -o disk/run.h5 --resume
 rm disk/ballast
 exits 0 scree "${training[@]}" "${options[@]}" -o disk/run.h5 --resume
 says 'after update 3'

@@ -23,7 +23,7 @@ ends_after() {
     "$@"
     wait "$job" || status=$?
     ((status != 0 && status != 124)) || die "status $status after '$*': $(<job.log)"
-    exits 0 mpirun -H n1,n4 "$SCREE" "${run[@]}" -o run.h5
+    exits 0 timeout 40 mpirun -H n1,n4 "$SCREE" "${run[@]}" -o run.h5
     says 'resuming after update [1-9]'
     same_run whole.h5 run.h5
 }
