@@ -162,6 +162,14 @@ bool cell_is_measurement(const Cell *cell) {
     return span.at == span.end && (bounded || fraction || (spaced && short_unit));
 }
 
+bool cell_is_unit(const Cell *cell) {
+    static const char *const units[] = {"s",   "ms", "sec", "min", "m",       "mm", "cm", "km",
+                                        "nm",  "g",  "mg",  "kg",  "K",       "mV", "mA", "Pa",
+                                        "kPa", "Hz", "m/s", "deg", "\u00b0C", "%",  NULL};
+    Span span = {cell->text, cell->text + cell->length};
+    return is_one_of(span, units, strncmp) || take_char(&span, '[') || take_char(&span, '(');
+}
+
 void cell_copy(const Cell *cell, char *text) {
     for (size_t i = 0; i < cell->length; i++) {
         char c = cell->text[i];

@@ -19,6 +19,8 @@ CellKind cell_read(const Cell *cell, char *decimal, double *value);
 bool cell_is_among(const Cell *cell, TextList words);
 /* A number with a bound or a unit, as "<0.5" or "1.5 kg". */
 bool cell_is_measurement(const Cell *cell);
+/* A common unit, or anything in brackets. */
+bool cell_is_unit(const Cell *cell);
 /* Writes the text as a string, into length + 1 bytes. */
 void cell_copy(const Cell *cell, char *text);
 /* The same from the pool; "" if that fails. */

@@ -62,12 +62,12 @@ static Contents contents_of(const Search *search, size_t index) {
     return contents;
 }
 
-static bool has_bracketed_unit(const Search *search, size_t index) {
+static bool has_units(const Search *search, size_t index) {
     const Cell *cells = sample_row(&search->sample, index)->cells;
+    size_t units = 0;
     for (size_t i = 0; i < search->sample.width; i++)
-        if (search->numeric[i] && cells[i].length && strchr("[(", cells[i].text[0]))
-            return true;
-    return false;
+        units += search->numeric[i] && cell_is_unit(&cells[i]);
+    return units && 2 * units >= search->numeric_count;
 }
 
 static size_t first_clean_row(const Search *search) {
@@ -113,11 +113,11 @@ static size_t choose_header(const Search *search, size_t data) {
             continue;
         bool is_data = search->numeric_count && contents_of(search, index).numbers;
         if (is_data && chosen != NO_ROW && most > 1)
-            break;
-        /* Between spaces, any title with the right number of words fits. */
-        bool after_title = index && search->numeric_count && !has_bracketed_unit(search, index) &&
-                           ((spaced && search->numeric_count > 1) ||
-                            rows[index - 1].after.line != line_of(search, index));
+            continue;
+        /* A title with one comma fits two columns, and between spaces any title may fit. */
+        bool loose = (spaced || search->sample.width == 2) && search->numeric_count > 1;
+        bool after_title = index && search->numeric_count && !has_units(search, index) &&
+                           (loose || rows[index - 1].after.line != line_of(search, index));
         size_t names = distinct_names(search, index);
         if (names > most || (after_title && names == most)) {
             chosen = index;
@@ -144,7 +144,7 @@ static bool is_units_row(const Search *search, size_t index) {
         return true;
     Contents contents = contents_of(search, index);
     return !contents.numbers &&
-           (contents.words > 1 || (contents.words && has_bracketed_unit(search, index)));
+           (contents.words > 1 || (contents.words && has_units(search, index)));
 }
 
 static void add_names(Search *search, const Cell *cells, size_t count) {
