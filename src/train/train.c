@@ -126,6 +126,23 @@ static void announce(const Run *run) {
              problem->dataset->summary, classes ? "classification" : "regression", chosen);
 }
 
+/* Not an error, so that one command line can try every optimizer. */
+static void note_unused_options(const Run *run) {
+    const Settings *given = &run->given;
+    const Method *method = run->problem.method;
+    bool has_rate = method->traits & METHOD_BATCHES,
+         heavy = text_is(method->name, "momentum") || text_is(method->name, "nesterov");
+    const char *unused[] = {
+        !isnan(given->lr) && !has_rate && !text_is(method->name, "fista") ? "lr" : NULL,
+        given->schedule && !has_rate ? "schedule" : NULL,
+        !isnan(given->clip) && !has_rate ? "clip" : NULL,
+        !isnan(given->momentum) && !heavy ? "momentum" : NULL,
+        !isnan(given->weight_decay) && !text_is(method->name, "adamw") ? "weight-decay" : NULL};
+    for (size_t i = 0; i < COUNT_OF(unused); i++)
+        if (unused[i])
+            log_line(&run->context->log, "%s has no use for --%s", method->name, unused[i]);
+}
+
 static void report_status(const Run *run, Error *error) {
     const char *output = run->given.output, *reason = text_or(run->reason, "");
     if (run->status == RUN_DIVERGED && output)
@@ -147,6 +164,7 @@ static bool solve(Run *run, TrainResult *result, Error *error) {
         return false;
     }
     announce(run);
+    note_unused_options(run);
     run->previous = (Record){0};
     pool_release(&run->previous_pool);
     /* Until a save has been timed, assume a slow file system. */

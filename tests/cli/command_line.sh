@@ -39,6 +39,8 @@ exits 0 on 2 train data.h5 --l2=0.1 -o run.h5
 [[ $(wc -l <err) == 1 ]]
 grep -q 'data.h5: 500 rows.*regression by linear.*auto chose' err
 grep -q '^converged' out
+exits 0 scree train data.h5 --optimizer newton --lr 0.1 --overwrite -o run.h5
+says 'newton has no use for --lr'
 exits 0 scree train data.h5 --quiet --json --overwrite -o run.h5
 [[ ! -s err && $(jq -r .status out) == converged ]]
 
