@@ -151,7 +151,7 @@ static bool build(Problem *problem, Error *error) {
     if (problem->model)
         problem->start =
             pool_object(context->pool, problem->model->layout.size * sizeof(double), error);
-    if (!comm_agree(context->comm, error))
+    if (!comm_agree(context->comm, error) || !problem->model)
         return false;
     mlp_initialize(problem->model, random_key(count_or(problem->settings.seed, 0), "init"),
                    problem->start);

@@ -4,6 +4,8 @@
 #include "kernel/gemm/blocked.h"
 
 #include "core/sizes.h"
+#include "kernel/gemm/thin.h"
+#include "kernel/gemm/window.h"
 #include "kernel/gemm/xsmm.h"
 
 enum {
@@ -12,45 +14,8 @@ enum {
     SHALLOW_BYTES = 1024,     /* where each trip over A is costly: it is transposed or rounded */
     NEAR_BYTES = 64 << 10,    /* a B within this span is read in place */
     FEW_ROWS = 12,            /* and so is a B that only this many rows of A will meet */
-    ROUNDED_ROWS = 48,        /* of A at a time, in bfloat16 */
-    FLIPPED_COUNT = 1024
+    ROUNDED_ROWS = 48         /* of A at a time, in bfloat16 */
 };
-
-/* Rows [first_row, first_row + rows) by the like columns of an operand, as it is multiplied. */
-typedef struct {
-    size_t first_row, rows, first_column, columns;
-} Window;
-
-static const Tiles *tiles_for(const Product *product) {
-    return product->real == ELEMENT_F32 ? tiles_f32() : tiles_f64();
-}
-
-static Move move_from(Element real, Operand operand, Window window, void *to, size_t to_stride) {
-    if (operand.transposed)
-        window = (Window){window.first_column, window.columns, window.first_row, window.rows};
-    size_t first = window.first_row * operand.stride + window.first_column;
-    return (Move){
-        window.rows, window.columns, element_at(operand.data, real, first), operand.stride,
-        to,          to_stride};
-}
-
-/* The slab for a window of B, but for B itself. */
-static Slab slab_for(const Product *product, Window window) {
-    Operand a = product->a;
-    size_t a_step = a.transposed ? a.stride : 1;
-    bool first = window.first_row == 0;
-    return (Slab){.m = product->m,
-                  .n = window.columns,
-                  .k = window.rows,
-                  .a = element_at(a.data, product->real, window.first_row * a_step),
-                  .a_row_step = a.transposed ? 1 : a.stride,
-                  .a_step = a_step,
-                  .c = element_at(product->c, product->real, window.first_column),
-                  .c_stride = product->c_stride,
-                  .accumulate = product->accumulate || !first,
-                  .row_bias = first ? product->row_bias : NULL,
-                  .full_rows = SIZE_MAX};
-}
 
 static void pack_panel(const Product *product, const Tiles *tiles, Window window, void *panel,
                        void *scratch) {
@@ -92,22 +57,19 @@ static void multiply_slab(const Product *product, const Tiles *tiles, const Slab
         tiles->multiply(slab);
 }
 
-static void multiply_window(const Product *product, const Tiles *tiles, Window window, bool upper,
-                            bool in_place) {
-    _Alignas(64) char panels[PANELS_BYTES], scratch[64 * SHALLOW_BYTES];
-    Slab slab = slab_for(product, window);
-    if (upper) {
-        slab.full_rows = window.first_column;
-        slab.m = window.first_column + window.columns;
-    }
-    if (in_place) {
-        slab.b = move_from(product->real, product->b, window, NULL, 0).from;
-        slab.b_step = product->b.stride;
-        slab.b_panel_step = tiles->panel;
-        multiply_slab(product, tiles, &slab);
-        return;
-    }
+static void multiply_in_place(const Product *product, const Tiles *tiles, Window window,
+                              Slab slab) {
+    slab.b = move_from(product->real, product->b, window, NULL, 0).from;
+    slab.b_step = product->b.stride;
+    slab.b_panel_step = tiles->panel;
+    multiply_slab(product, tiles, &slab);
+}
+
+/* The panels take at most PANELS_BYTES of stack. */
+static void multiply_packed(const Product *product, const Tiles *tiles, Window window, Slab slab) {
     slab.k = product->bf16 ? divide_up(window.rows, 2) : window.rows;
+    _Alignas(64) char panels[slab.k * round_up(slab.n, tiles->panel) * element_size(product->real)];
+    _Alignas(64) char scratch[product->bf16 ? tiles->panel * SHALLOW_BYTES : 1];
     slab.b = panels;
     slab.b_step = tiles->panel;
     slab.b_panel_step = slab.k * tiles->panel;
@@ -153,72 +115,27 @@ static void multiply_broad(const Product *product, const Tiles *tiles, bool uppe
         bool whole_vectors = in_place && columns >= tiles->lanes;
         if (whole_vectors)
             columns -= columns % tiles->lanes;
-        for (size_t row = 0; row < k; row += depth)
-            multiply_window(product, tiles,
-                            (Window){row, size_min(depth, k - row), column, columns}, upper,
-                            whole_vectors);
-    }
-}
-
-/* Few columns of C would leave most lanes empty, so they become dot products. */
-static void multiply_thin(const Product *product, const Tiles *tiles) {
-    enum { DEPTH = 1024, MOST_COLUMNS = 4 };
-    _Alignas(64) double columns[MOST_COLUMNS * DEPTH];
-    bool in_place = product->b.transposed;
-    size_t depth = in_place ? product->k : DEPTH;
-    for (size_t row = 0; row < product->k; row += depth) {
-        Window window = {row, size_min(depth, product->k - row), 0, product->n};
-        Move move = move_from(product->real, product->b, window, columns, DEPTH);
-        if (!in_place)
-            tiles->transpose(&move);
-        Slab slab = slab_for(product, window);
-        slab.b = in_place ? move.from : columns;
-        slab.b_step = in_place ? move.from_stride : DEPTH;
-        tiles->multiply_thin(&slab);
-    }
-}
-
-/* Finds C^T = B^T A^T in pieces, for a thin product whose large operand lies the wrong way. */
-static void multiply_flipped(const Product *product) {
-    _Alignas(64) double flipped[FLIPPED_COUNT];
-    Element real = product->real;
-    bool tall = product->m > product->n;
-    size_t height = tall ? FLIPPED_COUNT / product->n : product->m;
-    size_t width = tall ? product->n : FLIPPED_COUNT / product->m;
-    for (size_t top = 0; top < product->m; top += height)
-        for (size_t left = 0; left < product->n; left += width) {
-            size_t rows = size_min(height, product->m - top);
-            size_t columns = size_min(width, product->n - left);
-            Operand a = product->a, b = product->b;
-            a.data = element_at(a.data, real, a.transposed ? top : top * a.stride);
-            b.data = element_at(b.data, real, b.transposed ? left * b.stride : left);
-            gemm(real, columns, rows, product->k, operand_transposed(b), operand_transposed(a),
-                 flipped, rows, false);
-            for (size_t i = 0; i < rows; i++) {
-                double bias = product->row_bias ? real_get(product->row_bias, real, top + i) : 0;
-                for (size_t j = 0, at = (top + i) * product->c_stride + left; j < columns;
-                     j++, at++)
-                    real_set(product->c, real, at,
-                             real_get(flipped, real, j * rows + i) + bias +
-                                 (product->accumulate ? real_get(product->c, real, at) : 0));
+        for (size_t row = 0; row < k; row += depth) {
+            Window window = {row, size_min(depth, k - row), column, columns};
+            Slab slab = slab_for(product, window);
+            if (upper) {
+                slab.full_rows = column;
+                slab.m = column + columns;
             }
+            (whole_vectors ? multiply_in_place : multiply_packed)(product, tiles, window, slab);
         }
+    }
 }
 
-void blocked_product(const Product *given, bool upper) {
-    Product product = *given;
-    const Tiles *tiles = tiles_for(given);
-    size_t m = product.m, n = product.n, thin = tiles->lanes / 4;
+void blocked_product(const Product *product, bool upper) {
+    const Tiles *tiles = product->real == ELEMENT_F32 ? tiles_f32() : tiles_f64();
+    Product plain = *product;
     /* One row or column with no gaps can be read either way. */
-    if (product.b.stride == 1 && (product.b.transposed ? product.k : n) == 1)
-        product.b = (Operand){product.b.data, product.k * n, n == 1 && product.k > 1};
-    if (product.a.stride == 1 && product.a.transposed && m == 1)
-        product.a = (Operand){product.a.data, product.k, false};
-    product.bf16 = product.bf16 && size_min(m, n) > thin;
-    if (n <= thin && !product.a.transposed && product.k > 1 && (n <= m || !product.b.transposed))
-        multiply_thin(&product, tiles);
-    else if (n <= thin ? m > thin && product.a.transposed : m <= thin && product.b.transposed)
-        multiply_flipped(&product);
-    else
-        multiply_broad(&product, tiles, upper);
+    if (plain.b.stride == 1 && (plain.b.transposed ? plain.k : plain.n) == 1)
+        plain.b = (Operand){plain.b.data, plain.k * plain.n, plain.n == 1 && plain.k > 1};
+    if (plain.a.stride == 1 && plain.a.transposed && plain.m == 1)
+        plain.a = (Operand){plain.a.data, plain.k, false};
+    plain.bf16 = plain.bf16 && !is_thin(tiles, size_min(plain.m, plain.n));
+    if (!thin_product(&plain, tiles))
+        multiply_broad(&plain, tiles, upper);
 }

@@ -1,5 +1,4 @@
-/* The layer kernels for one type. The includer defines Real, array_tanh, MATH(name), TILES
- * and TABLE. */
+/* The layer kernels for one type. The includer defines Real, array_tanh, MATH(name) and TABLE. */
 #include "core/sizes.h"
 #include "kernel/gemm/tiles.h"
 #include "kernel/layer.h"
@@ -133,6 +132,7 @@ static inline void transpose(size_t rows, size_t columns, const char *from, char
     void (*convert)(size_t, const void *, void *) = widens ? widen : narrow;
     size_t from_size = widens ? sizeof(Real) : sizeof(double);
     size_t to_size = widens ? sizeof(double) : sizeof(Real);
+    const Tiles *tiles = from_size == sizeof(float) ? tiles_f32() : tiles_f64();
     if (rows == 1 || columns == 1) {
         convert(rows * columns, from, to);
         return;
@@ -145,7 +145,7 @@ static inline void transpose(size_t rows, size_t columns, const char *from, char
                          columns,
                          square,
                          SIDE};
-            (widens ? TILES : tiles_f64())->transpose(&move);
+            tiles->transpose(&move);
             for (size_t k = 0; k < move.columns; k++)
                 convert(move.rows, square + k * SIDE * from_size,
                         to + ((j + k) * rows + i) * to_size);

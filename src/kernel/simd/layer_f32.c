@@ -16,6 +16,5 @@ static void array_tanh(size_t count, const float *in, float *out) {
 
 typedef float Real;
 #define MATH(name) vector_math()->name##f
-#define TILES tiles_f32()
 #define TABLE SIMD_TABLE(layer_kernels_f32)
 #include "kernel/simd/layer.inc"

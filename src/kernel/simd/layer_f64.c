@@ -1,6 +1,5 @@
 typedef double Real;
 #define array_tanh vector_math()->tanh
 #define MATH(name) vector_math()->name
-#define TILES tiles_f64()
 #define TABLE SIMD_TABLE(layer_kernels_f64)
 #include "kernel/simd/layer.inc"

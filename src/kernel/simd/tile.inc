@@ -9,7 +9,11 @@ enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL = TILE_VE
 
 /* A tile's shape is constant wherever these are inlined, so their short loops disappear. */
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 typedef Vector Tile[TILE_ROWS][TILE_VECTORS];
 
@@ -43,15 +47,19 @@ INLINE void multiply_tile(const Slab *slab, size_t rows, size_t vectors, size_t 
     Tile sums;
     UNROLLED for (size_t i = 0; i < rows; i++) {
         Real start = bias ? bias[row + i] : 0;
-        UNROLLED for (size_t v = 0; v < vectors; v++) sums[i][v] = start - (Vector){0};
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            sums[i][v] = start - (Vector){0};
+        }
     }
     for (size_t left = slab->k; left; left--, a += a_step, b += b_step) {
         Vector panel_row[TILE_VECTORS];
-        UNROLLED for (size_t v = 0; v < vectors; v++) panel_row[v] =
-            *(const Vector *)(b + v * LANES);
+        UNROLLED for (size_t v = 0; v < vectors; v++) {
+            panel_row[v] = *(const Vector *)(b + v * LANES);
+        }
         UNROLLED for (size_t i = 0; i < rows; i++) {
-            UNROLLED for (size_t v = 0; v < vectors; v++) sums[i][v] =
-                multiply_add(sums[i][v], a[i * row_step], panel_row[v]);
+            UNROLLED for (size_t v = 0; v < vectors; v++) {
+                sums[i][v] = multiply_add(sums[i][v], a[i * row_step], panel_row[v]);
+            }
         }
     }
     store_tile(slab, rows, vectors, row, column, sums);

@@ -7,8 +7,6 @@ static inline Vector multiply_add(Vector sum, Real a, Vector b) {
 
 #include "kernel/simd/tile.inc"
 
-#define ALL_LANES _Pragma("GCC unroll 16")
-
 INLINE Vector load_first(const Real *from, size_t count) {
     return count >= LANES ? *(const Vector *)from
                           : (Vector)load_partial(from, count * sizeof(Real));
@@ -30,15 +28,21 @@ INLINE void transpose_square(const Move *move, size_t row, size_t column, size_t
     const Real *from = (const Real *)move->from + row * move->from_stride + column;
     Real *to = (Real *)move->to + column * move->to_stride + row;
     Vector square[LANES], zipped[LANES];
-    ALL_LANES for (size_t i = 0; i < LANES; i++) square[i] =
-        i < rows ? load_first(from + i * move->from_stride, columns) : (Vector){0};
-    ALL_LANES for (size_t span = 1; span < LANES; span *= 2) {
-        ALL_LANES for (size_t i = 0; i < LANES / 2; i++)
-            zip(square[i], square[i + LANES / 2], zipped + 2 * i);
-        ALL_LANES for (size_t i = 0; i < LANES; i++) square[i] = zipped[i];
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        square[i] = i < rows ? load_first(from + i * move->from_stride, columns) : (Vector){0};
     }
-    ALL_LANES for (size_t j = 0; j < LANES; j++) if (j < columns) *
-        (Vector *)(to + j * move->to_stride) = square[j];
+    UNROLLED for (size_t span = 1; span < LANES; span *= 2) {
+        UNROLLED for (size_t i = 0; i < LANES / 2; i++) {
+            zip(square[i], square[i + LANES / 2], zipped + 2 * i);
+        }
+        UNROLLED for (size_t i = 0; i < LANES; i++) {
+            square[i] = zipped[i];
+        }
+    }
+    UNROLLED for (size_t j = 0; j < LANES; j++) {
+        if (j < columns)
+            *(Vector *)(to + j * move->to_stride) = square[j];
+    }
 }
 
 static void transpose(const Move *given) {
@@ -53,34 +57,48 @@ static void transpose(const Move *given) {
 
 /* Lane i of the result is the sum of the lanes of vectors[i]. */
 INLINE Vector lane_sums(Vector vectors[LANES]) {
-    ALL_LANES for (size_t count = LANES / 2; count > 0; count /= 2)
-        ALL_LANES for (size_t i = 0; i < count; i++) {
-        Vector halves[2];
-        zip(vectors[i], vectors[i + count], halves);
-        vectors[i] = halves[0] + halves[1];
+    UNROLLED for (size_t count = LANES / 2; count > 0; count /= 2) {
+        UNROLLED for (size_t i = 0; i < count; i++) {
+            Vector halves[2];
+            zip(vectors[i], vectors[i + count], halves);
+            vectors[i] = halves[0] + halves[1];
+        }
     }
     return vectors[0];
+}
+
+INLINE void add_dots(Vector *sums, const Real *a, size_t step, size_t rows, const Real *b,
+                     size_t count) {
+    Vector column = load_first(b, count);
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        if (i < rows)
+            sums[i] += column * load_first(a + i * step, count);
+    }
 }
 
 /* The dot products of one column of B with up to LANES rows of A. */
 INLINE Vector dot_rows(const Slab *slab, const Real *a, size_t rows, const Real *b) {
     Vector sums[LANES];
-    ALL_LANES for (size_t i = 0; i < LANES; i++) sums[i] = (Vector){0};
-    for (size_t l = 0; l < slab->k; l += LANES) {
-        size_t count = slab->k - l;
-        Vector column = load_first(b + l, count);
-        if (count >= LANES)
-            ALL_LANES for (size_t i = 0; i < LANES; i++) {
-                if (i < rows)
-                    sums[i] += column * *(const Vector *)(a + i * slab->a_row_step + l);
-            }
-        else
-            ALL_LANES for (size_t i = 0; i < LANES; i++) {
-                if (i < rows)
-                    sums[i] += column * load_first(a + i * slab->a_row_step + l, count);
-            }
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        sums[i] = (Vector){0};
     }
+    size_t step = slab->a_row_step, left = slab->k;
+    for (; left >= LANES; left -= LANES, a += LANES, b += LANES)
+        add_dots(sums, a, step, rows, b, LANES);
+    if (left)
+        add_dots(sums, a, step, rows, b, left);
     return lane_sums(sums);
+}
+
+INLINE void store_column(const Slab *slab, size_t rows, Vector dots, Real *c) {
+    if (slab->c_stride == 1 && rows == LANES) {
+        if (slab->accumulate)
+            dots += *(Vector *)c;
+        *(Vector *)c = dots;
+        return;
+    }
+    for (size_t i = 0; i < rows; i++, c += slab->c_stride)
+        *c = slab->accumulate ? *c + dots[i] : dots[i];
 }
 
 static void multiply_thin(const Slab *given) {
@@ -95,11 +113,7 @@ static void multiply_thin(const Slab *given) {
                 rows == LANES ? dot_rows(&slab, a, LANES, b) : dot_rows(&slab, a, rows, b);
             if (slab.row_bias)
                 dots += load_first((const Real *)slab.row_bias + row, rows);
-            if (slab.c_stride == 1 && rows == LANES)
-                *(Vector *)c = slab.accumulate ? *(Vector *)c + dots : dots + 0;
-            else
-                for (size_t i = 0; i < rows; i++, c += slab.c_stride)
-                    *c = slab.accumulate ? *c + dots[i] : dots[i];
+            store_column(&slab, rows, dots, c);
         }
     }
 }
