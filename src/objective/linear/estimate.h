@@ -16,27 +16,28 @@
 typedef struct {
     size_t parts;       /* distinct blocks: 1, which all outputs share, or one for each */
     size_t moment_rows; /* behind the shift and scale */
-    size_t order; /* of each C: the width, or else the support and a bias */
-size_t rows; /* summed into each C; 0 to take the identity */
+    size_t order;       /* of each C: the width, or else the support and a bias */
+    size_t rows;        /* summed into each C; 0 to take the identity */
     size_t candidates;  /* that those are drawn from */
     Element real;       /* of C */
+    double ridge;       /* added to C, in proportion to its diagonal */
     double lasts_until; /* in passes */
 } EstimatePlan;
 
 /* One thread's scratch space. */
 typedef struct {
     double *z, *bend, *squares; /* for a block */
-double *row; /* of the full width */
-    void *panels;     /* standardised rows that wait to be summed, for each part */
-    size_t *waiting;  /* how many, for each part */
+    double *row;                /* of the full width */
+    void *panels;               /* standardised rows that wait to be summed, for each part */
+    size_t *waiting;            /* how many, for each part */
 } EstimateWorker;
 
 typedef struct {
     DataObjective *data;
     const LinearModel *model;
-    size_t width; /* of a block: the features, and 1 for a bias */
+    size_t width;        /* of a block: the features, and 1 for a bias */
     size_t most_numbers; /* in the matrices, and in each thread's panels */
-    size_t *support; /* the features that a narrower C covers */
+    size_t *support;     /* the features that a narrower C covers */
     EstimatePlan plan;
     const double *x;
     double *shift, *scale; /* parts by width */

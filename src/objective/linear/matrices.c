@@ -27,8 +27,9 @@ static void *panel_row(const Estimate *self, int thread, size_t part, size_t row
 static void flush_panel(const Estimate *self, int thread, size_t part, void *sums) {
     size_t *waiting = &self->workers[thread].waiting[part];
     if (*waiting > 0)
-        gram(self->plan.real, self->plan.order, *waiting, panel_row(self, thread, part, 0), self->plan.order,
-             element_at(sums, self->plan.real, part * matrix_count(self)), self->plan.order);
+        gram(self->plan.real, self->plan.order, *waiting, panel_row(self, thread, part, 0),
+             self->plan.order, element_at(sums, self->plan.real, part * matrix_count(self)),
+             self->plan.order);
     *waiting = 0;
 }
 
@@ -45,7 +46,8 @@ static void add_row(const Estimate *self, int thread, const RowMatrix *rows, siz
     const double *scale = self->scale + part * self->width;
     void *out = panel_row(self, thread, part, worker->waiting[part]);
     void *whole = self->plan.order == self->width ? out : worker->row;
-    row_products()->standardise(rows, row, self->shift + part * self->width, scale, factor, real, whole);
+    row_products()->standardise(rows, row, self->shift + part * self->width, scale, factor, real,
+                                whole);
     if (self->model->bias)
         real_set(whole, real, rows->features, factor * scale[rows->features]);
     for (size_t i = 0; whole != out && i < self->plan.order; i++)
@@ -63,13 +65,15 @@ static void add_block(void *context, int thread, const Block *block, void *sums,
     const double *bend = estimate_bends(self, thread, block);
     RowMatrix rows = linear_row_matrix(self->model, block);
     /* With room for all candidates, only those that add next to nothing are thinned out. */
-    double thinning = plan->rows < plan->candidates ? (double)plan->candidates / (double)plan->rows : 1e-6;
+    double thinning =
+        plan->rows < plan->candidates ? (double)plan->candidates / (double)plan->rows : 1e-6;
     double weight = self->mean_weight * (double)plan->candidates;
     for (size_t i = 0; i < block->count; i++) {
         double draw = random_uniform(plan->rows, dataset->first + rows_at(block->rows, i));
         for (size_t part = 0; part < plan->parts; part++, bend++) {
             double sure = self->mean_bend[part] * thinning; /* the bend whose chance is 1 */
-if (draw * sure < *bend) add_row(self, thread, &rows, i, part, sqrt(fmax(*bend, sure) / weight), sums);
+            if (draw * sure < *bend)
+                add_row(self, thread, &rows, i, part, sqrt(fmax(*bend, sure) / weight), sums);
         }
     }
 }
@@ -91,10 +95,12 @@ static bool factor_part(const Factoring *job, size_t part) {
     memcpy(matrix, element_at(job->sums, real, at), matrix_count(self) * element_size(real));
     /* A column that the sample missed keeps the size that the moments gave it. */
     double missed = self->plan.rows < self->data->dataset->total ? 1e-2 : 1e-10;
-    for (size_t i = 0; i < order; i++) { size_t j = estimate_entry(self, i);
- double penalty = estimate_penalty(self, part, j) * pow(self->scale[part * self->width + j], 2);
- double entry = real_get(matrix, real, i * order + i) + penalty;
- real_set(matrix, real, i * order + i, entry < missed ? 1 : entry * (1 + job->ridge));
+    for (size_t i = 0; i < order; i++) {
+        size_t j = estimate_entry(self, i);
+        double penalty =
+            estimate_penalty(self, part, j) * pow(self->scale[part * self->width + j], 2);
+        double entry = real_get(matrix, real, i * order + i) + penalty;
+        real_set(matrix, real, i * order + i, entry < missed ? 1 : entry * (1 + job->ridge));
     }
     /* A small pivot in single precision is mostly rounding. */
     return cholesky_factor(real, order, matrix) > (real == ELEMENT_F32 ? 5e-3 : 0);
@@ -113,10 +119,10 @@ static bool factor_all(const Estimate *self, const void *sums, double ridge) {
     Comm *comm = context->comm;
     size_t parts = self->plan.parts, ranks = size_min((size_t)comm->size, parts);
     size_t rank = size_min((size_t)comm->rank, ranks);
-    Factoring job = {self, sums, part_start(parts, ranks, rank), .ridge = ridge};
+    Factoring job = {self, sums, part_start(parts, ranks, rank), .ridge = self->plan.ridge + ridge};
     job.count = rank < ranks ? part_start(parts, ranks, rank + 1) - job.first : 0;
     double flops = (double)job.count * pow((double)self->plan.order, 3);
-job.tasks = size_clamp(job.count, 1, parallel_tasks(context->threads, flops));
+    job.tasks = size_clamp(job.count, 1, parallel_tasks(context->threads, flops));
     parallel_run(job.tasks, factor_share, &job);
     double failed = job.failed;
     comm_max(comm, &failed, 1, ELEMENT_F64);
@@ -131,8 +137,10 @@ job.tasks = size_clamp(job.count, 1, parallel_tasks(context->threads, flops));
 
 static const void *sum_matrices(Estimate *self, Error *error) {
     const EstimatePlan *plan = &self->plan;
-    Summand summand = {
-        .count = plan->parts * matrix_count(self), .type = plan->real, .add = add_block, .end = flush_panels};
+    Summand summand = {.count = plan->parts * matrix_count(self),
+                       .type = plan->real,
+                       .add = add_block,
+                       .end = flush_panels};
     summand.flops_per_row = (double)summand.count * (double)plan->rows / (double)plan->candidates;
     return estimate_sum(self, plan->candidates, summand, error);
 }

@@ -44,7 +44,9 @@ static bool try_matrices(const Estimate *self, size_t parts, size_t order, doubl
     double total = (double)self->data->dataset->total, spent = passes * total * row_cost(self);
     double row = (double)parts * gram_cost(self, order);
     double least = fmin(LEAST_ROWS_PER_ORDER * (double)order, total);
-    if (order == 0 || parts * order * order > self->most_numbers ||
+    /* A matrix of far too few rows sends the search for zeros astray. */
+    bool singular = self->data->base.l1 && (double)order > fmax(1.1 * total, 400);
+    if (order == 0 || singular || parts * order * order > self->most_numbers ||
         least * row + (double)parts * factor_cost(order) > 2 * spent + NEGLIGIBLE)
         return false;
     double ample = fmax(passes, 1) * fmax(AMPLE_ROWS_PER_ORDER * (double)order, 4 * MOMENT_ROWS);
@@ -87,8 +89,10 @@ static double lasts_until(const Estimate *self, const EstimatePlan *plan, double
     const Objective *objective = &self->data->base;
     size_t total = self->data->dataset->total;
     double cost = plan_cost(self, plan);
+    if (plan->rows == 0 && plan->moment_rows >= total && !objective->quadratic)
+        return 4 * passes + 4;
     if (plan->rows == 0)
-        return plan->moment_rows >= total && !objective->l1 ? 4 * passes + 4 : 2 * passes + 2;
+        return (objective->l1 ? 1.25 : 2) * passes + 2;
     if (plan->order < self->width) /* the support keeps changing */
         return passes + 2 + cost / ((double)total * row_cost(self));
     if (plan->rows == total && objective->quadratic && plan->real == ELEMENT_F64)
@@ -109,6 +113,7 @@ EstimatePlan estimate_plan(Estimate *self, const double *x, double passes) {
     plan.candidates = candidates_for(self, &plan);
     plan.moment_rows = moment_rows(self, plan.parts);
     plan.real = plan_cost(self, &plan) <= 5 * NEGLIGIBLE ? ELEMENT_F64 : ELEMENT_F32;
+    plan.ridge = objective->l1 && plan.order > plan.rows ? 1e-4 : 0;
     plan.lasts_until = lasts_until(self, &plan, passes);
     return plan;
 }

@@ -17,13 +17,11 @@ static bool is_batched(const Settings *settings) {
 }
 
 static const char *pick_optimizer(const Settings *settings, LinearShape shape, double rows) {
-    if (settings->l1 > 0)
-        return isnan(settings->lr) ? "prox-newton" : "fista";
     if (is_batched(settings))
         return "adam";
     if (!isnan(settings->lr))
-        return "gd";
-    if (settings->bounds)
+        return settings->l1 > 0 ? "fista" : "gd";
+    if (settings->l1 > 0 || settings->bounds)
         return "prox-newton";
     double size = (double)((shape.features + 1) * shape.loss.outputs);
     if ((rows * (double)shape.loss.outputs + 10 * size) * size * size > SMALL_FOR_MATRICES)
@@ -46,7 +44,7 @@ static bool prefers_batches(const Settings *settings, LinearShape shape, double 
         text_is(method->name, "gd"))
         return false;
     double values = rows * (shape.values_per_row + 1) + 100 * (double)shape.features;
-double flops = 4 * values * (double)shape.loss.outputs;
+    double flops = 4 * values * (double)shape.loss.outputs;
     bool brief = settings->epochs >= 0 && settings->epochs < 100;
     return !isnan(settings->lr) || brief || flops > SMALL_FOR_GRADIENTS;
 }
