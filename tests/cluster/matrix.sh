@@ -52,13 +52,17 @@ check_reproducible() {
 
 # check_elastic MODEL OPTIMIZER [OPTION...]: without --reproducible, the same but for rounding.
 check_elastic() {
-    local tolerance=1e-9 steps=9
-    # Finite differences magnify rounding once; Newton steps on a network do so at every update.
+    local tolerance=1e-9
+    # Finite differences magnify rounding. So does each Newton step on a network, without limit at
+    # a kink or where the curvature is singular.
     case $1:$2 in
+    mlp*:fd | mlp*:newton | mlp*:gauss-newton | mlp*:lm)
+        tolerance=1e-6
+        set -- "$@" --steps 3 --activation tanh --l2 1e-2
+        ;;
     *:fd) tolerance=1e-6 ;;
-    mlp*:newton | mlp*:gauss-newton | mlp*:lm) tolerance=1e-6 steps=3 ;;
     esac
-    choose "$@" --precision f64 --steps $steps
+    choose "$@" --precision f64
     rm -f whole.h5 parts.h5*
     advance scree "${run[@]}" -o whole.h5
     advance on 3 "${run[@]}" -o parts.h5 --stop-after 2
