@@ -132,7 +132,7 @@ static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *er
         return false;
     dataset->fingerprint = survey->fingerprint;
     describe_values(dataset);
-    if ((shard->holdout && !add_held_out(dataset, error)) || !split_rows(dataset, error) ||
+    if ((shard->holdout > 0 && !add_held_out(dataset, error)) || !split_rows(dataset, error) ||
         !prepare_filling(dataset, survey, learning, error) || !stream_prepare(dataset, error) ||
         (dataset->held_out && !stream_prepare(dataset->held_out, error)))
         return false;

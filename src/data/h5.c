@@ -1,13 +1,18 @@
 #include "data/h5.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void close_id(void *id){
-    H5E_BEGIN_TRY{if (H5Iis_valid(*(hid_t *)id) > 0) H5Idec_ref(*(hid_t *)id);
-}
-H5E_END_TRY
+static void close_id(void *kept) {
+    hid_t id = *(hid_t *)kept;
+    H5E_BEGIN_TRY {
+        if (H5Iis_valid(id) > 0)
+            H5Idec_ref(id);
+    }
+    H5E_END_TRY;
 }
 
 hid_t h5_keep(Pool *pool, hid_t id) {
@@ -55,6 +60,15 @@ const char *h5_cause(Pool *pool) {
     return cause.text;
 }
 
+static void stop_printing(void) {
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+/* After a damaged file, HDF5 would print a page about its own leaks when the process ends. */
+static void end_silently(void) {
+    atexit(stop_printing);
+}
+
 hid_t h5_open(const char *path, Pool *pool, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
@@ -66,6 +80,8 @@ hid_t h5_open(const char *path, Pool *pool, Error *error) {
         return H5I_INVALID_HID;
     }
     h5_silence(pool);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, end_silently);
     hid_t properties = h5_keep(pool, H5Pcreate(H5P_FILE_ACCESS));
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     H5Pset_file_locking(properties, false, true); /* NFS and Lustre often have no locks */

@@ -65,7 +65,7 @@ def compare_reading(options: argparse.Namespace, folder: Path) -> None:
         for _ in range(options.rounds):
             one, two = (train(options, path, ranks, ONE_STEP) for ranks in (1, 2))
             rounds.append((h5py_seconds(path), one["read"], two["read"], two["bytes"] / path.stat().st_size))
-        print(f"| {name} |", *(f"{statistics.median(column):.3f} |" for column in zip(*rounds)))
+        print(f"| {name} |", *(f"{statistics.median(column):.3f} |" for column in zip(*rounds, strict=True)))
 
 
 def compare_streaming(options: argparse.Namespace, folder: Path) -> None:
@@ -78,7 +78,7 @@ def compare_streaming(options: argparse.Namespace, folder: Path) -> None:
             held, streamed = (train(options, path, ranks, NETWORK + more) for more in ("", f" --memory {memory}"))
             np.testing.assert_allclose(streamed["objective"], held["objective"], rtol=1e-6)
             rounds.append((memory / 1e6, streamed["peak"] / 1e6, held["train"], streamed["train"]))
-        print(f"| {ranks} |", *(f"{statistics.median(column):.2f} |" for column in zip(*rounds)))
+        print(f"| {ranks} |", *(f"{statistics.median(column):.2f} |" for column in zip(*rounds, strict=True)))
 
 
 def main() -> None:

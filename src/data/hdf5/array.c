@@ -128,7 +128,7 @@ bool array_read(const Array *array, size_t first, size_t count, void *rows, int 
     for (size_t done = 0, piece; done < count && read; done += piece) {
         piece = array_piece(array, first + done, first + count, STAGED_BYTES);
         char *to = (char *)rows + done * array->row_size;
-        void *staged = malloc(piece * array->row_size);
+        void *staged = malloc(size_max(1, piece * array->row_size));
         if (!staged)
             return fail(error, "%s: out of memory while reading %s", array->file_name, array->path);
         read = array->halves

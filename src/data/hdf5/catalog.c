@@ -138,7 +138,8 @@ const char *catalog_contents(Catalog *catalog) {
         const Column *column = catalog->columns[i];
         const char *name = catalog_name_of(catalog, column);
         if (column->problem)
-            name = pool_format(pool, "%s (unreadable: see scree info)", name);
+            name = pool_format(pool, "%s (%s)", name,
+                               column->storage == STORED_BROKEN ? column->problem : "unusable");
         else if (column->width > 1)
             name = pool_format(pool, "%s (%zu by %zu)", name, column->rows, column->width);
         else if (!column->declared)

@@ -144,14 +144,18 @@ static bool read_chunk(const Array *array, const Box *box, size_t number, char *
     return true;
 }
 
+static int team_size(const ChunkFormat *format, size_t chunks, int threads) {
+    return (int)size_clamp(BUFFER_BYTES / 2 / format->bytes, 1, size_min((size_t)threads, chunks));
+}
+
 bool chunks_read(const Array *array, const Box *box, void *cells, int threads) {
     const ChunkFormat *format = array->chunk_format;
     size_t count = 1;
     for (int axis = 0; axis < array->rank; axis++)
         count *= chunks_along(array, box, axis);
-    size_t team = size_clamp(BUFFER_BYTES / 2 / format->bytes, 1, size_min((size_t)threads, count));
+
     bool whole = true;
-#pragma omp parallel num_threads((int)team) reduction(&& : whole)
+#pragma omp parallel num_threads(team_size(format, count, threads)) reduction(&& : whole)
     {
         char *stored = malloc(stored_room(format)), *inflated = malloc(format->bytes);
         whole = stored && inflated;

@@ -14,6 +14,15 @@ bool h5_has_attribute(hid_t object, const char *name) {
     return H5Aexists(object, name) > 0;
 }
 
+static herr_t pass_over(hid_t object, const char *name, const H5A_info_t *info, void *user) {
+    (void)object, (void)name, (void)info, (void)user;
+    return 0;
+}
+
+bool h5_attributes_are_whole(hid_t object) {
+    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, pass_over, NULL) >= 0;
+}
+
 typedef struct {
     Pool *pool;
     TextList *names;
@@ -33,7 +42,10 @@ bool h5_list_links(hid_t group, Pool *pool, TextList *names) {
     H5Pclose(properties);
     H5_index_t index = order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
     *names = (TextList){0};
-    return H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0;
+    H5G_info_t info; /* a damaged index can end the iteration early without an error */
+    return H5Gget_info(group, &info) >= 0 &&
+           H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0 &&
+           names->count == info.nlinks;
 }
 
 const char *h5_join(Pool *pool, const char *group, const char *name) {

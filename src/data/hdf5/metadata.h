@@ -8,6 +8,8 @@
 /* Whether the link exists, even if its target does not. */
 bool h5_has_link(hid_t location, const char *path);
 bool h5_has_attribute(hid_t object, const char *name);
+/* If not, one that changes the values may seem absent. */
+bool h5_attributes_are_whole(hid_t object);
 /* In the order of creation if the file records it, else of names. False if the group is damaged. */
 bool h5_list_links(hid_t group, Pool *pool, TextList *names);
 const char *h5_join(Pool *pool, const char *group, const char *name);

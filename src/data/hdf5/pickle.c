@@ -36,7 +36,7 @@ static void push(Machine *self, Stack *stack, const char *item) {
 
 static const char *pop(Machine *self) {
     self->failed |= !self->stack.count;
-    return self->stack.count ? self->stack.items[--self->stack.count] : NULL;
+    return self->stack.count && self->stack.items ? self->stack.items[--self->stack.count] : NULL;
 }
 
 /* Pops the items from `first` on, as appended to a list if `keep`. */

@@ -98,8 +98,9 @@ static void list_members(Catalog *catalog, hid_t group, Column self, const Trail
 /* Without a trail, it does not enter groups. */
 static void list_object(Catalog *catalog, Column column, const Trail *parent) {
     hid_t object = H5Oopen(catalog->file, column.path, H5P_DEFAULT);
-    if (object < 0) {
+    if (object < 0 || !h5_attributes_are_whole(object)) {
         add_broken(catalog, column);
+        H5Oclose(object);
         return;
     }
     H5I_type_t kind = H5Iget_type(object);

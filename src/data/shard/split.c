@@ -32,7 +32,7 @@ static RowSet *hold_out(const Dataset *dataset, Error *error) {
 bool split_rows(Dataset *dataset, Error *error) {
     Shard *shard = dataset->shard;
     count_rows(dataset);
-    if (!shard->holdout)
+    if (shard->holdout == 0)
         return true;
     if (dataset->total < 2)
         return fail(error, "%s: one row cannot be split; leave out --validation", dataset->source);

@@ -26,7 +26,7 @@ static bool mark_absent(Piece *piece) {
     if (!bits || !array_read(binding->valid_bits, first, count, bits, 1, piece->error))
         return false;
     for (size_t i = 0, bit = piece->first % 8; i < piece->count; i++, bit++)
-        piece->absent[i] |= !(bits[bit / 8] >> bit % 8 & 1);
+        piece->absent[i] = piece->absent[i] || !(bits[bit / 8] >> bit % 8 & 1);
     return true;
 }
 
@@ -172,12 +172,13 @@ bool decode_field(const Binding *binding, const char *stored, Transfer transfer,
     size_t plane_width = transfer.slab->selection->planes[field->plane].width;
     void *target = slab_cell(transfer.slab, field, transfer.at);
     Piece piece = {binding,
-                   stored ? stored + column->offset : NULL,
+                   stored ? stored + column->offset : "", /* a pickle has no cells */
+
                    stored ? binding->array->row_size : 0,
                    transfer.rows.first,
                    transfer.rows.end - transfer.rows.first,
                    .error = error};
-    if (!field->levels && !column_is_coded(column) && column->element == field->element) {
+    if (stored && !field->levels && !column_is_coded(column) && column->element == field->element) {
         copy_cells(target, plane_width * column->size, piece.cells, piece.stride,
                    column->width * column->size, piece.count);
         return true;

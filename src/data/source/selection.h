@@ -49,10 +49,13 @@ static inline int32_t index_shift(const Selection *selection, const Column *matr
     return (matrix->index_base == INDEX_BASE_1) - (selection->index_base == INDEX_BASE_1);
 }
 
+/* All but those left out. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `field` is declared here. */
 #define FOR_EACH_FIELD(field, selection)                                                       \
     for (Field *field = (selection)->fields; field < (selection)->fields + (selection)->count; \
          field++)                                                                              \
         if (!field->left_out)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error);
 /* Its last step: checks that the columns suit their roles, and the run if there is one. */

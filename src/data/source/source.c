@@ -192,7 +192,7 @@ Source *source_open(Context *context, const DataRequest *request, Error *error) 
     pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
     if (!selected || !source || !inspect_files(context, source, request->schema, error))
         return NULL;
-    if (selection_lay_out(source->selection, pool, error) && request->leading)
+    if (selection_lay_out(source->selection, pool, error) && request->leading > 0)
         keep_leading(source, request->leading, error);
     return comm_agree(context->comm, error) ? source : NULL;
 }

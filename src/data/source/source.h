@@ -49,7 +49,7 @@ const char *source_place(const Source *source, const Field *field, size_t row, s
 
 size_t source_file_of(const Source *source, size_t row);
 /* Opens the file if it is closed. */
-Catalog *source_catalog(Source *source, size_t file, Error *error);
+Catalog *source_catalog(Source *source, size_t index, Error *error);
 /* That file's column for the field. */
 const Column *source_column(Source *source, size_t file, const Field *field, Error *error);
 

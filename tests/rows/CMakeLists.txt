@@ -1,0 +1,3 @@
+# Used by tests/cli/uneven_rows.sh.
+add_executable(uneven_rows uneven_rows.c)
+target_link_libraries(uneven_rows scree m)
