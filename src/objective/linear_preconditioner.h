@@ -4,7 +4,8 @@
 
 #include "objective/data_objective.h"
 
-/* Local. Makes the objective, whose model is a LinearModel, offer OFFERS_PRECONDITIONER. */
+/* Local. Makes the objective, whose model is a LinearModel, offer OFFERS_PRECONDITIONER. All ranks
+ * must then apply the estimate together. */
 bool linear_preconditioner_attach(DataObjective *objective, Error *error);
 
 #endif

@@ -1,4 +1,5 @@
-/* Minimises a quadratic model of J together with the l1 term, within the bounds. All is local. */
+/* Minimises a quadratic model of J together with the l1 term, within the bounds. It makes no
+ * pass over the rows. */
 #ifndef SCREE_OPTIM_FACE_SEARCH_H
 #define SCREE_OPTIM_FACE_SEARCH_H
 

@@ -1,4 +1,4 @@
-/* The matrix B whose inverse L-BFGS applies, for methods that need B itself. All is local. */
+/* The matrix B whose inverse L-BFGS applies, for methods that need B itself. */
 #ifndef SCREE_OPTIM_SECANT_MATRIX_H
 #define SCREE_OPTIM_SECANT_MATRIX_H
 

@@ -219,7 +219,7 @@ class Sizes(unittest.TestCase):
         for rows in [x, scipy.sparse.csr_matrix(x)]:
             save(rows, y)
             results.append([fit(f"--l2 0.01 --optimizer {choice}")[0] for choice in choices])
-        for choice, dense, sparse in zip(choices, *results):
+        for choice, dense, sparse in zip(choices, *results, strict=True):
             np.testing.assert_allclose(sparse, dense, atol=1e-7, err_msg=choice)
 
     def test_samples_lead_to_the_minimum_of_all_rows(self):
@@ -234,9 +234,10 @@ class Sizes(unittest.TestCase):
                 self.assertLess(summary["passes"], 50)
 
     def test_samples_ignore_the_ranks(self):
-        save(*make("softmax", rows=40_000, features=20))
-        alone, spread = (fit("--l2 1e-4 --reproducible", ranks)[0] for ranks in [0, 3])
-        np.testing.assert_array_equal(spread, alone)
+        for rows, features, flags in [(40_000, 20, "--l2 1e-4"), (6000, 420, "--l2 1e-4"), (6000, 420, "--l1 1e-5")]:
+            save(*make("softmax", rows, features))
+            alone, spread = (fit(f"{flags} --reproducible --tol 1e-12", ranks)[0] for ranks in [0, 4])
+            np.testing.assert_array_equal(spread, alone)
 
     def test_rules_find_a_rate_for_batches(self):
         x, y = make("linear", rows=4000)

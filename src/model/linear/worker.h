@@ -21,8 +21,8 @@ static inline LossRows linear_loss_rows(const Block *block, const double *z) {
  * gradient unless that is NULL. */
 double linear_derivatives(LinearWorker *worker, const Block *block, bool exact, double *gradient);
 
-double linear_curvature(void *worker, const Block *block, bool exact, double *gradient,
+double linear_curvature(void *self, const Block *block, bool exact, double *gradient,
                         double *matrix);
-double linear_linearize(void *worker, const Block *block, double *columns);
+double linear_linearize(void *self, const Block *block, double *columns);
 
 #endif

@@ -44,6 +44,9 @@ typedef struct {
     double *mean_bend;     /* of each part: the mean of w * c over the rows */
     double mean_weight;
     void *factors; /* of each part's C */
+    /* Large matrices are dealt out to the ranks, which then factor and apply only their own. */
+    bool dealt;
+    size_t first_part, own_parts;
     EstimateWorker *workers;
     void *vector;       /* scratch for one block */
     double *class_mean; /* likewise */

@@ -10,6 +10,8 @@
 #include <math.h>
 #include <stdatomic.h>
 
+enum { LEAST_DEALT = 1 << 19 }; /* numbers, whose use takes longer than a reduction */
+
 static size_t matrix_count(const Estimate *self) {
     return self->plan.order * self->plan.order;
 }
@@ -82,7 +84,7 @@ static void add_block(void *context, int thread, const Block *block, void *sums,
 typedef struct {
     const Estimate *self;
     const void *sums;
-    size_t first, count, tasks;
+    size_t tasks;
     double ridge; /* in proportion to the diagonal */
     atomic_bool failed;
 } Factoring;
@@ -108,31 +110,31 @@ static bool factor_part(const Factoring *job, size_t part) {
 
 static void factor_share(void *context, size_t task) {
     Factoring *job = context;
-    for (size_t i = task; i < job->count; i += job->tasks)
-        if (!factor_part(job, job->first + i))
+    for (size_t i = task; i < job->self->own_parts; i += job->tasks)
+        if (!factor_part(job, job->self->first_part + i))
             job->failed = true;
 }
 
 /* Tells whether all parts could be factored. */
 static bool factor_all(const Estimate *self, const void *sums, double ridge) {
     const Context *context = self->data->context;
-    Comm *comm = context->comm;
-    size_t parts = self->plan.parts, ranks = size_min((size_t)comm->size, parts);
-    size_t rank = size_min((size_t)comm->rank, ranks);
-    Factoring job = {self, sums, part_start(parts, ranks, rank), .ridge = self->plan.ridge + ridge};
-    job.count = rank < ranks ? part_start(parts, ranks, rank + 1) - job.first : 0;
-    double flops = (double)job.count * pow((double)self->plan.order, 3);
-    job.tasks = size_clamp(job.count, 1, parallel_tasks(context->threads, flops));
-    parallel_run(job.tasks, factor_share, &job);
+    double flops = (double)self->own_parts * pow((double)self->plan.order, 3);
+    size_t tasks = size_clamp(self->own_parts, 1, parallel_tasks(context->threads, flops));
+    Factoring job = {self, sums, tasks, .ridge = self->plan.ridge + ridge};
+    parallel_run(tasks, factor_share, &job);
     double failed = job.failed;
-    comm_max(comm, &failed, 1, ELEMENT_F64);
-    size_t bytes = matrix_count(self) * element_size(self->plan.real);
-    for (size_t root = 0; root < ranks && failed == 0; root++) {
-        size_t first = part_start(parts, ranks, root), end = part_start(parts, ranks, root + 1);
-        comm_broadcast(comm, (char *)self->factors + first * bytes, (end - first) * bytes,
-                       (int)root);
-    }
+    comm_max(context->comm, &failed, 1, ELEMENT_F64);
     return failed == 0;
+}
+
+static void deal_parts(Estimate *self) {
+    const Comm *comm = self->data->context->comm;
+    size_t parts = self->plan.parts;
+    self->dealt = parts > 1 && parts * matrix_count(self) >= LEAST_DEALT;
+    size_t ranks = self->dealt ? (size_t)comm->size : 1,
+           rank = self->dealt ? (size_t)comm->rank : 0;
+    self->first_part = part_start(parts, ranks, rank);
+    self->own_parts = part_start(parts, ranks, rank + 1) - self->first_part;
 }
 
 static const void *sum_matrices(Estimate *self, Error *error) {
@@ -146,6 +148,7 @@ static const void *sum_matrices(Estimate *self, Error *error) {
 }
 
 bool estimate_matrices(Estimate *self, Error *error) {
+    deal_parts(self);
     if (self->plan.real == ELEMENT_F32) {
         const void *sums = sum_matrices(self, error);
         if (!sums || factor_all(self, sums, 0))

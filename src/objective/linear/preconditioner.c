@@ -18,7 +18,8 @@ static bool estimate_curvature(Objective *objective, const double *x, double pas
     Estimate *self = estimate_of(objective);
     EstimatePlan plan = estimate_plan(self, x, passes_made);
     *lasts_until = plan.lasts_until;
-    if (self->x && objective->quadratic && plan.rows == self->plan.rows && plan.order == self->plan.order && (plan.rows == 0 || plan.order == self->width))
+    if (self->x && objective->quadratic && plan.rows == self->plan.rows &&
+        plan.order == self->plan.order && (plan.rows == 0 || plan.order == self->width))
         return true;
     self->plan = plan;
     self->x = x;
@@ -40,13 +41,14 @@ static Part part_of(const Estimate *self, size_t output, double *vector, double 
     size_t features = self->model->base.features, part = self->plan.parts > 1 ? output : 0;
     const double *scale = self->scale + part * self->width;
     *spare = 0;
-    return (Part){features,
-                  vector + output * features,
-                  self->model->bias ? vector + self->model->weights + output : spare,
-                  self->shift + part * self->width,
-                  scale,
-                  self->model->bias ? scale[features] : 1,
-                  element_at(self->factors, self->plan.real, part * self->plan.order * self->plan.order)};
+    return (Part){
+        features,
+        vector + output * features,
+        self->model->bias ? vector + self->model->weights + output : spare,
+        self->shift + part * self->width,
+        scale,
+        self->model->bias ? scale[features] : 1,
+        element_at(self->factors, self->plan.real, part * self->plan.order * self->plan.order)};
 }
 
 static double *entry_of(const Estimate *self, const Part *part, size_t i) {
@@ -93,6 +95,23 @@ static void multiply_part(const Estimate *self, const Part *part) {
         part->weights[j] = part->weights[j] / part->scale[j] + part->shift[j] * bias;
 }
 
+static void apply_blocks(const Estimate *self, bool inverse, double *vector) {
+    const Model *model = &self->model->base;
+    bool dealt = self->plan.rows > 0 && self->dealt;
+    for (size_t k = 0; k < model->loss.outputs; k++) {
+        double spare;
+        Part part = part_of(self, k, vector, &spare);
+        if (dealt && (k < self->first_part || k >= self->first_part + self->own_parts)) {
+            vector_zero(part.features, part.weights);
+            *part.bias = 0;
+        } else {
+            (inverse ? solve_part : multiply_part)(self, &part);
+        }
+    }
+    if (dealt)
+        comm_sum(self->data->context->comm, vector, model->layout.size, ELEMENT_F64);
+}
+
 /* Takes the mean over the classes out of a vector, and leaves it in `mean`: a block's width. */
 static void centre_classes(const Estimate *self, double *vector, double *mean) {
     size_t features = self->model->base.features, classes = self->model->base.loss.outputs;
@@ -122,14 +141,11 @@ static void apply(const Estimate *self, bool inverse, const double *in, double *
     const LinearModel *model = self->model;
     size_t features = model->base.features, outputs = model->base.loss.outputs;
     bool softmax = model->base.loss.kind == LOSS_SOFTMAX;
-    double *common = self->class_mean, spare;
+    double *common = self->class_mean;
     vector_copy(model->base.layout.size, in, out);
     if (softmax)
         centre_classes(self, out, common);
-    for (size_t k = 0; k < outputs; k++) {
-        Part part = part_of(self, k, out, &spare);
-        (inverse ? solve_part : multiply_part)(self, &part);
-    }
+    apply_blocks(self, inverse, out);
     if (!softmax)
         return;
     centre_classes(self, out, self->vector);
@@ -181,13 +197,13 @@ static void allocate(Estimate *self, Pool *pool) {
     self->class_mean = POOL_NEW(pool, double, self->width);
     self->workers = POOL_NEW(pool, EstimateWorker, threads);
     for (size_t thread = 0; self->workers && thread < threads; thread++)
-        self->workers[thread] = (EstimateWorker){
-            .z = POOL_NEW(pool, double, model->block_rows *outputs),
-            .bend = POOL_NEW(pool, double, model->block_rows *outputs),
-            .squares = POOL_NEW(pool, double, values),
-.row = POOL_NEW(pool, double, self->width),
-.panels = POOL_NEW(pool, double, self->most_numbers),
-            .waiting = POOL_NEW(pool, size_t, outputs)};
+        self->workers[thread] =
+            (EstimateWorker){.z = POOL_NEW(pool, double, model->block_rows *outputs),
+                             .bend = POOL_NEW(pool, double, model->block_rows *outputs),
+                             .squares = POOL_NEW(pool, double, values),
+                             .row = POOL_NEW(pool, double, self->width),
+                             .panels = POOL_NEW(pool, double, self->most_numbers),
+                             .waiting = POOL_NEW(pool, size_t, outputs)};
 }
 
 bool linear_preconditioner_attach(DataObjective *objective, Error *error) {
