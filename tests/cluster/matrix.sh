@@ -58,7 +58,7 @@ check_elastic() {
     case $1:$2 in
     mlp*:fd | mlp*:newton | mlp*:gauss-newton | mlp*:lm)
         tolerance=1e-6
-        set -- "$@" --steps 3 --activation tanh --l2 1e-2
+        set -- "$@" --steps 3 --activation tanh --l2 1e-2 --no-bias
         ;;
     *:fd) tolerance=1e-6 ;;
     esac
