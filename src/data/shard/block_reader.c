@@ -34,6 +34,7 @@ struct BlockReader {
     double *weights, *sigmas;
     int64_t *row_start;
     int32_t *column;
+    void *spread; /* sparse rows that a shift has made dense */
 };
 
 static void find_segments(Side *side, const Selection *selection, Role role, Pool *pool) {
@@ -91,7 +92,7 @@ BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Poo
                             .sigma = selection_field(selection, ROLE_SIGMA)};
     find_segments(&reader->x, selection, ROLE_X, pool);
     find_segments(&reader->y, selection, ROLE_Y, pool);
-    set_scaling(&reader->x, selection->sparse ? NULL : format.x_shift, format.x_scale, pool);
+    set_scaling(&reader->x, format.x_shift, format.x_scale, pool);
     if (dataset->schema->task == TASK_CLASSES)
         set_classes(reader, pool);
     else
@@ -102,6 +103,11 @@ BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Poo
         values = size_min(rows * shard->longest_row, shard->sparse_values);
         reader->row_start = POOL_NEW(pool, int64_t, rows + 1);
         reader->column = POOL_NEW(pool, int32_t, values);
+        for (size_t j = 0; format.x_shift && j < reader->x.width && !reader->spread; j++)
+            if (format.x_shift[j] != 0 &&
+                !(reader->spread =
+                      pool_alloc(pool, rows * reader->x.width, element_size(format.type))))
+                break;
     }
     reader->x.buffer = pool_alloc(pool, values, element_size(format.type));
     reader->y.buffer = POOL_NEW(pool, double, rows * reader->y.width);
@@ -201,6 +207,24 @@ static void fetch_sparse(const BlockReader *reader, const Slab *slab, Rows rows,
                  real_get(side->buffer, side->type, k) * side->factor[block->column[k]]);
 }
 
+/* For a model that was standardised on dense rows. The values are scaled already. */
+static void shift_sparse(const BlockReader *reader, Block *block) {
+    const Side *side = &reader->x;
+    for (size_t i = 0; i < block->count; i++) {
+        void *row = element_at(reader->spread, side->type, i * side->width);
+        for (size_t j = 0; j < side->width; j++)
+            real_set(row, side->type, j, scaled(side, j, 0));
+        for (int64_t k = block->row_start[i]; k < block->row_start[i + 1]; k++) {
+            size_t j = (size_t)block->column[k];
+            real_set(row, side->type, j,
+                     real_get(row, side->type, j) + real_get(block->x, side->type, (size_t)k));
+        }
+    }
+    block->x = reader->spread;
+    block->row_start = NULL;
+    block->column = NULL;
+}
+
 static const double *fetch_targets(const BlockReader *reader, const Slab *slab, Rows rows) {
     const double *targets = fetch_dense(&reader->y, slab, rows);
     double *labels = reader->y.buffer;
@@ -230,6 +254,8 @@ Block block_reader_fetch(BlockReader *reader, Rows rows) {
         fetch_sparse(reader, slab, rows, &block);
     else
         block.x = fetch_dense(&reader->x, slab, rows);
+    if (reader->spread)
+        shift_sparse(reader, &block);
     block.y = reader->y.count ? fetch_targets(reader, slab, rows) : NULL;
     block.weight = fetch_weights(reader, slab, rows);
     return block;
