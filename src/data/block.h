@@ -23,7 +23,7 @@ static inline Rows rows_slice(Rows rows, size_t from, size_t count) {
 typedef struct {
     Element type; /* of x: F32 or F64 */
     size_t most_rows;
-    const double *x_shift, *x_scale; /* by feature; sparse rows are only scaled */
+    const double *x_shift, *x_scale; /* by feature; a shift makes blocks of sparse rows dense */
     const double *y_shift, *y_scale; /* by target; real targets only */
 } BlockFormat;
 

@@ -48,6 +48,19 @@ static bool get_rows(Shard *shard, const DataRequest *request, Error *error) {
     return placed && shard_load(shard, error);
 }
 
+/* A column with no value at all would otherwise drop every row. Gives whether there was one. */
+static bool leave_out_empty_columns(const Shard *shard, const Survey *survey) {
+    Selection *selection = shard->source->selection;
+    size_t before = selection->left_out.count;
+    FOR_EACH_FIELD(field, selection) {
+        if (field->automatic && shard->source->file_count && field->width == 1 &&
+            survey->missing[field - selection->fields] == shard->source->rows &&
+            selection_span(selection, ROLE_X) > 1)
+            selection_leave_out(selection, field, "empty", shard->context->pool);
+    }
+    return selection->left_out.count > before;
+}
+
 static bool check_rows_left(Dataset *dataset, const Survey *survey, Error *error) {
     const Shard *shard = dataset->shard;
     const Source *source = shard->source;
@@ -123,6 +136,8 @@ static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *er
         return false;
     dataset->source = shard->source->name;
     const Survey *survey = survey_rows(shard, request->schema, request->task, error);
+    if (survey && learning && leave_out_empty_columns(shard, survey))
+        survey = survey_rows(shard, NULL, request->task, error);
     if (!survey || !check_rows_left(dataset, survey, error) ||
         !report_unseen_levels(shard, survey, error))
         return false;

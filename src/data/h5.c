@@ -86,11 +86,14 @@ hid_t h5_open(const char *path, Pool *pool, Error *error) {
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     H5Pset_file_locking(properties, false, true); /* NFS and Lustre often have no locks */
 #endif
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, properties);
-    if (file < 0)
-        error_set(error, SCREE_FAILED, "%s: not a whole HDF5 file (%s); copy or write it again",
-                  path, h5_cause(pool));
-    return h5_keep(pool, file);
+    hid_t file = h5_keep(pool, H5Fopen(path, H5F_ACC_RDONLY, properties));
+    /* HDF5 reports a damaged root group only once, and then shows part of it. */
+    hid_t root = file < 0 ? file : H5Gopen2(file, "/", H5P_DEFAULT);
+    if (root >= 0 && H5Gclose(root) >= 0)
+        return file;
+    error_set(error, SCREE_FAILED, "%s: not a whole HDF5 file (%s); copy or write it again", path,
+              h5_cause(pool));
+    return H5I_INVALID_HID;
 }
 
 hid_t h5_native_type(Element element) {

@@ -185,6 +185,12 @@ class Sparse(DataCase):
         self.assert_fits(self.matrix.toarray(), Y, path, "--tol", "1e-15", ranks=3)
         self.assert_fits(self.matrix.toarray(), Y, path, "--tol", "1e-15", "--memory", "2K")
 
+    def test_a_network_standardised_on_dense_rows_reads_sparse_ones(self):
+        dense = write("dense.h5", x=self.matrix.toarray(), y=Y)
+        self.train(dense, "--model", "mlp", "--hidden", "4", "--epochs", "2")
+        loss = self.evaluate(write_sparse("sparse.h5", self.matrix, Y))["loss"]
+        self.assertAlmostEqual(loss / self.evaluate(dense)["loss"], 1, places=5)
+
     def test_libsvm_test_files_may_be_narrower_or_wider(self):
         self.train(write_sparse("sparse.h5", self.matrix, Y))
         for line, expected in (("0 2:3", [0, 3, 0, 0, 0, 0, 1]), ("0 1:2 6:1 9:5", [2, 0, 0, 0, 0, 1, 1])):

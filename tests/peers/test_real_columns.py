@@ -67,6 +67,13 @@ class Columns(DataCase):
         summary = self.assert_fits(np.where(np.isnan(x), np.nanmean(x, 0), x), y, *words, "--missing", "mean")
         self.assertAlmostEqual(self.evaluate(path)["loss"], summary["objective"])
 
+    def test_an_empty_column_is_left_out(self):
+        x, y = RNG.normal(size=(ROWS, 2)), RNG.normal(size=ROWS)
+        pd.DataFrame({"a": x[:, 0], "notes": None, "b": x[:, 1], "Crop Yield": y}).to_csv("notes.csv")
+        for memory in ("1M", "1K"):
+            summary = self.assert_fits(x, y, "notes.csv", "--y", "crop_yield", "--memory", memory)
+            self.assertIn("left out notes (empty)", summary["log"])
+
     def test_the_task_comes_from_the_values(self):
         x, steps = RNG.normal(size=(1100, 1)), np.arange(1100.0)
         path = write(

@@ -96,6 +96,13 @@ static const Column *find_slice(Catalog *catalog, const char *name, const char *
     return pool_copy(catalog->pool, &slice, 1, sizeof slice);
 }
 
+static const char *likeness(const char *name, Pool *pool) {
+    char *text = (char *)pool_format(pool, "%s", unicode_fold(name, pool));
+    for (char *space = text; (space = strchr(space, ' '));)
+        *space = '_';
+    return text;
+}
+
 /* A table's column as another export may spell it. In a name like x or T, case is meant. */
 static const Column *find_alike(Catalog *catalog, const char *name) {
     Pool *pool = catalog->pool;
@@ -105,9 +112,9 @@ static const Column *find_alike(Catalog *catalog, const char *name) {
         catalog->by_likeness = json_pooled(pool, json_object());
         for (size_t i = 0; i < catalog->count; i++)
             if (catalog->columns[i]->declared && unicode_is_valid(catalog->columns[i]->name))
-                note_name(catalog->by_likeness, unicode_fold(catalog->columns[i]->name, pool), i);
+                note_name(catalog->by_likeness, likeness(catalog->columns[i]->name, pool), i);
     }
-    return look_up(catalog, catalog->by_likeness, unicode_fold(name, pool));
+    return look_up(catalog, catalog->by_likeness, likeness(name, pool));
 }
 
 const Column *catalog_find(Catalog *catalog, const char *name, const char *table) {

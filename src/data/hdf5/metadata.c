@@ -42,10 +42,7 @@ bool h5_list_links(hid_t group, Pool *pool, TextList *names) {
     H5Pclose(properties);
     H5_index_t index = order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
     *names = (TextList){0};
-    H5G_info_t info; /* a damaged index can end the iteration early without an error */
-    return H5Gget_info(group, &info) >= 0 &&
-           H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0 &&
-           names->count == info.nlinks;
+    return H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0;
 }
 
 const char *h5_join(Pool *pool, const char *group, const char *name) {

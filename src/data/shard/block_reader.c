@@ -77,6 +77,13 @@ static void set_classes(BlockReader *reader, Pool *pool) {
         set_scaling(&reader->y, values, NULL, pool);
 }
 
+static bool any_nonzero(const double *values, size_t count) {
+    for (size_t i = 0; values && i < count; i++)
+        if (values[i] != 0)
+            return true;
+    return false;
+}
+
 BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Pool *pool,
                                  Error *error) {
     const Shard *shard = dataset->shard;
@@ -103,11 +110,8 @@ BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Poo
         values = size_min(rows * shard->longest_row, shard->sparse_values);
         reader->row_start = POOL_NEW(pool, int64_t, rows + 1);
         reader->column = POOL_NEW(pool, int32_t, values);
-        for (size_t j = 0; format.x_shift && j < reader->x.width && !reader->spread; j++)
-            if (format.x_shift[j] != 0 &&
-                !(reader->spread =
-                      pool_alloc(pool, rows * reader->x.width, element_size(format.type))))
-                break;
+        if (any_nonzero(format.x_shift, reader->x.width))
+            reader->spread = pool_alloc(pool, rows * reader->x.width, element_size(format.type));
     }
     reader->x.buffer = pool_alloc(pool, values, element_size(format.type));
     reader->y.buffer = POOL_NEW(pool, double, rows * reader->y.width);

@@ -35,9 +35,7 @@ static bool judge_field(Shard *shard, Field *field, size_t filled, Error *error)
     pool_release(&scratch);
     const char *reason = reason_to_leave_out(levels, filled);
     if (reason && field->automatic) {
-        field->left_out = true;
-        text_list_add(pool, &shard->source->selection->left_out,
-                      pool_format(pool, "%s (%s)", field->name, reason));
+        selection_leave_out(shard->source->selection, field, reason, pool);
     } else if (!levels || levels > MOST_LEVELS) {
         error_set(error, SCREE_FAILED, "%s: %s: this text column %s; leave it out of --x",
                   shard->source->name, field->name, levels ? "has over 10000 levels" : "is empty");

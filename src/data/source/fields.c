@@ -3,6 +3,11 @@
 
 #include "data/encoding.h"
 
+void selection_leave_out(Selection *selection, Field *field, const char *reason, Pool *pool) {
+    field->left_out = true;
+    text_list_add(pool, &selection->left_out, pool_format(pool, "%s (%s)", field->name, reason));
+}
+
 size_t selection_span(const Selection *selection, Role role) {
     size_t span = 0;
     FOR_EACH_FIELD(field, selection) {

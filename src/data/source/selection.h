@@ -69,6 +69,7 @@ static inline size_t field_span(const Field *field) {
     return field->levels && field->role == ROLE_X ? field->level_count : field->width;
 }
 
+void selection_leave_out(Selection *selection, Field *field, const char *reason, Pool *pool);
 size_t selection_span(const Selection *selection, Role role);
 /* The first field in that role, or NULL. */
 Field *selection_field(const Selection *selection, Role role);
