@@ -5,6 +5,7 @@
 
 /* The share of the moments that outlasts a refresh. */
 static const double MEMORY = 0.25;
+static const double GRADING = 1e-4; /* of the mean eigenvalue */
 
 static void register_side(Side *side, const Solve *solve, const char *name, size_t size) {
     *side = (Side){.size = size};
@@ -84,6 +85,16 @@ void eigenbasis_observe(const Eigenbasis *self, const void *gradient) {
         gram(self->real, columns, rows, gradient, columns, self->columns.moments, columns);
 }
 
+/* Early moments are singular, and rounding would pick the basis of their null space. A slightly
+ * graded diagonal picks it instead, the same way on any number of ranks. */
+static void grade_diagonal(size_t size, double *moments) {
+    double trace = 0;
+    for (size_t i = 0; i < size; i++)
+        trace += moments[i * (size + 1)];
+    for (size_t i = 0; i < size; i++)
+        moments[i * (size + 1)] += GRADING * trace * (double)(i + 1) / (double)(size * size);
+}
+
 /* Leaves the rotation from the old basis to the new in work->turn. */
 static bool turn_side(const Eigenbasis *self, const Side *side) {
     const BasisWork *work = self->work;
@@ -93,6 +104,7 @@ static bool turn_side(const Eigenbasis *self, const Side *side) {
         return false;
     for (size_t i = 0; i < count; i++)
         work->vectors[i] = real_get(side->moments, real, i);
+    grade_diagonal(size, work->vectors);
     if (!dense_eigen(work->eigen, size, work->vectors, work->values))
         return false;
     memset(side->moments, 0, count * element_size(real));

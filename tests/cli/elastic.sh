@@ -20,6 +20,7 @@ check_elastic softmax nesterov
 check_elastic sparse adagrad
 check_elastic curve rmsprop
 check_elastic mlp adam
+check_elastic mlp soap
 check_elastic curve gauss-newton
 check_elastic function fd
 check_elastic function random

@@ -18,7 +18,7 @@ static const Rule rotated_adam = {.name = "soap",
                                   .mean_gain = 1 - 0.95,
                                   .square_decay = 0.95,
                                   .square_gain = 1 - 0.95,
-                                  .epsilon = 1e-10,
+                                  .epsilon = 1e-8,
                                   .debiases = true};
 
 typedef struct {
