@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Weak scaling of the real program on a simulated cluster (SimGrid's SMPI). See docs/scaling.md.
 
-Messages are simulated. Each block of rows costs a fixed time, which a real run on one rank measures.
+Messages are simulated. Each block of rows costs a fixed time, which a real run on one rank measures,
+unless SCREE_ROW_SECONDS gives that of a row.
 """
 
 from __future__ import annotations
@@ -89,7 +90,7 @@ def project(runs: dict[int, Path], build: Path, study: Path) -> dict[int, float]
 
 
 def run_case(case: str, counts: list[int], build: Path, folder: Path) -> None:
-    row_seconds = measure_row_seconds(case, build, folder)
+    row_seconds = float(os.environ.get("SCREE_ROW_SECONDS", 0)) or measure_row_seconds(case, build, folder)
     print(f"{case}: {1e9 * row_seconds:.4g} ns a row, measured; all else is simulated")
     study = folder / case
     study.mkdir()
