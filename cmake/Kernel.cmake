@@ -18,6 +18,8 @@ function(scree_simd_level level)
   scree_strict(scree_simd_${level})
   target_compile_definitions(scree_simd_${level} PRIVATE SIMD_BUILD_${level} ${simd_definitions})
   target_compile_options(scree_simd_${level} PRIVATE -ffp-contract=fast -fno-trapping-math ${ARGN})
+  # Not every loop can be vectorised at every level, nor under the sanitizers.
+  target_compile_options(scree_simd_${level} PRIVATE $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
   target_sources(scree_kernel PRIVATE $<TARGET_OBJECTS:scree_simd_${level}>)
 endfunction()
 
