@@ -11,10 +11,10 @@
 struct FaceSearch {
     const Objective *objective;
     const SecantMatrix *matrix;
-    double *z, *gradient;  /* where the search stands, and the quadratic's gradient there */
-    double *slope;         /* of the whole model along the face */
-    double *free; /* 1, or 0 for a parameter that is held */
-    double *low, *high;    /* the edges of the face */
+    double *z, *gradient; /* where the search stands, and the quadratic's gradient there */
+    double *slope;        /* of the whole model along the face */
+    double *free;         /* 1, or 0 for a parameter that is held */
+    double *low, *high;   /* the edges of the face */
     double *direction, *residual, *axis, *product;
     double products_left;
 };
@@ -25,7 +25,7 @@ FaceSearch *face_search_create(const Objective *objective, const SecantMatrix *m
         return NULL;
     *self = (FaceSearch){objective, matrix, .z = NULL};
     double **arrays[] = {&self->gradient,  &self->slope,    &self->free, &self->low,    &self->high,
-                         &self->direction, &self->residual, &self->axis,    &self->product};
+                         &self->direction, &self->residual, &self->axis, &self->product};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         *arrays[i] = POOL_NEW(pool, double, objective->size);
     return self;
@@ -50,7 +50,7 @@ static double choose_face(FaceSearch *self) {
         self->low[i] = bounds_clamp(objective, i, kinked && positive ? 0 : -INFINITY);
         self->high[i] = bounds_clamp(objective, i, kinked && !positive ? 0 : INFINITY);
         self->slope[i] = slope;
-        
+
         *(is_on_edge(self, i) ? &leaving : &within) += slope / self->matrix->diagonal[i] * slope;
     }
     for (size_t i = 0; i < objective->size; i++)
@@ -128,7 +128,8 @@ static double try_length(FaceSearch *self, double length) {
     return fall;
 }
 
-/* Holds the parameters that were let go but would move off the face. Tells whether there were any. */
+/* Holds the parameters that were let go but would move off the face. Tells whether there were any.
+ */
 static bool hold_strays(FaceSearch *self) {
     bool any = false;
     for (size_t i = 0; i < self->objective->size; i++)

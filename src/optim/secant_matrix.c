@@ -59,7 +59,8 @@ void secant_matrix_update(SecantMatrix *self) {
     const Secants *secants = self->secants;
     size_t size = secants->size, count = (size_t)secants->count;
     set_first_matrix(self);
-    for (size_t age = size_min(count, size_min(secants->capacity, MATRIX_SECANTS)); age > 0; age--) {
+    for (size_t age = size_min(count, size_min(secants->capacity, MATRIX_SECANTS)); age > 0;
+         age--) {
         size_t slot = (count - age) % secants->capacity;
         const double *step = secants->steps + slot * size;
         double *image = self->images + self->pairs * size;

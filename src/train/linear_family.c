@@ -91,7 +91,7 @@ static bool build(Problem *problem, Error *error) {
     problem->objective->quadratic = fit->shape.loss.kind == LOSS_SQUARED;
     if (linear_first_guess(problem, error) && linear_is_preconditioned(problem))
         linear_preconditioner_attach(problem->data, error);
-    return comm_agree(context->comm, error) && check_counts(problem, error) ;
+    return comm_agree(context->comm, error) && check_counts(problem, error);
 }
 
 /* As "age" and "bias", after the target's name where there are several. */

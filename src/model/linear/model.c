@@ -55,7 +55,8 @@ static Block strip_at(const LinearModel *model, const Block *block, size_t first
     if (!model->sparse)
         rows = round_up(size_max(STRIP_BYTES / row_bytes, outputs == 1 ? 16 : 64), 16);
     size_t targets = model->base.loss.kind == LOSS_SOFTMAX ? 1 : outputs;
-return block_slice(block, model->base.features, targets, first, size_min(rows, block->count - first));
+    return block_slice(block, model->base.features, targets, first,
+                       size_min(rows, block->count - first));
 }
 
 static void *create_worker(const Model *base, Pool *pool, Error *error) {

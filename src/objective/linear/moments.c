@@ -42,7 +42,8 @@ double estimate_penalty(const Estimate *self, size_t part, size_t j) {
     return self->data->l2 && j < features ? self->data->l2[part * features + j] : 0;
 }
 
-static void add_squares(RowMatrix rows, size_t parts, const double *bend, double *squares, double *sums) {
+static void add_squares(RowMatrix rows, size_t parts, const double *bend, double *squares,
+                        double *sums) {
     if (!rows.row_start) {
         for (size_t at = 0; at < rows.count * rows.features; at++)
             squares[at] = pow(real_get(rows.x, rows.type, at), 2);

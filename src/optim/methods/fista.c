@@ -62,7 +62,8 @@ static bool look_ahead(Fista *self, Error *error) {
         return true;
     double share = (double)(self->age - 1) / (double)(self->age + 2), *move = self->next.x;
     vector_add(size, point->x, -1, self->previous.x, move);
-    if (bounds_move(self->objective, point->x, share, move, ahead->x) || !self->objective->quadratic)
+    if (bounds_move(self->objective, point->x, share, move, ahead->x) ||
+        !self->objective->quadratic)
         return point_evaluate(self->objective, ahead, error);
     for (size_t i = 0; i < size; i++) {
         ahead->gradient[i] += share * (point->gradient[i] - self->previous.gradient[i]);
@@ -102,7 +103,8 @@ static bool try_step(Fista *self, double schedule, double *gain, Error *error) {
     *gain = NAN;
     if (!look_ahead(self, error))
         return false;
-    if (!isfinite(self->ahead.value) || !vector_is_finite(self->objective->size, self->ahead.gradient))
+    if (!isfinite(self->ahead.value) ||
+        !vector_is_finite(self->objective->size, self->ahead.gradient))
         return true;
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
         shrink(self, self->rate * schedule);

@@ -1,6 +1,7 @@
-/* A proximal Newton-type method (Lee, Sun and Saunders, 2014). Each step minimises a quadratic model
- * of the smooth part of J together with the l1 term and the bounds, and backs off towards x until J
- * falls. The model's matrix is the objective's estimate of its curvature, corrected as in L-BFGS. */
+/* A proximal Newton-type method (Lee, Sun and Saunders, 2014). Each step minimises a quadratic
+ * model of the smooth part of J together with the l1 term and the bounds, and backs off towards x
+ * until J falls. The model's matrix is the objective's estimate of its curvature, corrected as in
+ * L-BFGS. */
 #include "optim/bounds.h"
 #include "optim/convergence.h"
 #include "optim/face_search.h"
@@ -20,7 +21,7 @@ typedef struct {
     /* The end of a step needs the next target to judge by. A resumed run works it out again. */
     bool aimed;
     double *target, *move;
-ModelFall fall;
+    ModelFall fall;
 } ProxNewton;
 
 static void *create(const Solve *solve, Error *error) {
@@ -71,7 +72,8 @@ static bool back_off(ProxNewton *self, double *length, double *gain, Error *erro
             return false;
         self->preconditioner.passes++;
         *gain = proximal_gain(objective, &self->point, &self->trial);
-        double promise = 2 * *length * self->fall.reached; /* about what the slope at x would give */
+        double promise =
+            2 * *length * self->fall.reached; /* about what the slope at x would give */
         if (*gain > 1e-4 * promise)
             return true;
         *length *= fmax(promise / (promise - *gain) / 2, 0.05);
@@ -96,8 +98,8 @@ static bool advance(ProxNewton *self, Step *step, Error *error) {
     step->gradient_norm = proximal_gradient_norm(objective, &self->point);
     bool has_scale = self->secants.count || self->preconditioner.offered;
     double gap = has_scale || step->gradient_norm == 0 ? self->fall.reached + self->fall.left : NAN;
-bool solved = has_scale && self->fall.left <= self->fall.reached;
-Progress progress = {step->value, gain, gap, solved ? self->move : NULL};
+    bool solved = has_scale && self->fall.left <= self->fall.reached;
+    Progress progress = {step->value, gain, gap, solved ? self->move : NULL};
     if (step->rate > 0)
         convergence_judge(&self->test, &progress, step);
     else
@@ -123,7 +125,8 @@ static bool take_step(void *method, Step *step, Error *error) {
 }
 
 const Method prox_newton_method = {.name = "prox-newton",
-                                   .summary = "quasi-Newton for --l1 and --bounds, with exact zeros",
+                                   .summary =
+                                       "quasi-Newton for --l1 and --bounds, with exact zeros",
                                    .order = 2,
                                    .needs = OFFERS_GRADIENT,
                                    .traits = METHOD_L1,

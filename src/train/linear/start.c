@@ -47,7 +47,8 @@ static bool estimate_curvature(Objective *base, const double *x, double passes_m
     Objective *whole = self->whole;
     double share = fmin(4 * (double)self->rows / (double)whole->rows, 1);
     /* A quadratic's first estimate serves the run itself too. */
-    bool sound = whole->ops->estimate_curvature(whole, x, whole->quadratic ? 1 : share, lasts_until, error);
+    bool sound =
+        whole->ops->estimate_curvature(whole, x, whole->quadratic ? 1 : share, lasts_until, error);
     *lasts_until = whole->quadratic ? INFINITY : 2 * passes_made + 1;
     return sound;
 }

@@ -15,9 +15,11 @@ typedef struct {
 
 static Tolerance tolerance_of(const Problem *problem) {
     const Settings *given = problem->context->settings;
-    if (given->standardize)
+    if (problem->settings.standardize)
         return (Tolerance){0, 1};
-    
+    if (problem->settings.no_standardize)
+        return (Tolerance){INFINITY, INFINITY};
+
     if (linear_is_preconditioned(problem))
         return (Tolerance){30, 1e30};
     /* These tests are on the solver's gradient and step, so those stay the user's if they can. */
@@ -60,7 +62,7 @@ static bool needs_scaling(const Problem *problem, const LinearFit *fit, double s
 static bool needs_target_shift(const LinearFit *fit) {
     const Loss *loss = &fit->shape.loss;
     bool has_residuals = !is_classifier(loss) && loss->kind != LOSS_POISSON;
-for (size_t k = 0; has_residuals && k < loss->outputs; k++)
+    for (size_t k = 0; has_residuals && k < loss->outputs; k++)
         if (fabs(fit->stats.y_mean[k]) > 1e3 * fit->stats.y_deviation[k])
             return true;
     return false;
@@ -123,7 +125,8 @@ static const double *column_shifts(const Problem *problem, const LinearFit *fit)
 }
 
 static void choose_scaling(Problem *problem, LinearFit *fit, Tolerance tolerance) {
-    bool scales = needs_scaling(problem, fit, tolerance.spread), shifts = has_free_bias(problem, fit);
+    bool scales = needs_scaling(problem, fit, tolerance.spread),
+         shifts = has_free_bias(problem, fit);
     if (shifts && !fit->shape.sparse && (scales || needs_centring(fit, tolerance.offset))) {
         problem->scaling.x_shift = column_shifts(problem, fit);
         fit->shape.input = ELEMENT_F64;
@@ -133,18 +136,24 @@ static void choose_scaling(Problem *problem, LinearFit *fit, Tolerance tolerance
         problem->scaling.y_shift = fit->stats.y_mean;
     if (scales)
         problem->scaling.x_scale = problem->units.scale = parameter_scales(problem, fit);
+    /* The choice joins the plan, since a resumed run must go on in the same units. */
+    problem->settings.standardize = scales;
+    problem->settings.no_standardize = !scales;
 }
 
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
     const Settings *given = problem->context->settings;
-if (!isnan(given->lr) && !given->standardize) return true;
+    if (!isnan(given->lr) && !given->standardize)
+        return true;
     bool roughly = linear_is_preconditioned(problem) && !given->standardize;
     if (!column_stats(problem->context, problem->dataset, problem->leaves,
                       roughly ? SAMPLE_ROWS : 0, &fit->stats, error))
         return false;
     choose_centring(problem, fit);
-    if (!given->no_standardize) choose_scaling(problem, fit, tolerance_of(problem));
-    if (problem->scaling.x_shift || problem->scaling.y_shift || fit->centres_biases || fit->centres_weights)
+    if (!given->no_standardize)
+        choose_scaling(problem, fit, tolerance_of(problem));
+    if (problem->scaling.x_shift || problem->scaling.y_shift || fit->centres_biases ||
+        fit->centres_weights)
         problem->units = (Units){problem->units.scale, mix, problem};
     pool_ok(problem->context->pool, error);
     return comm_agree(problem->context->comm, error);

@@ -36,15 +36,21 @@ static void make_rows(Case *test, size_t rows, uint64_t key) {
         }
         starts[at / features + 1] = (int64_t)stored;
     }
-    test->block = (Block){rows, test->shape.input, values, test->shape.sparse ? starts : NULL,
-                          test->shape.sparse ? columns : NULL, .rows = {.count = rows}};
+    test->block = (Block){rows,
+                          test->shape.input,
+                          values,
+                          test->shape.sparse ? starts : NULL,
+                          test->shape.sparse ? columns : NULL,
+                          .rows = {.count = rows}};
 }
 
 static void make_targets(Case *test, uint64_t key) {
     const Loss *loss = &test->shape.loss;
     size_t rows = test->block.count;
     double *y = draw(test, rows * loss->outputs, key, 2), *weight = draw(test, rows, key + 1, 1);
-    size_t levels = loss->kind == LOSS_LOGISTIC ? 2 : loss->kind == LOSS_SOFTMAX ? loss->outputs : 5;
+    size_t levels = loss->kind == LOSS_LOGISTIC  ? 2
+                    : loss->kind == LOSS_SOFTMAX ? loss->outputs
+                                                 : 5;
     for (size_t i = 0; loss->kind >= LOSS_POISSON && i < rows * loss->outputs; i++)
         y[i] = (double)(random_bits(key, i) % levels);
     for (size_t i = 0; i < rows; i++)
@@ -220,7 +226,8 @@ static void extreme_outputs_keep_their_digits(void **state) {
     assert_true(response[0] == 1 && response[1] == 0 && response[3] == 1);
     assert_near(response[2] / exp(-40), 1, 1e-14);
 
-    assert_near(loss_rows(&softmax, (LossRows){2, z, y + 2, weight + 1}, slope, bend, true), 840, 0);
+    assert_near(loss_rows(&softmax, (LossRows){2, z, y + 2, weight + 1}, slope, bend, true), 840,
+                0);
     assert_true(slope[0] == -1 && slope[1] == 1 && slope[2] == 0 && slope[3] == 0);
 }
 

@@ -55,8 +55,9 @@ static const char *correlated_squares(uint64_t seed, Pool *pool) {
         uint64_t key = random_bits(seed, row);
         function = pool_format(pool, "%s + (%f", function, 3 * random_normal(key, 7));
         for (uint64_t j = 0; j < 6; j++)
-            function = pool_format(pool, "%s + (%f)*%c", function,
-                                   random_normal(key, 6) + 0.3 * random_normal(key, j), (char)('a' + j));
+            function =
+                pool_format(pool, "%s + (%f)*%c", function,
+                            random_normal(key, 6) + 0.3 * random_normal(key, j), (char)('a' + j));
         function = pool_format(pool, "%s)^2", function);
     }
     return function;
@@ -69,9 +70,12 @@ static void no_parameter_can_move_downhill(void **state) {
     for (uint64_t seed = 0; seed < 80; seed++) {
         Pool pool = {0};
         bool bounded = seed & 2;
-        Task task = {correlated_squares(seed, &pool), "a=0,b=1,c=-1,d=1,e=0,f=0",
-                     bounded ? lower : NULL,          bounded ? upper : NULL,
-                     l1,                              .preconditioned = seed & 4};
+        Task task = {correlated_squares(seed, &pool),
+                     "a=0,b=1,c=-1,d=1,e=0,f=0",
+                     bounded ? lower : NULL,
+                     bounded ? upper : NULL,
+                     l1,
+                     .preconditioned = seed & 4};
         Trial trial;
         trial_solve(&trial, methods[seed % 2], task);
         assert_int_equal(trial.step.verdict, VERDICT_CONVERGED);
@@ -79,8 +83,10 @@ static void no_parameter_can_move_downhill(void **state) {
         expression_gradient(trial.expression, trial.x, gradient);
         for (size_t i = 0; i < 6; i++) {
             double x = trial.x[i];
-            assert_true((bounded && x == upper[i]) || gradient[i] + (x < 0 ? -l1[i] : l1[i]) > -1e-7);
-            assert_true((bounded && x == lower[i]) || gradient[i] + (x > 0 ? l1[i] : -l1[i]) < 1e-7);
+            assert_true((bounded && x == upper[i]) ||
+                        gradient[i] + (x < 0 ? -l1[i] : l1[i]) > -1e-7);
+            assert_true((bounded && x == lower[i]) ||
+                        gradient[i] + (x > 0 ? l1[i] : -l1[i]) < 1e-7);
         }
         pool_release(&trial.pool);
         pool_release(&pool);
