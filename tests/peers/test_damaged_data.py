@@ -6,6 +6,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import scipy.sparse as sp
+
 from data_case import DataCase, write, write_sparse
 
 RNG = np.random.default_rng(7)

@@ -11,6 +11,7 @@ import netCDF4
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+
 from data_case import DataCase, least_squares, parameters, write, write_sparse
 
 RNG = np.random.default_rng(5)

@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
+
 from data_case import DataCase, parameters, write
 
 RNG = np.random.default_rng(6)

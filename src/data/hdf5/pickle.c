@@ -23,7 +23,7 @@ const char pickled_object[] = "<object>";
 static const char mark[] = "(";
 
 static void push(Machine *self, Stack *stack, const char *item) {
-    if (stack->count == stack->capacity) {
+    if (!stack->items || stack->count == stack->capacity) {
         const char **items = realloc(stack->items, (2 * stack->capacity + 64) * sizeof *items);
         self->failed |= !items;
         if (!items)

@@ -258,7 +258,7 @@ Block block_reader_fetch(BlockReader *reader, Rows rows) {
         fetch_sparse(reader, slab, rows, &block);
     else
         block.x = fetch_dense(&reader->x, slab, rows);
-    if (reader->spread)
+    if (reader->spread && block.row_start)
         shift_sparse(reader, &block);
     block.y = reader->y.count ? fetch_targets(reader, slab, rows) : NULL;
     block.weight = fetch_weights(reader, slab, rows);
