@@ -50,14 +50,22 @@ void comm_max(Comm *comm, void *values, size_t count, Element type) {
     reduce(comm, values, count, type, MPI_MAX);
 }
 
+/* By recursive doubling: MPI_Exscan may take time in proportion to the number of ranks. */
 size_t comm_prefix(Comm *comm, size_t value) {
     if (comm->size == 1)
         return 0;
-    uint64_t mine = value, lower = 0;
+    uint64_t through_own = value;
     double began = begin_call();
-    MPI_Exscan(&mine, &lower, 1, MPI_UINT64_T, MPI_SUM, comm->links->mpi);
-    end_call(comm, began, sizeof mine);
-    return comm->rank ? lower : 0; /* undefined on rank 0 */
+    for (int64_t distance = 1; distance < comm->size; distance *= 2) {
+        uint64_t lower = 0;
+        int to = comm->rank + distance < comm->size ? comm->rank + (int)distance : MPI_PROC_NULL;
+        int from = comm->rank >= distance ? comm->rank - (int)distance : MPI_PROC_NULL;
+        MPI_Sendrecv(&through_own, 1, MPI_UINT64_T, to, 0, &lower, 1, MPI_UINT64_T, from, 0,
+                     comm->links->mpi, MPI_STATUS_IGNORE);
+        through_own += lower;
+    }
+    end_call(comm, began, sizeof through_own);
+    return through_own - value;
 }
 
 void comm_barrier(Comm *comm) {

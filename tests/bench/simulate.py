@@ -22,7 +22,7 @@ from workloads import WORKLOADS, fashion, spectrum
 
 PLATFORM = Path(__file__).resolve().parents[1] / "simulation" / "cluster.xml"
 SMPI = [
-    "allreduce:rab_rdb",
+    "allreduce:mpich",  # recursive doubling for short messages, Rabenseifner's for long ones
     "bcast:binomial_tree",
     "barrier:ompi_recursivedoubling",
     "allgather:bruck",
