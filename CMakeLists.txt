@@ -19,12 +19,12 @@ if(SCREE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-include(cmake/Dependencies.cmake)
-include(cmake/Layers.cmake)
-include(cmake/Kernel.cmake)
-include(cmake/Formats.cmake)
-include(cmake/Text.cmake)
-include(cmake/Onnx.cmake)
+include(src/cmake/Dependencies.cmake)
+include(src/cmake/Layers.cmake)
+include(src/cmake/Kernel.cmake)
+include(src/cmake/Formats.cmake)
+include(src/cmake/Text.cmake)
+include(src/cmake/Onnx.cmake)
 
 include(src/packaging/Install.cmake)
 
