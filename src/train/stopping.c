@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 /* A single row's loss may be near 0 by chance. */
-enum { FIRST_ROWS = 64 };
+enum { FIRST_ROWS = 16 };
 
 void run_end(Run *run, RunStatus status, const char *reason) {
     if (run->status != RUN_RUNNING)

@@ -22,7 +22,6 @@ from workloads import WORKLOADS, fashion, spectrum
 
 PLATFORM = Path(__file__).resolve().parents[1] / "simulation" / "cluster.xml"
 SMPI = [
-    "allreduce:mpich",  # recursive doubling for short messages, Rabenseifner's for long ones
     "bcast:binomial_tree",
     "barrier:ompi_recursivedoubling",
     "allgather:bruck",
@@ -32,6 +31,8 @@ SMPI = [
     "bw-factor:0:1",
     "lat-factor:0:1",
 ]
+# As MPI libraries choose: Rabenseifner's for long messages, recursive doubling for short ones.
+ALLREDUCE = {"mlp-images": "rab_rdb", "curve": "rdb"}
 NETWORK_ROWS, NETWORK_STEPS, NETWORK_EPOCHS, CURVE_ROWS = 1024, 2, 4, 250_000
 
 
@@ -71,6 +72,7 @@ def simulate(case: str, ranks: int, row_seconds: float, build: Path, folder: Pat
     (folder / "hosts").write_text("".join(f"node{rank}\n" for rank in range(ranks)))
     command = ["smpirun", "-no-privatize", "-np", str(ranks), "-platform", str(PLATFORM), "-hostfile", "hosts"]
     command += ["--log=root.thres:error", *(f"--cfg=smpi/{setting}" for setting in SMPI)]
+    command += [f"--cfg=smpi/allreduce:{ALLREDUCE[case]}"]
     command += [str(build / "scree-simulated.so"), *train_words(case, ranks, folder)]
     return summary(command, {"SCREE_ROW_SECONDS": repr(row_seconds)}, folder)
 

@@ -49,4 +49,4 @@ timeout 100 chromium --headless --disable-gpu --disable-quic --no-first-run --di
     "${sandbox[@]}" --dump-dom "file://$PWD/all.html" >dom 2>browser.log
 [[ $(grep -c '<figure' dom) == $(grep -c '<figure' all.html) ]]
 grep -q '&lt;/td&gt;&lt;script&gt;' dom
-[[ $(<dom) != *@('<img'|'<script')* ]]
+! grep -qE '<(img|script)' dom || die "a name became markup"
