@@ -2,7 +2,7 @@
 #include "data/text/heading.h"
 
 #include "core/sizes.h"
-#include "data/text/sample.h"
+#include "data/text/comma_role.h"
 
 enum { NO_ROW = SAMPLE_ROWS, MOST_HEADER_ROWS = 4 };
 
@@ -287,14 +287,40 @@ static bool skip_to_line(Lines *lines, size_t line, Error *error) {
     return !error_is_set(error);
 }
 
-bool heading_read(Heading *heading, Lines *lines, const Settings *settings, Row *scratch,
-                  Pool *pool, Error *error) {
+/* Takes the sample again if the commas that seemed to split it are decimal marks. */
+static bool settle_commas(Search *search, Cursor start, const Conversion *conversion) {
+    const Settings *settings = conversion->context->settings;
+    Sample *sample = &search->sample;
+    if (sample->separator != ',' || settings->separator || text_is(settings->decimal, "point"))
+        return true;
+    size_t first;
+    CommaRole role = comma_role(sample, text_is(settings->decimal, "comma"), &first);
+    if (role == COMMA_IS_DECIMAL) {
+        note(search, "read as one column, with decimal commas");
+        sample_take(sample, start, "tab", sample->scratch);
+    }
+    bool needs_two = settings->y || conversion->use.used.count > 1;
+    return role != COMMA_UNCLEAR || needs_two ||
+           fail(search->error,
+                "%s: line %zu: the rows could be two whole numbers or one with a decimal comma; "
+                "give --separator comma for two, or --decimal comma for one",
+                search->path, line_of(search, first));
+}
+
+bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, Row *scratch,
+                  Pool *pool) {
+    const Settings *settings = conversion->context->settings;
+    Error *error = conversion->error;
     Search search = {heading, lines->path, settings->na, .pool = pool, .error = error};
     Sample *sample = &search.sample;
     if (!skip_to_line(lines, (size_t)count_or(settings->header, 0), error))
         return false;
     sample_take(sample, lines->cursor, settings->separator, scratch);
-    *heading = (Heading){.separator = sample->separator, .width = sample->width};
+    *heading = (Heading){0};
+    if (!settle_commas(&search, lines->cursor, conversion))
+        return false;
+    heading->separator = sample->separator;
+    heading->width = sample->width;
     if (sample->width == 0) {
         while (row_read(lines, (Dialect){sample->separator, '.'}, scratch, error) &&
                scratch->commented)

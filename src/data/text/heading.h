@@ -2,7 +2,7 @@
 #ifndef SCREE_DATA_TEXT_HEADING_H
 #define SCREE_DATA_TEXT_HEADING_H
 
-#include "core/settings.h"
+#include "data/text/conversion.h"
 #include "data/text/row.h"
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
 } Heading;
 
 /* Leaves the cursor at the first row of data. `scratch` has room for a row. */
-bool heading_read(Heading *heading, Lines *lines, const Settings *settings, Row *scratch,
-                  Pool *pool, Error *error);
+bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, Row *scratch,
+                  Pool *pool);
 
 #endif

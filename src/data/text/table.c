@@ -108,7 +108,7 @@ static bool read_input(Table *table, size_t input, Pool *pass, Pool *scratch) {
     Lines *lines =
         lines_open(conversion->inputs.items[input], settings->encoding, scratch, conversion->error);
     Heading heading;
-    if (!lines || !heading_read(&heading, lines, settings, &table->row, scratch, conversion->error))
+    if (!lines || !heading_read(&heading, lines, conversion, &table->row, scratch))
         return false;
     TextColumn **targets =
         column_set_match(&table->columns, &heading, lines->path, conversion, scratch);

@@ -142,6 +142,32 @@ static void headers(void **state) {
     CHECK(cases, NULL);
 }
 
+static void commas_that_may_be_decimal(void **state) {
+    (void)state;
+    static const Case cases[] = {
+        {"mass\n3,14\n2,71\n", "mass: 3.14 2.71"},
+        {"Run 7, final\n\nbody mass\n[kg]\n3,5\nNA\n4\n1.234,5\n-2,5e3\n",
+         "body mass: 3.5 nan 4 1234.5 -2500"},
+        {"3,14\n2,05\n", "column1: 3.14 2.05"},
+        {"3,1\n-0,5\n", "column1: 3.1 -0.5"},
+        {"3,1\n4\n2,5\n6\n7,5\n", "column1: 3.1 4 2.5 6 7.5"},
+        {"3,14\n2,71\n", "column1: 3.14 2.71", "decimal", "comma"},
+        {"3,14\n2,71\n", "t.csv: line 1: the rows could be two whole numbers or one"},
+        {"Counts\n\n1,2\n3,4\n", "t.csv: line 3: the rows could be"},
+        {"1,2\n3,4\n5\n", "t.csv: line 1: the rows could be"},
+        {"3,14\n2,71\n", "column1: 3 2 | column2: 14 71", "separator", "comma"},
+        {"3,14\n2,71\n", "column1: 3 2 | column2: 14 71", "y", "column2"},
+        {"a,b\n3,14\n2,05\n", "a: 3 2 | b: 14 5"},
+        {"# a,b\n3,14\n2,71\n", "a: 3 2 | b: 14 71"},
+        {"1,5\n2,10\n", "column1: 1 2 | column2: 5 10"},
+        {"1,5\n2,-1\n", "column1: 1 2 | column2: 5 -1"},
+        {"1, 5\n2, 1\n", "column1: 1 2 | column2: 5 1"},
+        {"Trial\n1,5\n2,1.5\n", "column1: 1 2 | column2: 5 1.5"},
+        {"Trial\n1.125,0\n2.375,1\n", "column1: 1.125 2.375 | column2: 0 1"},
+    };
+    CHECK(cases, NULL);
+}
+
 static void cells(void **state) {
     (void)state;
     static const Case cases[] = {
@@ -231,11 +257,10 @@ static void a_run_says_which_columns_matter(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(dialects_give_the_clean_table),
-                                       cmocka_unit_test(headers),
-                                       cmocka_unit_test(cells),
-                                       cmocka_unit_test(doubts_name_their_place),
-                                       cmocka_unit_test(doubts_far_into_a_file),
-                                       cmocka_unit_test(a_run_says_which_columns_matter)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(dialects_give_the_clean_table),  cmocka_unit_test(headers),
+        cmocka_unit_test(commas_that_may_be_decimal),     cmocka_unit_test(cells),
+        cmocka_unit_test(doubts_name_their_place),        cmocka_unit_test(doubts_far_into_a_file),
+        cmocka_unit_test(a_run_says_which_columns_matter)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
