@@ -96,6 +96,28 @@ class Arrays(DataCase):
         kept = np.delete(np.arange(ROWS), [3, 4, ROWS - 1])
         self.assert_fits(X[kept, :3] + [0, 0, 100], Y[kept], "packed.nc", "--y", "out")
 
+    def test_valid_ranges_in_either_units(self):
+        stored, scale = X[:, 0].astype("i2"), np.float32(0.01)
+        packed = {"scale_factor": scale, "add_offset": 100.0}
+        falling = {"scale_factor": -scale, "add_offset": 100.0}
+        least, most = np.unique(stored)[[5, -5]]
+        inside = (stored >= least) & (stored <= most)
+        forms = [
+            (stored, packed | {"valid_range": [least, most]}),
+            (stored, packed | {"valid_range": np.float32([100 + least / 100, 100 + most / 100])}),
+            (stored, falling | {"valid_min": 100 - most / 100, "valid_max": 100 - least / 100}),
+            (np.float32(stored / 10), {"valid_min": least / 10, "valid_max": most / 10}),
+            (np.where(inside, stored, -999), {"missing_value": "-999"}),
+        ]
+        for values, attributes in forms:
+            with h5py.File(write("range.h5", x=values, y=Y), "a") as file:
+                file["x"].attrs.update(attributes)
+            x = values.astype("f8") * attributes.get("scale_factor", 1) + attributes.get("add_offset", 0)
+            self.assert_fits(x[inside], Y[inside], "range.h5")
+        with h5py.File(write("scales.h5", x=X, y=Y), "a") as file:
+            file["x"].attrs["scale_factor"] = np.arange(1.0, 7)
+        self.assert_refused("/x: its attribute scale_factor has more values", "scales.h5")
+
     def test_links_virtual_datasets_and_several_files(self):
         os.mkdir("parts")
         cuts = [0, 0, 70, 71, ROWS]

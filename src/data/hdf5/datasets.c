@@ -2,9 +2,7 @@
 #include "data/hdf5/dialects.h"
 
 #include "data/hdf5/array.h"
-
-#include <math.h>
-#include <strings.h>
+#include "data/hdf5/packing.h"
 
 static void list_cells(Catalog *catalog, Column column, hid_t type, Pool *scratch);
 
@@ -52,54 +50,6 @@ static void list_cells(Catalog *catalog, Column column, hid_t type, Pool *scratc
     }
 }
 
-/* netCDF marks cells never written with the dataset's fill value, unless they are bytes. */
-static size_t default_fill(hid_t dataset, Element element, double *fill) {
-    if (element_size(element) == 1 || !(h5_has_attribute(dataset, "_Netcdf4Coordinates") ||
-                                        h5_has_attribute(dataset, "DIMENSION_LIST")))
-        return 0;
-    H5D_fill_value_t defined = H5D_FILL_VALUE_UNDEFINED;
-    hid_t creation = H5Dget_create_plist(dataset);
-    H5Pfill_value_defined(creation, &defined);
-    bool found = defined == H5D_FILL_VALUE_USER_DEFINED &&
-                 H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, fill) >= 0;
-    H5Pclose(creation);
-    return found && fabs(*fill) >= INT16_MAX;
-}
-
-static Packing packing_of(hid_t dataset, Element element) {
-    Pool scratch = {0};
-    Packing packing = {.scale = 1, .least = -INFINITY, .most = INFINITY};
-    double marks[MOST_MISSING_MARKS], range[2];
-    h5_attribute_numbers(dataset, "scale_factor", &packing.scale, 1);
-    h5_attribute_numbers(dataset, "add_offset", &packing.offset, 1);
-    h5_attribute_numbers(dataset, "valid_min", &packing.least, 1);
-    h5_attribute_numbers(dataset, "valid_max", &packing.most, 1);
-    if (h5_attribute_numbers(dataset, "valid_range", range, 2) == 2) {
-        packing.least = range[0];
-        packing.most = range[1];
-    }
-    const char *is_unsigned = h5_attribute_text(dataset, "_Unsigned", &scratch);
-    if (is_unsigned && strcasecmp(is_unsigned, "true") == 0 && element >= ELEMENT_I64 &&
-        element <= ELEMENT_I8) {
-        packing.wrap = ldexp(1, 8 * (int)element_size(element));
-        packing.least += packing.least < 0 ? packing.wrap : 0;
-        packing.most += packing.most < 0 ? packing.wrap : 0;
-    }
-    pool_release(&scratch);
-
-    size_t count = h5_attribute_numbers(dataset, "_FillValue", marks, 1);
-    count = count ? count : default_fill(dataset, element, marks);
-    count += h5_attribute_numbers(dataset, "missing_value", marks + count, MOST_MISSING_MARKS - 1);
-    for (size_t i = 0; i < count; i++) {
-        double mark = element == ELEMENT_F32 ? (float)marks[i] : marks[i];
-        if (!isnan(mark))
-            packing.missing[packing.missing_count++] = mark < 0 ? mark + packing.wrap : mark;
-    }
-    packing.used = packing.scale != 1 || packing.offset != 0 || packing.wrap != 0 ||
-                   packing.missing_count || isfinite(packing.least) || isfinite(packing.most);
-    return packing;
-}
-
 static const char *problem_of(const Array *array, Pool *scratch) {
     const char *matlab = h5_attribute_text(array->dataset, "MATLAB_class", scratch);
     if (h5_has_attribute(array->dataset, "MATLAB_empty"))
@@ -142,16 +92,17 @@ void list_dataset(Catalog *catalog, Column column) {
     column.width = array.cells;
     column.is_matrix =
         array.cells > 1 || (array.rank > 1 && !h5_has_attribute(dataset, "MATLAB_class"));
-    if (problem) {
-        add_problem(catalog, column, whole ? STORED_UNSUPPORTED : STORED_BROKEN, problem);
-    } else if (!is_bare_dimension(dataset, &scratch)) {
-        H5T_class_t class = H5Tget_class(array.type);
-        if (class == H5T_INTEGER || class == H5T_FLOAT) {
-            column.packing = packing_of(dataset, element_of_type(array.type));
-            find_categories(catalog, dataset, &column);
-        }
-        list_cells(catalog, column, array.type, &scratch);
+    H5T_class_t class = problem ? H5T_NO_CLASS : H5Tget_class(array.type);
+    if (class == H5T_INTEGER || class == H5T_FLOAT) {
+        problem =
+            packing_read(&column.packing, dataset, element_of_type(array.type), catalog->pool);
+        whole = !problem;
+        find_categories(catalog, dataset, &column);
     }
+    if (problem)
+        add_problem(catalog, column, whole ? STORED_UNSUPPORTED : STORED_BROKEN, problem);
+    else if (!is_bare_dimension(dataset, &scratch))
+        list_cells(catalog, column, array.type, &scratch);
     pool_release(&scratch);
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/sizes.h"
 #include "data/hdf5/metadata.h"
+#include "data/hdf5/packing.h"
 #include "data/hdf5/pickle.h"
 
 typedef struct {
@@ -26,18 +27,8 @@ static bool mark_absent(Piece *piece) {
     if (!bits || !array_read(binding->valid_bits, first, count, bits, 1, piece->error))
         return false;
     for (size_t i = 0, bit = piece->first % 8; i < piece->count; i++, bit++)
-        piece->absent[i] = piece->absent[i] || !(bits[bit / 8] >> bit % 8 & 1);
+        piece->absent[i] = piece->absent[i] || !(bits[bit / 8] & 1U << bit % 8);
     return true;
-}
-
-static double unpack(const Packing *packing, double stored) {
-    double value = stored < 0 ? stored + packing->wrap : stored;
-    for (size_t i = 0; i < packing->missing_count; i++)
-        if (value == packing->missing[i])
-            return NAN;
-    if (value < packing->least || value > packing->most)
-        return NAN;
-    return value * packing->scale + packing->offset;
 }
 
 static double *numbers_of(Piece *piece) {
@@ -54,7 +45,7 @@ static double *numbers_of(Piece *piece) {
         for (double *value = values + i * column->width; value < values + (i + 1) * column->width;
              value++)
             *value = piece->absent[i]       ? NAN
-                     : column->packing.used ? unpack(&column->packing, *value)
+                     : column->packing.used ? packing_apply(&column->packing, *value)
                                             : *value;
     return values;
 }
@@ -173,7 +164,6 @@ bool decode_field(const Binding *binding, const char *stored, Transfer transfer,
     void *target = slab_cell(transfer.slab, field, transfer.at);
     Piece piece = {binding,
                    stored ? stored + column->offset : "", /* a pickle has no cells */
-
                    stored ? binding->array->row_size : 0,
                    transfer.rows.first,
                    transfer.rows.end - transfer.rows.first,

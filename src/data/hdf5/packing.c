@@ -1,0 +1,135 @@
+#include "data/hdf5/packing.h"
+
+#include "data/hdf5/metadata.h"
+
+#include <math.h>
+#include <strings.h>
+
+typedef struct {
+    hid_t dataset;
+    Element element;
+    const char *too_long; /* the name of one that has more values than can be applied */
+    Pool scratch;
+} Attributes;
+
+/* Some writers give a number as text. Other text, such as "none", marks no number. */
+static size_t read_numbers(Attributes *attributes, const char *name, double *values, size_t most) {
+    if (!h5_has_attribute(attributes->dataset, name))
+        return 0;
+    size_t count = h5_attribute_numbers(attributes->dataset, name, values, most);
+    if (count)
+        return count;
+    TextList texts = h5_attribute_texts(attributes->dataset, name, &attributes->scratch);
+    double value;
+    for (size_t i = 0; texts.count <= most && i < texts.count; i++)
+        if (text_to_real(texts.items[i], &value))
+            values[count++] = value;
+    return count;
+}
+
+/* For an attribute without which the values would be wrong. */
+static size_t read_essential(Attributes *attributes, const char *name, double *values,
+                             size_t most) {
+    size_t count = read_numbers(attributes, name, values, most);
+    if (!count && h5_attribute_texts(attributes->dataset, name, &attributes->scratch).count > most)
+        attributes->too_long = name;
+    return count;
+}
+
+static bool is_floating(Attributes *attributes, const char *name) {
+    Pool *scratch = &attributes->scratch;
+    hid_t attribute = h5_keep(scratch, H5Aopen(attributes->dataset, name, H5P_DEFAULT));
+    return H5Tget_class(h5_keep(scratch, H5Aget_type(attribute))) == H5T_FLOAT;
+}
+
+/* An attribute's number as it would come from a cell. */
+static double as_cell(const Attributes *attributes, const Packing *packing, double value) {
+    return attributes->element == ELEMENT_F32 ? (float)value
+           : value < 0                        ? value + packing->wrap
+                                              : value;
+}
+
+/* CF gives limits as stored numbers. On packed integers, floating-point ones are in unpacked units,
+ * by an older custom that netCDF-Java follows too. `side` is -1 for the least and 1 for the most.
+ */
+static void set_limit(Attributes *attributes, Packing *packing, const char *name, double limit,
+                      int side) {
+    bool packed =
+        attributes->element >= ELEMENT_I64 && (packing->scale != 1 || packing->offset != 0);
+    if (packed && is_floating(attributes, name)) {
+        side = packing->scale < 0 ? -side : side;
+        limit = round((limit - packing->offset) / packing->scale);
+    } else {
+        limit = as_cell(attributes, packing, limit);
+    }
+    *(side < 0 ? &packing->least : &packing->most) = limit;
+}
+
+static void read_limits(Attributes *attributes, Packing *packing) {
+    double range[2];
+    if (read_numbers(attributes, "valid_range", range, 2) == 2) {
+        set_limit(attributes, packing, "valid_range", range[0], -1);
+        set_limit(attributes, packing, "valid_range", range[1], 1);
+        return;
+    }
+    if (read_numbers(attributes, "valid_min", range, 1))
+        set_limit(attributes, packing, "valid_min", range[0], -1);
+    if (read_numbers(attributes, "valid_max", range, 1))
+        set_limit(attributes, packing, "valid_max", range[0], 1);
+}
+
+/* netCDF marks cells never written with the dataset's fill value, unless they are bytes. */
+static size_t default_fill(hid_t dataset, Element element, double *fill) {
+    if (element_size(element) == 1 || !(h5_has_attribute(dataset, "_Netcdf4Coordinates") ||
+                                        h5_has_attribute(dataset, "DIMENSION_LIST")))
+        return 0;
+    H5D_fill_value_t defined = H5D_FILL_VALUE_UNDEFINED;
+    hid_t creation = H5Dget_create_plist(dataset);
+    H5Pfill_value_defined(creation, &defined);
+    bool found = defined == H5D_FILL_VALUE_USER_DEFINED &&
+                 H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, fill) >= 0;
+    H5Pclose(creation);
+    return found && fabs(*fill) >= INT16_MAX;
+}
+
+static void read_marks(Attributes *attributes, Packing *packing) {
+    double marks[MOST_MISSING_MARKS];
+    size_t count = read_essential(attributes, "_FillValue", marks, 1);
+    count = count ? count : default_fill(attributes->dataset, attributes->element, marks);
+    count += read_essential(attributes, "missing_value", marks + count, MOST_MISSING_MARKS - 1);
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(marks[i]))
+            packing->missing[packing->missing_count++] = as_cell(attributes, packing, marks[i]);
+}
+
+const char *packing_read(Packing *packing, hid_t dataset, Element element, Pool *pool) {
+    Attributes attributes = {.dataset = dataset, .element = element};
+    *packing = (Packing){.scale = 1, .least = -INFINITY, .most = INFINITY};
+    read_essential(&attributes, "scale_factor", &packing->scale, 1);
+    read_essential(&attributes, "add_offset", &packing->offset, 1);
+    const char *is_unsigned = h5_attribute_text(dataset, "_Unsigned", &attributes.scratch);
+    if (is_unsigned && strcasecmp(is_unsigned, "true") == 0 && element >= ELEMENT_I64 &&
+        element <= ELEMENT_I8)
+        packing->wrap = ldexp(1, 8 * (int)element_size(element));
+    read_limits(&attributes, packing);
+    read_marks(&attributes, packing);
+    pool_release(&attributes.scratch);
+    packing->used = packing->scale != 1 || packing->offset != 0 || packing->wrap != 0 ||
+                    packing->missing_count || isfinite(packing->least) || isfinite(packing->most);
+    if (!attributes.too_long)
+        return NULL;
+    return pool_format(pool,
+                       "its attribute %s has more values than Scree can apply; write the values "
+                       "unpacked, with NaN where missing, and without that attribute",
+                       attributes.too_long);
+}
+
+double packing_apply(const Packing *packing, double stored) {
+    double value = stored < 0 ? stored + packing->wrap : stored;
+    for (size_t i = 0; i < packing->missing_count; i++)
+        if (value == packing->missing[i])
+            return NAN;
+    if (value < packing->least || value > packing->most)
+        return NAN;
+    return value * packing->scale + packing->offset;
+}
