@@ -1,5 +1,7 @@
 """Wrong and damaged files give one message with the place, and leave nothing behind."""
 
+import os
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -35,6 +37,24 @@ class Damage(DataCase):
         parts = write("a.h5", x=X, y=Y), write("b.h5", x=X[:, :3], y=Y)
         self.assert_refused("b.h5: /x: has 3 columns, and 4 in a.h5", *parts, ranks=2)
         self.assert_refused(r"no dataset or column 'z'; it holds /x \(300 by 4\), /y", "a.h5", "--y", "z")
+
+    def test_files_that_differ_between_ranks(self):
+        """As on the nodes' own disks: each rank runs in a folder of its own."""
+        for folder, rows, columns in ("one", 100, 4), ("two", 300, 3):
+            os.mkdir(folder)
+            write(f"{folder}/same.h5", x=X, y=Y)
+            write(f"{folder}/rows.h5", x=X[:rows], y=Y[:rows])
+            write(f"{folder}/columns.h5", x=X[:, :columns], y=Y)
+        for files, pattern in (
+            (["rows.h5"], "rows.h5: has other rows or columns on rank 1"),
+            (["columns.h5"], "columns.h5: has other rows or columns on rank 1"),
+            (["same.h5", "same.h5", "rows.h5"], "rows.h5: /x: has 300 rows, but had 100"),
+        ):
+            words = [os.environ["SCREE"], "train", *files, "-o", "run.h5"]
+            command = ["mpirun", "-n", "1", "-wdir", "one", *words, ":", "-n", "1", "-wdir", "two", *words]
+            done = subprocess.run(command, capture_output=True, text=True, timeout=120, stdin=subprocess.DEVNULL)
+            self.assertNotEqual(done.returncode, 0)
+            self.assertIn(pattern, done.stderr)
 
     def test_truncated_and_overwritten(self):
         with h5py.File("whole.h5", "w") as file:

@@ -79,6 +79,15 @@ static void note_costs(Source *source, const Binding *bindings) {
     }
 }
 
+/* Another rank may have counted the rows, and the file has been closed since. */
+static bool is_as_counted(const Source *source, size_t index, const Column *column, Error *error) {
+    size_t counted = source->row_starts[index + 1] - source->row_starts[index];
+    return column->rows == counted ||
+           fail(error,
+                "%s: %s: has %zu rows, but had %zu earlier or on another rank; " SAME_FILE_REMEDY,
+                source->files[index].name, column->address, column->rows, counted);
+}
+
 const FileReader *reader_of(Source *source, size_t index, Error *error) {
     SourceFile *file = &source->files[index];
     const Selection *selection = source->selection;
@@ -92,7 +101,7 @@ const FileReader *reader_of(Source *source, size_t index, Error *error) {
         bindings[i].file_name = file->name;
         bindings[i].field = &selection->fields[i];
         const Column *column = source_column(source, index, bindings[i].field, error);
-        if (!(bindings[i].column = column))
+        if (!(bindings[i].column = column) || !is_as_counted(source, index, column, error))
             break;
         const json_t *first = json_object_get(first_by_path, column->path);
         if (!first)

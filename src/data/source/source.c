@@ -1,6 +1,7 @@
 /* Opening the files, and checking them against each other. */
 #include "data/source/source.h"
 
+#include "core/random.h"
 #include "core/sizes.h"
 #include "data/encoding.h"
 #include "data/source/text_input.h"
@@ -176,6 +177,26 @@ static void keep_leading(Source *source, double fraction, Error *error) {
         source_values_before(source, source->rows, &source->sparse_values, error);
 }
 
+/* One path may lead to other files on other nodes, and the ranks' messages would then not match. */
+static bool chose_alike(Comm *comm, const Source *source, Error *error) {
+    const Selection *selection = source->selection;
+    uint64_t choice = 0;
+    for (const Field *field = selection->fields; field < selection->fields + selection->count;
+         field++) {
+        const uint64_t facts[] = {field->role, field->width, field->element, !field->levels,
+                                  field->column->rows};
+        for (size_t i = 0; i < COUNT_OF(facts); i++)
+            choice = random_key((int64_t)(choice ^ facts[i]), field->name);
+    }
+    uint64_t of_first_rank = choice;
+    comm_broadcast(comm, &of_first_rank, sizeof of_first_rank, 0);
+    if (choice != of_first_rank)
+        error_set(error, SCREE_FAILED,
+                  "%s: has other rows or columns on rank %d than on rank 0; " SAME_FILE_REMEDY,
+                  source->files[0].name, comm->rank);
+    return comm_agree(comm, error);
+}
+
 Source *source_open(Context *context, const DataRequest *request, Error *error) {
     Pool *pool = context->pool, temporary = {0};
     if (!request->paths.count) {
@@ -190,7 +211,8 @@ Source *source_open(Context *context, const DataRequest *request, Error *error) 
         source->selection = selection_make(catalog, request, pool, error);
     bool selected = comm_agree(context->comm, error);
     pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
-    if (!selected || !source || !inspect_files(context, source, request->schema, error))
+    if (!selected || !source || !chose_alike(context->comm, source, error) ||
+        !inspect_files(context, source, request->schema, error))
         return NULL;
     if (selection_lay_out(source->selection, pool, error) && request->leading > 0)
         keep_leading(source, request->leading, error);

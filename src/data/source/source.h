@@ -7,6 +7,9 @@
 #define INDEX_OUT_OF_RANGE \
     "the column index %d is out of range for %zu columns; correct indices or shape"
 
+#define SAME_FILE_REMEDY \
+    "give every rank the same whole file, and leave it unchanged during the run"
+
 typedef struct {
     size_t first, end;
 } Span;
