@@ -1,5 +1,6 @@
 #include "core/output.h"
 
+#include "core/file_io.h"
 #include "core/process.h"
 
 #include <dirent.h>
@@ -129,19 +130,9 @@ static bool close_after(bool written, int file, const Output *output, Error *err
     return written && closed;
 }
 
-static bool write_all(int file, const char *data, size_t bytes) {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t written = write(file, data + done, bytes - done);
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written > 0 ? (size_t)written : 0;
-    }
-    return true;
-}
-
 bool output_fill(Output *output, const void *data, size_t bytes, Error *error) {
     int file = open(output->temporary, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    return close_after(file >= 0 && write_all(file, data, bytes), file, output, error);
+    return close_after(file >= 0 && write_fully(file, data, bytes, 0), file, output, error);
 }
 
 /* Some file systems have nothing to sync, and say so. */

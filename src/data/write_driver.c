@@ -1,5 +1,7 @@
 #include "data/write_driver.h"
 
+#include "core/file_io.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -71,12 +73,7 @@ static herr_t write_bytes(H5FD_t *base, H5FD_mem_t kind, hid_t transfer, haddr_t
                           const void *bytes) {
     (void)kind, (void)transfer;
     DrivenFile *file = (DrivenFile *)base;
-    for (size_t done = 0; done < size && !*file->failure;) {
-        ssize_t count =
-            pwrite(file->descriptor, (const char *)bytes + done, size - done, (off_t)(at + done));
-        note(file, count >= 0 || errno == EINTR);
-        done += count > 0 ? (size_t)count : 0;
-    }
+    note(file, *file->failure || write_fully(file->descriptor, bytes, size, at));
     file->written = at + size > file->written ? at + size : file->written;
     return 0;
 }

@@ -4,6 +4,7 @@
 #include "store/claim.h"
 
 #include "core/clock.h"
+#include "core/file_io.h"
 #include "core/output.h"
 #include "core/process.h"
 #include "core/ticker.h"
@@ -105,11 +106,13 @@ static bool outwait_lease(Claim *claim, const Log *log, Error *error) {
 }
 
 static bool sign(Claim *claim, Error *error) {
-    claim->granted = true;
-    size_t bytes = strlen(claim->holder) + 1;
-    return (pwrite(claim->file, claim->holder, bytes, 0) == (ssize_t)bytes &&
-            fdatasync(claim->file) == 0) ||
-           output_failed(claim->path, error);
+    claim->granted = write_fully(claim->file, claim->holder, strlen(claim->holder) + 1, 0) &&
+                     fdatasync(claim->file) == 0;
+    if (!claim->granted) {
+        output_failed(claim->path, error);
+        unlink(claim->lock_path); /* half a name would pass for another job's */
+    }
+    return claim->granted;
 }
 
 static void renew_lease(void *claim) {

@@ -55,11 +55,15 @@ static bool fails(const char *call, int file, int cause) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 
-ssize_t write(int file, const void *data, size_t bytes) {
+ssize_t pwrite(int file, const void *data, size_t bytes, off_t offset) {
     if (!fails("write", file, ENOSPC))
-        return syscall(SYS_write, file, data, bytes);
-    syscall(SYS_write, file, data, bytes / 2); /* a disk fills part way through */
+        return syscall(SYS_pwrite64, file, data, bytes, offset);
+    syscall(SYS_pwrite64, file, data, bytes / 2, offset); /* a disk fills part way through */
     return -1;
+}
+
+ssize_t pwrite64(int file, const void *data, size_t bytes, off64_t offset) {
+    return pwrite(file, data, bytes, offset);
 }
 
 ssize_t pread(int file, void *data, size_t bytes, off_t offset) {

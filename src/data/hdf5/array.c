@@ -1,25 +1,15 @@
 /* Reads rows by the quickest of three ways: straight from the file, chunk by chunk, or by HDF5. */
 #include "data/hdf5/array.h"
 
+#include "core/file_io.h"
 #include "core/sizes.h"
 #include "data/hdf5/chunks.h"
 #include "data/hdf5/filters.h"
 #include "kernel/gather.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { READ_BYTES = 4 << 20, STAGED_BYTES = 2 << 20 };
-
-bool read_fully(int descriptor, char *to, size_t bytes, size_t offset) {
-    while (bytes) {
-        ssize_t got = pread(descriptor, to, bytes, (off_t)offset);
-        if (got <= 0)
-            return false;
-        to += got, offset += (size_t)got, bytes -= (size_t)got;
-    }
-    return true;
-}
 
 static bool read_from_file(const Array *array, size_t first, size_t count, char *rows,
                            int threads) {

@@ -35,9 +35,6 @@ size_t array_piece(const Array *array, size_t first, size_t end, size_t bytes);
 /* Frees the strings that array_read allocated. */
 void array_reclaim(const Array *array, size_t count, void *rows);
 
-/* pread, until all bytes have come. */
-bool read_fully(int descriptor, char *to, size_t bytes, size_t offset);
-
 /* The element of a numeric type in memory. */
 Element element_of_type(hid_t type);
 

@@ -1,11 +1,10 @@
 #include "data/shard/spill.h"
 
 #include "core/clock.h"
-#include "data/hdf5/array.h"
-#include "data/source/text_input.h"
+#include "core/file_io.h"
 
+#include <limits.h>
 #include <linux/magic.h>
-#include <stdlib.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -23,13 +22,13 @@ static void close_spill(void *user) {
 }
 
 /* A folder that lives in memory would defeat the limit. */
-static int open_nameless(double node_bytes, Pool *pool) {
+static int open_nameless(double node_bytes) {
     struct statfs disk;
     if (statfs(temporary_folder(), &disk) != 0 || disk.f_type == TMPFS_MAGIC ||
         (double)disk.f_bavail * (double)disk.f_bsize < 2 * node_bytes)
         return -1;
-    char *path = (char *)pool_format(pool, "%s/scree-XXXXXX", temporary_folder());
-    int descriptor = mkstemp(path);
+    char path[PATH_MAX];
+    int descriptor = temporary_create(path);
     if (descriptor >= 0)
         unlink(path);
     return descriptor;
@@ -40,10 +39,9 @@ static void write_slab(void *user, const Slab *slab, size_t first, Error *error)
     Spill *spill = user;
     const Shard *shard = spill->shard;
     for (size_t i = 0, start = 0; i < slab->selection->plane_count && spill->descriptor >= 0; i++) {
-        size_t row_bytes = plane_row_bytes(&slab->selection->planes[i]),
-               bytes = slab->rows * row_bytes;
-        off_t offset = (off_t)(start + (first - shard->rows.first) * row_bytes);
-        if (pwrite(spill->descriptor, slab->planes[i], bytes, offset) != (ssize_t)bytes)
+        size_t row_bytes = plane_row_bytes(&slab->selection->planes[i]);
+        if (!write_fully(spill->descriptor, slab->planes[i], slab->rows * row_bytes,
+                         start + (first - shard->rows.first) * row_bytes))
             close_spill(spill);
         start += shard_size(shard) * row_bytes;
     }
@@ -69,7 +67,7 @@ bool spill_prepare(Shard *shard, Error *error) {
     Spill *spill = pool_object(context->pool, sizeof *spill, error);
     if (!comm_agree(context->comm, error) || !spill)
         return false;
-    *spill = (Spill){shard, open_nameless(node_bytes, context->pool)};
+    *spill = (Spill){shard, open_nameless(node_bytes)};
     pool_defer(context->pool, close_spill, spill);
     if (on_any_rank(context->comm, spill->descriptor >= 0) &&
         !shard_scan(shard, write_slab, spill, error))

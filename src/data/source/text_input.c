@@ -1,5 +1,6 @@
 #include "data/source/text_input.h"
 
+#include "core/file_io.h"
 #include "core/sizes.h"
 #include "data/convert.h"
 #include "data/encoding.h"
@@ -7,7 +8,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,11 +39,6 @@ static bool is_text(const char *path, Error *error) {
         if (strcasecmp(extension, binary_formats[i].extension) == 0)
             return fail(error, "%s: not an HDF5 file; %s", path, binary_formats[i].remedy);
     return !is_hdf5;
-}
-
-const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
 }
 
 static void remove_file(void *path) {
@@ -83,8 +78,7 @@ static void convert(Context *context, const DataRequest *request, char *copy, Po
                     Error *error) {
     TextList paths = request->paths;
     const char *folder = temporary_folder();
-    snprintf(copy, PATH_MAX, "%s/scree-XXXXXX", folder);
-    int descriptor = mkstemp(copy);
+    int descriptor = temporary_create(copy);
     if (descriptor < 0) {
         error_set(error, SCREE_FAILED,
                   "%s: no temporary copy can be made in %s (%s); set TMPDIR to a folder with room, "

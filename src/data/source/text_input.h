@@ -8,7 +8,4 @@
  * them, and this is the path of the copy, which releasing the pool removes. */
 const char *convert_if_text(Context *context, const DataRequest *request, Pool *pool, Error *error);
 
-/* TMPDIR, or /tmp. */
-const char *temporary_folder(void);
-
 #endif
