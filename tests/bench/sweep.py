@@ -26,8 +26,10 @@ for variable in [name for name in os.environ if name.startswith("OPENBLAS_")]:
 import numpy as np  # noqa: E402
 
 import peers  # noqa: E402
-from workloads import Data, Workload, objective, save  # noqa: E402
+from race import GAP  # noqa: E402
+from workloads import Data, Workload, load, objective, save  # noqa: E402
 
+TOLERANCES = [10.0**-k for k in range(4, 9)]
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -36,7 +38,8 @@ def table(rows: int, features: int, dtype: str, classes: int, rng: np.random.Gen
     x = rng.standard_normal((max(int(rows * scale), 1000), features), "f4")
     signal = x @ rng.normal(0, 2 / features**0.5, (features, max(classes, 1))).astype("f4")
     signal += rng.standard_normal(signal.shape, "f4")
-    y = signal.argmax(1).astype("i4") if classes else signal[:, 0].astype("f8" if dtype == "f8" else "f4")
+    labels = np.unique(signal.argmax(1), return_inverse=True)[1].astype("i4")
+    y = labels if classes else signal[:, 0].astype("f8" if dtype == "f8" else "f4")
     return (np.clip(2 * x + 8, 0, 16) if dtype == "u1" else x).astype(dtype), y
 
 
@@ -101,26 +104,30 @@ def rivals(work: Workload) -> dict[str, Callable]:
     return {"sklearn-lbfgs": peers.sklearn_logistic("lbfgs"), "sklearn-newton-cg": peers.sklearn_logistic("newton-cg")}
 
 
+def rival_seconds(fit: Callable, work: Workload, data: Data, limit: float) -> float:
+    """At the loosest tolerance that reaches the limit. A network just runs its epoch."""
+    x, y = data
+    floats = x.astype("f4") if work.model == "mlp" or x.dtype == "u1" else x
+    for tol in TOLERANCES:
+        seconds, params = fit(work, (floats.copy(), y), tol)
+        if work.model == "mlp" or objective(work, data, params) <= limit:
+            break
+    return seconds
+
+
 def shapes(bench: Bench) -> None:
-    """Peers stop at their usual 1e-4, and Scree at a tolerance that is at least as close."""
+    """Scree with no launcher and on ranks. Every solver must come within the race's gap of Scree's objective."""
     for name, work in SHAPES.items():
         if bench.args.only not in name:
             continue
-        x, y = data = bench.make(work)
-        floats = x.astype("f4") if work.model == "mlp" or x.dtype == "u1" else x
-        targets = y.astype("f4") if work.model == "mlp" and y.dtype.kind == "f" else y
-        fits = {who: fit(work, (floats.copy(), targets), 1e-4) for who, fit in rivals(work).items()}
-        who, (theirs, params) = min(fits.items(), key=lambda item: item[1][0])
-        flags = work.flags() + (["--loss", "cross-entropy"] if y.dtype.kind == "i" else [])
-        flags += [] if work.model == "mlp" else ["--tol", "1e-7"]
+        data = bench.make(work)
+        flags = work.flags() + (["--loss", "cross-entropy"] if data[1].dtype.kind == "i" else [])
+        flags += [] if work.model == "mlp" else ["--tol", GAP]
         runs = [bench.train(*flags, ranks=ranks) for ranks in (0, CORES)]
         alone, ranked = (run["seconds"]["train"] for run in runs)
-        gap = runs[0]["objective"] / objective(work, data, params) - 1
-        print(
-            f"{name:40}{who:18}{theirs:8.4f} s  threads {theirs / alone:6.2f}x  ranks {theirs / ranked:6.2f}x"
-            f"  objective {gap:+.0e}",
-            flush=True,
-        )
+        limit = (1 + GAP) * runs[0]["objective"]
+        theirs, who = min((rival_seconds(fit, work, data, limit), who) for who, fit in rivals(work).items())
+        print(f"{name:40}{who:18}{theirs:8.4f} s  threads {theirs / alone:6.2f}x  ranks {theirs / ranked:6.2f}x", flush=True)
 
 
 def limits() -> tuple[float, float]:
@@ -164,8 +171,6 @@ def methods(bench: Bench) -> None:
 
 def commands(bench: Bench) -> None:
     """Whole processes, beside the time that h5py takes just to read the file."""
-    from workloads import load
-
     for name, work in {
         "logistic": linear(4_000_000, 37, "f4", 2),
         "mlp": network(4_000_000, 37, "f4", 7, [61, 33], 256),
