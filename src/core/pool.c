@@ -7,7 +7,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, MAPPED_FROM = 2 * HUGE_PAGE };
+enum { ALIGNMENT = 64, HUGE_FROM = 4 << 20 };
+
+/* Mapped pages cost nothing until they are touched, but the sanitizer does not guard them. */
+#ifdef __SANITIZE_ADDRESS__
+enum { MAPPED_FROM = HUGE_FROM };
+#else
+enum { MAPPED_FROM = 128 << 10 };
+#endif
 
 typedef struct PoolEntry {
     struct PoolEntry *older;
@@ -48,7 +55,8 @@ static void *map_zeroed(Pool *pool, size_t bytes) {
     if (memory == MAP_FAILED)
         return refuse(pool, bytes);
 #ifdef MADV_HUGEPAGE
-    madvise(memory, bytes, MADV_HUGEPAGE);
+    if (bytes >= HUGE_FROM)
+        madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
     return adopt(pool, (PoolEntry){.resource = memory, .mapped_bytes = bytes}) ? memory : NULL;
 }

@@ -56,7 +56,7 @@ typedef struct {
     Batches *batches;  /* NULL when each update sees all rows */
     int64_t epoch_updates, most_updates;
 
-    State state, unsaved;
+    State state;
     Progress progress;
     double *best; /* x at the best loss, for --patience */
     Trace trace;

@@ -1,7 +1,6 @@
 #include "train/snapshot.h"
 
 #include "core/clock.h"
-#include "core/sizes.h"
 
 #include <string.h>
 
@@ -11,35 +10,43 @@ static size_t array_bytes(const StateArray *array) {
     return array->count * element_size(array->type);
 }
 
-void snapshot_init(Snapshot *snapshot, const State *saved, const State *unsaved, const Comm *comm) {
-    *snapshot = (Snapshot){.states = {saved, unsaved}};
-    size_t bytes = 0;
-    for (size_t i = 0; i < COUNT_OF(snapshot->states); i++)
-        for (const StateArray *array = snapshot->states[i]->arrays; array; array = array->next)
-            bytes += array_bytes(array);
+static size_t trace_bytes(const Trace *trace) {
+    return (size_t)trace->count * sizeof(TraceRow);
+}
+
+void snapshot_init(Snapshot *snapshot, const State *state, const Trace *trace, const Comm *comm) {
+    *snapshot = (Snapshot){.state = state, .trace = trace};
+    size_t bytes = TRACE_MOST_ROWS * sizeof(TraceRow);
+    for (const StateArray *array = state->arrays; array; array = array->next)
+        bytes += array_bytes(array);
     if (comm->rank == 0)
-        snapshot->copy = pool_alloc(saved->pool, bytes, 1);
+        snapshot->copy = pool_alloc(state->pool, bytes, 1);
 }
 
 void snapshot_take(Snapshot *snapshot) {
     double began = clock_now();
     char *place = snapshot->copy;
-    for (size_t i = 0; place && i < COUNT_OF(snapshot->states); i++)
-        for (const StateArray *array = snapshot->states[i]->arrays; array; array = array->next)
-            place = mempcpy(place, array->data, array_bytes(array));
+    if (!place)
+        return;
+    for (const StateArray *array = snapshot->state->arrays; array; array = array->next)
+        place = mempcpy(place, array->data, array_bytes(array));
+    memcpy(place, snapshot->trace->rows, trace_bytes(snapshot->trace));
     snapshot->due = began + TIME_PER_COPY_TIME * (clock_now() - began);
+}
+
+/* Gives the place after these bytes. */
+static char *hand_out(char *place, void *data, size_t bytes, Comm *comm) {
+    comm_broadcast(comm, place ? place : data, bytes, 0);
+    if (place)
+        memcpy(data, place, bytes);
+    return place ? place + bytes : NULL;
 }
 
 void snapshot_restore(const Snapshot *snapshot, Comm *comm) {
     char *place = snapshot->copy;
     comm_barrier(comm); /* ranks may share these arrays */
-    for (size_t i = 0; i < COUNT_OF(snapshot->states); i++)
-        for (const StateArray *array = snapshot->states[i]->arrays; array; array = array->next) {
-            comm_broadcast(comm, place ? place : array->data, array_bytes(array), 0);
-            if (place) {
-                memcpy(array->data, place, array_bytes(array));
-                place += array_bytes(array);
-            }
-        }
+    for (const StateArray *array = snapshot->state->arrays; array; array = array->next)
+        place = hand_out(place, array->data, array_bytes(array), comm);
+    hand_out(place, snapshot->trace->rows, trace_bytes(snapshot->trace), comm);
     comm_barrier(comm);
 }

@@ -95,7 +95,7 @@ static void register_progress(Run *run) {
     state_real(state, "run/evaluations", &objective->evaluations);
     if (run->given.patience > 0)
         run->best = state_add(state, "run/best_x", ELEMENT_F64, objective->size);
-    trace_init(&run->trace, objective->size, run->batches, state, &run->unsaved);
+    trace_init(&run->trace, objective->size, run->batches, state);
 }
 
 static void place_start(Run *run) {
@@ -136,7 +136,7 @@ static void create_method(Run *run, Error *error) {
 
 bool run_create_solver(Run *run, Error *error) {
     Context *context = run->context;
-    run->state.pool = run->unsaved.pool = context->pool;
+    run->state.pool = context->pool;
     if (!set_up_batches(run, error))
         return false;
     set_limits(run);
@@ -145,7 +145,7 @@ bool run_create_solver(Run *run, Error *error) {
         return false;
     register_progress(run);
     create_method(run, error);
-    snapshot_init(&run->snapshot, &run->state, &run->unsaved, context->comm);
+    snapshot_init(&run->snapshot, &run->state, &run->trace, context->comm);
     pool_ok(context->pool, error);
     if (!comm_agree(context->comm, error))
         return false;

@@ -14,13 +14,12 @@ TraceRow trace_blank_row(void) {
     return row;
 }
 
-void trace_init(Trace *trace, size_t parameters, bool averages, State *state, State *unsaved) {
-    *trace = (Trace){
-        .rows = state_add(unsaved, "trace", ELEMENT_F64, (size_t)TRACE_MOST_ROWS * TRACE_COLUMNS),
-        .columns = TRACE_PARAM0 + (parameters <= 2 ? parameters : 0),
-        .averages = averages,
-        .stride = 1,
-        .pending = trace_blank_row()};
+void trace_init(Trace *trace, size_t parameters, bool averages, State *state) {
+    *trace = (Trace){.rows = POOL_NEW(state->pool, TraceRow, TRACE_MOST_ROWS),
+                     .columns = TRACE_PARAM0 + (parameters <= 2 ? parameters : 0),
+                     .averages = averages,
+                     .stride = 1,
+                     .pending = trace_blank_row()};
     state_integer(state, "trace/count", &trace->count);
     state_integer(state, "trace/stride", &trace->stride);
     state_integer(state, "trace/pending_count", &trace->pending_count);

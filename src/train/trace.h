@@ -35,8 +35,8 @@ typedef struct {
 } Trace;
 
 TraceRow trace_blank_row(void);
-/* The rows go in `unsaved`, since /trace holds them. Failures show in pool_ok. */
-void trace_init(Trace *trace, size_t parameters, bool averages, State *state, State *unsaved);
+/* All but the rows, which /trace holds, joins the state. Failures show in pool_ok. */
+void trace_init(Trace *trace, size_t parameters, bool averages, State *state);
 /* Whether the next trace_add completes a row. */
 bool trace_is_due(const Trace *trace);
 void trace_add(Trace *trace, const TraceRow *row);
