@@ -12,6 +12,11 @@ static const double ROUNDING_GAP = 1e-10;     /* of J: so much may be put down t
 static const double ROUNDING_MOVE = 1e-7;     /* of x: so little changes J by its rounding */
 static const double BOTTOMLESS = -1e100;      /* of the first J */
 static const double WORST_MISJUDGEMENT = 1e4; /* of the gap, by approximate curvature */
+
+/* After so many steps, a run stops paying for digits that J cannot show. */
+enum { MANY_STEPS = 25000 };
+static const double VISIBLE_TOL = 1e-14;
+
 static const char *const AT_FLOOR = "the objective is at its minimum to within rounding";
 
 void convergence_register(Convergence *test, const Solve *solve, const char *method,
@@ -33,7 +38,7 @@ void convergence_start(Convergence *test, double value) {
 }
 
 static double tolerance(const Convergence *test) {
-    return fmax(test->solve->tol, FINEST_TOL);
+    return fmax(test->solve->tol, test->steps < MANY_STEPS ? FINEST_TOL : VISIBLE_TOL);
 }
 
 /* A J below this counts as 0. A start that is far off must not loosen it. */

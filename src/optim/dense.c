@@ -1,10 +1,10 @@
 /* A row-major upper triangle is LAPACK's column-major lower one, so nothing is transposed. */
 #include "optim/dense.h"
 
+#include "kernel/cholesky.h"
 #include "optim/vector.h"
 
 #include <lapacke.h>
-#include <math.h>
 
 struct DenseEigen {
     double *reals;
@@ -13,13 +13,7 @@ struct DenseEigen {
 };
 
 bool dense_cholesky(size_t size, double *matrix) {
-    lapack_int n = (lapack_int)size;
-    if (size && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, matrix, n))
-        return false;
-    for (size_t i = 0; i < size; i++) /* OpenBLAS lets NaN through */
-        if (!isfinite(matrix[i * size + i]))
-            return false;
-    return true;
+    return cholesky_factor(ELEMENT_F64, size, matrix) > 0;
 }
 
 void dense_cholesky_solve(size_t size, const double *factor, double *vector) {

@@ -7,7 +7,7 @@
 /* Replaces the upper triangle by R, with R^T R = matrix; the lower is neither read nor changed.
  * False if the matrix is not positive definite. */
 bool dense_cholesky(size_t size, double *matrix);
-/* vector = (R^T R)^-1 vector */
+/* vector = (R^T R)^-1 vector. Unlike cholesky_solve, it gives the same bits on any processor. */
 void dense_cholesky_solve(size_t size, const double *factor, double *vector);
 
 /* Work space for symmetric eigenproblems up to a size. */

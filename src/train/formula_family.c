@@ -3,6 +3,9 @@
 #include "objective/formula_precision.h"
 #include "objective/formula_rows.h"
 #include "train/coefficients.h"
+#include "train/second_opinion.h"
+#include "train/separation.h"
+#include "train/trial.h"
 
 enum { MOST_FOR_MATRICES = 2000, UNIT_ROWS = 4096 };
 /* For the update rules: rows, and the length of a run in batches. */
@@ -158,22 +161,36 @@ static bool build(Problem *problem, Error *error) {
     return comm_agree(problem->context->comm, error);
 }
 
-/* Where every row is on its right side, a steeper boundary always fits better. */
-static bool is_separated(const Problem *problem, double value) {
+/* Where every row is on its right side, a steeper boundary always fits better. A run that ended
+ * before it got there is followed up on a copy of x. */
+static bool find_separation(Problem *problem, Conclusion *conclusion, bool *separated,
+                            Error *error) {
     const Settings *settings = &problem->settings;
-    return problem->model->loss.kind == LOSS_LOGISTIC && !settings->bounds &&
-           !settings->constraints.count && !(settings->l2 > 0 || settings->l1 > 0) &&
-           value * (double)problem->dataset->total < SEPARATED_LOSS;
+    Context *context = problem->context;
+    if (problem->model->loss.kind != LOSS_LOGISTIC || settings->bounds ||
+        settings->constraints.count || settings->l2 > 0 || settings->l1 > 0)
+        return true;
+    double least = SEPARATED_LOSS / (double)problem->dataset->total, value = conclusion->value;
+    bool reached = value < least;
+    if (!reached && separation_is_worth_a_trial(problem, conclusion)) {
+        double *x = pool_copy(context->pool, conclusion->x, problem->objective->size, sizeof *x);
+        pool_ok(context->pool, error);
+        if (!comm_agree(context->comm, error) ||
+            !trial_solve(problem, (Trial){method_find("lbfgs"), 0, 1e-6, 200}, x, error) ||
+            !problem_value(problem, x, &value, error))
+            return false;
+    }
+    *separated = value < least;
+    if (*separated)
+        separation_report(problem, conclusion, reached);
+    return true;
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
-    if (is_separated(problem, conclusion->value)) {
-        conclusion->verdict = VERDICT_STALLED;
-        conclusion->reason = "the classes are perfectly separated, so there is no minimum; add a "
-                             "penalty, such as --l2 1e-4";
-        return true;
-    }
-    return report_coefficients(problem, conclusion, (TextList){0}, error);
+    bool separated = false;
+    return find_separation(problem, conclusion, &separated, error) &&
+           (separated || (second_opinion(problem, conclusion, false, error) &&
+                          report_coefficients(problem, conclusion, (TextList){0}, error)));
 }
 
 const Family formula_family = {.request_data = request_data,

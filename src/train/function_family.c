@@ -3,6 +3,7 @@
 
 #include "model/plugin.h"
 #include "objective/function/function_objective.h"
+#include "train/second_opinion.h"
 
 /* Up to this many parameters, factoring the Hessian costs less than the steps that it saves. */
 enum { MOST_FOR_NEWTON = 200 };
@@ -99,12 +100,11 @@ static bool plan(Problem *problem, Error *error) {
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
-    (void)error;
     double rejected = ((FunctionObjective *)problem->objective)->rejected;
     if (rejected > 0)
         json_add_note(conclusion->summary, "the command gave no value at %.0f point%s", rejected,
                       rejected == 1 ? "" : "s");
-    return true;
+    return second_opinion(problem, conclusion, false, error);
 }
 
 const Family function_family = {.plan = plan, .build = build, .conclude = conclude};

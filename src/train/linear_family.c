@@ -2,6 +2,7 @@
 #include "objective/linear_preconditioner.h"
 #include "train/coefficients.h"
 #include "train/linear/linear.h"
+#include "train/second_opinion.h"
 
 static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
     (void)context, (void)error;
@@ -91,6 +92,8 @@ static bool build(Problem *problem, Error *error) {
     problem->objective->quadratic = fit->shape.loss.kind == LOSS_SQUARED;
     if (linear_first_guess(problem, error) && linear_is_preconditioned(problem))
         linear_preconditioner_attach(problem->data, error);
+    else if (fit->centres_weights && problem->settings.l2 > 0)
+        linear_evaluate_centred(problem, error);
     return comm_agree(context->comm, error) && check_counts(problem, error);
 }
 
@@ -116,7 +119,8 @@ static TextList coefficient_names(const Problem *problem, Pool *pool) {
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     const Model *model = problem->model;
     bool separated = false;
-    if (!linear_report_separation(problem, conclusion, &separated, error))
+    if (!linear_report_separation(problem, conclusion, &separated, error) ||
+        !second_opinion(problem, conclusion, linear_has_parallel_columns(problem), error))
         return false;
     if (separated || model->loss.kind == LOSS_SOFTMAX || model->layout.size > COEFFICIENTS_MOST)
         return true;

@@ -4,6 +4,7 @@
 #include "core/sizes.h"
 #include "model/plugin.h"
 #include "train/coefficients.h"
+#include "train/second_opinion.h"
 
 enum { MOST_FOR_LEAST_SQUARES = 300 }; /* parameters */
 
@@ -93,7 +94,8 @@ static bool build(Problem *problem, Error *error) {
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
-    return report_coefficients(problem, conclusion, (TextList){0}, error);
+    return second_opinion(problem, conclusion, false, error) &&
+           report_coefficients(problem, conclusion, (TextList){0}, error);
 }
 
 const Family plugin_family = {.request_data = request_data,

@@ -28,6 +28,9 @@ for method in fd nelder-mead; do
     near "$(field $method.h5 .params.x)" 1 1e-5
     near "$(field $method.h5 .params.y)" 1 1e-5
 done
+exits 0 scree minimize --command "awk '{ printf \"%.17g\", 1 + (\$1 - 2)^2 + 1e-6 * sin(1e12 * \$1) }'" \
+    --init x=3 -o noisy.h5
+says 'lost in the noise'
 exits 2 scree minimize "${rosenbrock[@]}" --optimizer adam -o run.h5
 says 'needs gradients.*these work here: fd nelder-mead random spsa$'
 
@@ -47,6 +50,11 @@ for method in fd nelder-mead spsa; do
     holds "$(wc -l <ranks) - $evaluations | . == 0 or . == 1"
     holds "$(grep -c 3 ranks) >= $evaluations / 4 - 2"
 done
+
+# With an odd number of parameters too, fd gives four ranks equal shares.
+rm ranks
+on 4 minimize --command ./bowl --init x=3,y=1,z=0 --steps 8 --quiet -o odd.h5
+holds "$(wc -l <ranks) >= 3.5 * $(grep -c 0 ranks)"
 
 # Words are split as a shell would, and nothing is expanded. The launcher's variables are gone.
 program inspect <<'END'
@@ -85,6 +93,19 @@ exits 2 scree minimize --command "echo 'open" --init x=1 -o failed.h5
 says 'never closed'
 exits 2 scree minimize --command 'echo 1' --objective x --init x=1 -o failed.h5
 says 'only one function'
+
+# A command and its children end with a Scree that is killed, but may leave work behind otherwise.
+program orphan <<'END'
+sleep 100 &
+echo $! >orphaned
+sleep 0.1
+kill -KILL "$PPID"
+wait
+END
+exits 137 scree minimize --command ./orphan --init x=1 -o killed.h5
+await has_ended orphaned
+scree minimize --command "sh -c '(sleep 0.1; touch later) & echo 1'" --init x=1 --steps 0 --quiet -o left.h5
+await test -e later
 
 # Elsewhere it only rejects the point, whichever rank meets it.
 program cliff <<'END'

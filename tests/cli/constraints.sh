@@ -43,6 +43,10 @@ expect .objective -3456 1e-8
 solve minimize --objective 'x^2 + 2*y^2' --init x=0,y=0 --constraint 'x*y >= 1'
 expect .objective '8 | sqrt' 1e-8
 
+# Problem 13 has its minimum in a cusp, whose steep walls a random search takes for noise.
+solve minimize --objective '(a-2)^2 + b^2' --init a=-2,b=-2 --bounds 0: --constraint 'b <= (1-a)^3' --optimizer random
+expect .params.a 1 1e-2
+
 infeasible() {
     exits 3 scree minimize --objective 'x^2 + y^2' --init x=1,y=2 "$@" --overwrite -o run.h5
     says infeasible

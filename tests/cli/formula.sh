@@ -121,3 +121,5 @@ refuses 'not a count .* y = -1' fit bad weighted.csv 'y = a*x' a=0 --loss poisso
 table x,y 10 'i, (i > 4)' >apart.csv
 exits 3 fit apart apart.csv 'y = a + b*x' a=0,b=0 --loss cross-entropy
 says 'perfectly separated'
+exits 0 fit brief apart.csv 'y = a + b*x' a=0,b=0 --loss cross-entropy --optimizer gd --steps 2
+[[ $(field brief.h5 '.notes[0]') == *'perfectly separated'* ]]

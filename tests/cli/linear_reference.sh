@@ -19,6 +19,14 @@ for method in auto lbfgs; do
     near "$(values visits.h5 /params/weight | sed -n 1p)" -0.0525351154 2e-9
 done
 
+# Rules that scale each parameter stray where only the penalty bends J: alike for all classes.
+penguins=(train "$tables/penguins.csv" --y species --l2 1e-3 --threads 1 --overwrite --quiet)
+scree "${penguins[@]}" --optimizer newton -o newton.h5
+for method in adam adagrad; do
+    scree "${penguins[@]}" --optimizer $method -o rule.h5
+    near "$(field rule.h5 .objective)" "$(field newton.h5 .objective)" 1e-11
+done
+
 # One of the three species can be told from the others without error, and the rest cannot.
 exits 0 scree train "$tables/iris.csv" --y species -o iris.h5
 says 'separated from the other classes: setosa'

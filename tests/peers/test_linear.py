@@ -173,6 +173,9 @@ class Models(unittest.TestCase):
         for method in [*SOLVERS, "gd", "adam", "nelder-mead"]:
             with self.subTest(method):
                 self.assertIn("perfectly separated", fit(f"--optimizer {method}", status=3)[1]["stop_reason"])
+        self.assertIn("perfectly separated", fit("--steps 1", status=3)[1]["stop_reason"])
+        for flags in ["--optimizer adam --epochs 1", "--optimizer sgd --batch 8 --lr 1e-3 --steps 2"]:
+            self.assertIn("perfectly separated", fit(flags)[1]["notes"][0])
         self.assertEqual(fit("--l2 1e-4")[1]["status"], "converged")
 
     def test_targets_that_do_not_suit_the_model(self):

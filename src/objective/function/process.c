@@ -22,6 +22,7 @@ typedef struct {
     pid_t id;
     int streams[2]; /* its output and errors; -1 once closed */
     Tail *tails[2];
+    int lifeline[2]; /* both ends of a pipe that we alone hold */
 } Child;
 
 static void close_descriptor(int *descriptor) {
@@ -56,8 +57,25 @@ static int spawn(const Process *self, const int standard[3], pid_t *id) {
     return failure;
 }
 
-/* The input is a file in memory, so a child that never reads it cannot block us or raise SIGPIPE.
- */
+/* When one end of a pipe is closed, the kernel signals the owner of the other. So with the child's
+ * group as the owner of both, the group is killed when we die, even by SIGKILL. */
+static void tie_lifeline(const Child *child) {
+    for (int i = 0; i < 2; i++) {
+        fcntl(child->lifeline[i], F_SETOWN, -child->id);
+        fcntl(child->lifeline[i], F_SETSIG, SIGKILL);
+        fcntl(child->lifeline[i], F_SETFL, O_ASYNC);
+    }
+}
+
+static void untie_lifeline(Child *child) {
+    for (int i = 0; i < 2 && child->lifeline[i] >= 0; i++)
+        fcntl(child->lifeline[i], F_SETFL, 0);
+    for (int i = 0; i < 2; i++)
+        close_descriptor(&child->lifeline[i]);
+}
+
+/* The input is a file in memory, so a child that never reads it cannot block us or raise
+ * SIGPIPE. */
 static bool start_child(const Process *self, const char *input, size_t length, Child *child,
                         Error *error) {
     int standard[3] = {memfd_create("parameters", MFD_CLOEXEC), -1, -1};
@@ -68,7 +86,10 @@ static bool start_child(const Process *self, const char *input, size_t length, C
         child->streams[i] = ends[0];
         standard[i + 1] = ends[1];
     }
+    ready = ready && pipe2(child->lifeline, O_CLOEXEC) == 0;
     int failure = ready ? spawn(self, standard, &child->id) : errno;
+    if (ready && !failure)
+        tie_lifeline(child);
     for (int i = 0; i < 3; i++)
         close_descriptor(&standard[i]);
     return (ready && !failure) || fail(error, "could not be started (%s)", strerror(failure));
@@ -152,7 +173,7 @@ static bool supervise(const Process *self, Child *child, Vigil *vigil, Error *er
 }
 
 bool process_run(Process *self, const char *input, size_t length, Vigil *vigil, Error *error) {
-    Child child = {.tails = {&self->output, &self->errors}};
+    Child child = {.tails = {&self->output, &self->errors}, .lifeline = {-1, -1}};
     for (int i = 0; i < 2; i++) {
         child.tails[i]->length = 0;
         child.tails[i]->text[0] = 0;
@@ -162,5 +183,6 @@ bool process_run(Process *self, const char *input, size_t length, Vigil *vigil, 
         start_child(self, input, length, &child, error) && supervise(self, &child, vigil, error);
     for (int i = 0; i < 2; i++)
         close_descriptor(&child.streams[i]);
+    untie_lifeline(&child);
     return ok;
 }

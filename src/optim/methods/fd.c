@@ -12,7 +12,7 @@
 static const double FIRST_LEVEL = 1e-2, LEAST_LEVEL = 1e-5, NARROWING = 0.03; /* of the widths */
 static const double LENGTH_RATIO = 2.5; /* between the trials along a line */
 
-enum { MOST_TRIALS = 8, MOST_RUNGS = 24 };
+enum { MOST_TRIALS = MOST_RAY_POINTS, MOST_RUNGS = 24 };
 
 typedef struct {
     const Solve *solve;
@@ -26,7 +26,7 @@ typedef struct {
     double level;
     double curvature; /* the sum of second differences over a width */
     double least_gap; /* that a level predicted when it brought no progress */
-    double *direction;
+    double *direction, *last_step;
     double lengths[MOST_TRIALS];
 } Differences;
 
@@ -36,14 +36,16 @@ static void *create(const Solve *solve, Error *error) {
         return NULL;
     State *state = solve->state;
     size_t size = solve->objective->size;
-    *self = (Differences){solve, size, size_min(probe_count(solve, 4, 1), MOST_TRIALS),
+    *self = (Differences){solve,
+                          size,
+                          size_min(probe_count(solve, 4, 1), MOST_TRIALS),
                           .searches = isnan(solve->settings->lr) && !solve->objective->batched,
-                          .direction = POOL_NEW(solve->pool, double, size)};
+                          .direction = POOL_NEW(solve->pool, double, size),
+                          .last_step = POOL_NEW(solve->pool, double, size)};
     stencil_register(&self->stencil, solve, "fd");
     self->point = (Point){solve->x, self->stencil.slope, NAN};
     state_real(state, "fd/value", &self->point.value);
     state_real(state, "fd/level", &self->level);
-
     state_real(state, "fd/curvature", &self->curvature);
     state_real(state, "fd/least_gap", &self->least_gap);
     state_integer(state, "fd/kinked", &self->kinked);
@@ -177,16 +179,35 @@ static bool search_line(Differences *self, double gap, Trial *best, Error *error
     return true;
 }
 
-/* On a saddle or a kink the slopes mislead, but a point of the stencil may still be lower. */
-static void take_lowest_neighbour(Differences *self) {
+/* The points are evaluated `trials` at a time. Where those of the axes leave places over, they go
+ * to repeats of the last step, as in the pattern move of Hooke and Jeeves (1961). */
+static bool measure_with_repeats(Differences *self, Error *error) {
+    Stencil *stencil = &self->stencil;
+    vector_add(self->size, self->point.x, -1, self->before.x, self->last_step);
+    stencil->ray = self->last_step;
+    stencil->ray_points =
+        self->has_before ? round_up(2 * self->size, self->trials) - 2 * self->size : 0;
+    return stencil_measure(stencil, self->level, self->point.value, error);
+}
+
+/* To the lowest point of the line and the repeats. On a saddle or a kink the slopes mislead, but a
+ * point on an axis may still be lower. */
+static void move(Differences *self, double length, double value) {
     const Stencil *stencil = &self->stencil;
-    size_t lowest = 0;
-    for (size_t i = 1; i < 2 * self->size; i++)
-        lowest = stencil->values[i] < stencil->values[lowest] ? i : lowest;
-    if (stencil->values[lowest] < self->point.value - 1e-14 * fabs(self->point.value)) {
-        self->point.x[lowest / 2] += stencil->offsets[lowest];
-        bounds_project(self->solve->objective, self->point.x);
-        self->point.value = stencil->values[lowest];
+    Point *point = &self->point;
+    const double *direction = self->direction, *repeats = stencil->values + 2 * self->size;
+    for (size_t k = 0; k < stencil->ray_points; k++)
+        if (repeats[k] < value) {
+            value = repeats[k];
+            length = (double)k + 1;
+            direction = self->last_step;
+        }
+    if (value < point->value) {
+        bounds_move(self->solve->objective, point->x, length, direction, point->x);
+        point->value = value;
+    } else {
+        stencil_take_lowest(stencil, point->value - 1e-14 * fabs(point->value), point->x,
+                            &point->value);
     }
 }
 
@@ -224,7 +245,7 @@ static void narrow(Differences *self, double gap, Step *step) {
 static bool step_with_search(Differences *self, Step *step, Error *error) {
     Objective *objective = self->solve->objective;
     Point *point = &self->point;
-    if (!stencil_measure(&self->stencil, self->level, point->value, error))
+    if (!measure_with_repeats(self, error))
         return false;
     double gap = find_direction(self);
     double enough = fmax(self->solve->tol / 10, 4 * DBL_EPSILON) * fabs(point->value);
@@ -235,12 +256,7 @@ static bool step_with_search(Differences *self, Step *step, Error *error) {
     point_copy(self->size, point, &self->before);
     self->has_before = true;
     step->rate = pow(LENGTH_RATIO, best.rung);
-    if (best.value < point->value) {
-        bounds_move(objective, point->x, step->rate, self->direction, point->x);
-        point->value = best.value;
-    } else {
-        take_lowest_neighbour(self);
-    }
+    move(self, step->rate, best.value);
     step->value = point->value;
     step->step_norm = vector_distance(self->size, self->before.x, point->x);
     /* Differences much wider than the step are too biased to steer it. */

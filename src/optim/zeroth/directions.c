@@ -16,6 +16,7 @@
 enum { POINT_CENTRE, POINT_BESIDE, POINT_PAIRS, MOST_ROUNDS_IN_STEP = 20 };
 
 static const double BESIDE = 0.001; /* of the way to the first pair */
+static const double NEARBY = 0.01;  /* widths */
 
 typedef struct {
     const Solve *solve;
@@ -230,6 +231,19 @@ static bool is_blocked(Directions *self) {
     return blocked || isinf(value);
 }
 
+/* A steep wall passes for noise, which can then bring the descent to rest on a slope. So it
+ * measures noise and scales afresh, and goes on if a point nearby on an axis is clearly lower. */
+static bool look_around(Directions *self, bool *found, Error *error) {
+    double value;
+    if (!calibrate(self, error) || !stencil_measure(&self->stencil, NEARBY, self->value, error))
+        return false;
+    double margin = 12 * self->stencil.noise + fmax(self->solve->tol, 1e-9) * fabs(self->value);
+    vector_copy(self->size, self->solve->x, self->centre);
+    *found = stencil_take_lowest(&self->stencil, self->value - margin, self->centre, &value);
+    self->length = sqrt(squared_widths(self, self->solve->x, self->centre));
+    return true;
+}
+
 static bool judge_stage(Directions *self, Step *step, Error *error) {
     Gains *gains = &self->gains;
     gains->stage.rounds++;
@@ -240,7 +254,10 @@ static bool judge_stage(Directions *self, Step *step, Error *error) {
     double largest_rate = self->cautious ? (double)self->most_pairs : 1;
     StageOutcome outcome = gains_end_stage(gains, drift, largest_rate, self->solve->tol);
     vector_copy(self->size, x, self->stage_origin);
-    if (outcome == STAGE_SPENT &&
+    bool goes_on = false;
+    if (outcome == STAGE_SPENT && self->cautious && !look_around(self, &goes_on, error))
+        return false;
+    if (outcome == STAGE_SPENT && !goes_on &&
         (self->cautious || (drift < 1e-12 && !self->solve->objective->batched))) {
         step->verdict = VERDICT_CONVERGED;
         step->reason = "further progress is lost in the noise of the values";

@@ -4,6 +4,7 @@
 
 #include "core/random.h"
 #include "optim/bounds.h"
+#include "optim/vector.h"
 
 #include <float.h>
 
@@ -18,7 +19,7 @@ void stencil_register(Stencil *self, const Solve *solve, const char *method) {
         .slope = POOL_NEW(solve->pool, double, size),
         .bend = POOL_NEW(solve->pool, double, size),
         .offsets = POOL_NEW(solve->pool, double, 2 * size),
-        .values = POOL_NEW(solve->pool, double, 2 * size),
+        .values = POOL_NEW(solve->pool, double, 2 * size + MOST_RAY_POINTS),
         .axes = POOL_NEW(solve->pool, size_t, size)};
     state_real(solve->state, state_name(solve, method, "noise"), &self->noise);
     state_integer(solve->state, state_name(solve, method, "noisy"), &self->noisy);
@@ -37,9 +38,13 @@ static void choose_offsets(const Stencil *self, size_t axis, double distance, do
     offsets[1] = bounds_clamp(objective, axis, x + (central ? -near : 2 * near)) - x;
 }
 
-static void place_on_axis(const void *context, size_t index, double *point) {
+static void place_in_stencil(const void *context, size_t index, double *point) {
     const Stencil *self = context;
-    point[self->axes[index / 2]] += self->offsets[index];
+    if (index < 2 * self->listed)
+        point[self->axes[index / 2]] += self->offsets[index];
+    else
+        vector_add(self->probe.objective->size, point, (double)(index + 1 - 2 * self->listed),
+                   self->ray, point);
 }
 
 /* The parabola through the centre and both points, or the line through what there is. */
@@ -62,7 +67,9 @@ static bool measure_listed(Stencil *self, size_t count, double level, double val
     for (size_t i = 0; i < count; i++)
         choose_offsets(self, self->axes[i], level * self->width[self->axes[i]],
                        self->offsets + 2 * i);
-    if (!probe_values(&self->probe, self->x, 2 * count, place_on_axis, self, self->values, error))
+    self->listed = count;
+    if (!probe_values(&self->probe, self->x, 2 * count + self->ray_points, place_in_stencil, self,
+                      self->values, error))
         return false;
     for (size_t i = 0; i < count; i++)
         fit_axis(self, i, value);
@@ -74,6 +81,18 @@ bool stencil_measure(Stencil *self, double level, double value, Error *error) {
     for (size_t i = 0; i < size; i++)
         self->axes[i] = i;
     return measure_listed(self, size, level, value, error);
+}
+
+bool stencil_take_lowest(const Stencil *self, double ceiling, double *point, double *value) {
+    size_t lowest = 0;
+    for (size_t i = 1; i < 2 * self->listed; i++)
+        lowest = self->values[i] < self->values[lowest] ? i : lowest;
+    if (!(self->values[lowest] < ceiling))
+        return false;
+    place_in_stencil(self, lowest, point);
+    bounds_project(self->probe.objective, point);
+    *value = self->values[lowest];
+    return true;
 }
 
 double stencil_total_effect(const Stencil *self) {
@@ -155,6 +174,7 @@ bool stencil_calibrate(Stencil *self, double *x, double *value, Error *error) {
     const Objective *objective = self->probe.objective;
     bool few = objective->size <= MOST_CALIBRATED;
     bounds_project(objective, x);
+    self->ray_points = 0;
     for (size_t i = 0; i < objective->size; i++) {
         double range = room_to_bound(objective, i, x[i], 1) + room_to_bound(objective, i, x[i], -1);
         self->width[i] = (few ? 0.1 : 0.01) * fmin(fmax(fabs(x[i]), 1), range);
@@ -163,12 +183,16 @@ bool stencil_calibrate(Stencil *self, double *x, double *value, Error *error) {
     if (!measure_noise(self, value, error) ||
         (few && !(stencil_measure(self, 1, *value, error) && narrow_widths(self, *value, error))))
         return false;
-    self->noisy = self->noise > 1e-4 * (fabs(*value) + stencil_total_effect(self));
+    double share = self->noise / (fabs(*value) + stencil_total_effect(self));
+    self->noisy = share > 1e-4 ? NOISE_SEVERE : share > 1e-9 ? NOISE_MILD : NOISE_OF_ROUNDING;
     return true;
 }
 
 void stencil_conclude(const Stencil *self, const char *reason, Step *step) {
-    step->verdict = self->noisy ? VERDICT_STALLED : VERDICT_CONVERGED;
-    step->reason =
-        self->noisy ? "noise in the values hides the way down; use --optimizer spsa" : reason;
+    step->verdict = self->noisy == NOISE_SEVERE ? VERDICT_STALLED : VERDICT_CONVERGED;
+    if (self->noisy == NOISE_SEVERE)
+        reason = "noise in the values hides the way down; use --optimizer spsa";
+    else if (self->noisy == NOISE_MILD)
+        reason = "further progress is lost in the noise of the values; spsa may get closer";
+    step->reason = reason;
 }

@@ -4,17 +4,29 @@
 
 #include "optim/zeroth/probe.h"
 
+enum { MOST_RAY_POINTS = 8 };
+
+/* Beside the function's value and variation at the start. */
+enum {
+    NOISE_OF_ROUNDING,
+    NOISE_SEVERE, /* more than a value printed with six digits has */
+    NOISE_MILD
+};
+
 typedef struct {
     Probe probe;
     const double *x;
     /* Saved, and set by stencil_calibrate. */
     double *width; /* of each parameter: a move over which J is still about quadratic */
     double noise;  /* the standard deviation of J, rounding included */
-    int64_t noisy; /* that is more than a value printed with six digits has */
+    int64_t noisy; /* a NOISE_ grade */
     /* Not saved: what the last call found. */
     double *slope, *bend;     /* first and second derivatives; a bend may be NaN */
     double *offsets, *values; /* two for each axis */
-    size_t *axes;
+    size_t *axes, listed;
+    /* Optional: stencil_measure adds the points x + ray, x + 2 ray, ... after those of the axes. */
+    const double *ray;
+    size_t ray_points;
 } Stencil;
 
 /* Local. Failures show in pool_ok. */
@@ -28,6 +40,10 @@ bool stencil_calibrate(Stencil *self, double *x, double *value, Error *error);
  * or at a bound on one. `value` is J at x, or NaN if that is not known. */
 bool stencil_measure(Stencil *self, double level, double value, Error *error);
 
+/* Moves `point` from x to the lowest point on the axes of the last stencil_measure, if J is below
+ * `ceiling` there, and then sets *value. */
+bool stencil_take_lowest(const Stencil *self, double ceiling, double *point, double *value);
+
 /* The second difference over one width on that axis; NaN if unknown. */
 static inline double stencil_effect(const Stencil *self, size_t axis) {
     return fabs(self->bend[axis]) * self->width[axis] * self->width[axis];
@@ -36,8 +52,8 @@ static inline double stencil_effect(const Stencil *self, size_t axis) {
 /* The sum of the known effects. */
 double stencil_total_effect(const Stencil *self);
 
-/* For a method that takes values as exact and has come to rest: converged, unless they are noisy.
- */
+/* For a method that takes values as exact and has come to rest: converged, unless the noise is
+ * severe. Any noise becomes the reason. */
 void stencil_conclude(const Stencil *self, const char *reason, Step *step);
 
 #endif

@@ -1,4 +1,4 @@
-/* The parts of the linear family. All are collective. */
+/* The parts of the linear family. Collective unless marked local. */
 #ifndef SCREE_TRAIN_LINEAR_LINEAR_H
 #define SCREE_TRAIN_LINEAR_LINEAR_H
 
@@ -20,20 +20,18 @@ bool linear_is_preconditioned(const Problem *problem);
 void linear_plan(Problem *problem, LinearShape shape);
 /* Sets the fit's statistics and input type, and the problem's scaling and units. */
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error);
+/* Local. Whether columns that were not centred lie so far from 0 that they are all but parallel. */
+bool linear_has_parallel_columns(const Problem *problem);
 
 /* Local. Sets problem->start. */
 bool linear_first_guess(Problem *problem, Error *error);
 /* Moves x to the minimum over a sample of the rows, where they are many. */
 bool linear_warm_start(Problem *problem, double *x, Error *error);
 
-/* A short solve over a sample, apart from the run's own. */
-typedef struct {
-    const Method *method;
-    size_t rows;
-    double tol;
-    int most_steps;
-} Trial;
-bool linear_solve_sample(Problem *problem, Trial trial, double *x, Error *error);
+/* Local. Subtracts the means over the classes that the fit calls for. */
+void linear_centre_classes(const LinearFit *fit, double *params);
+/* Local. Makes the objective do so before each evaluation; it takes data->extension. */
+bool linear_evaluate_centred(Problem *problem, Error *error);
 
 /* Looks for classes that a plane separates, which leave an unpenalised fit with no minimum. */
 bool linear_report_separation(Problem *problem, Conclusion *conclusion, bool *separated,

@@ -1,12 +1,11 @@
 /* Parameters that put every row in its own class prove that there is no minimum: any multiple of
  * them does better (Albert and Anderson, 1984). */
+#include "train/separation.h"
 #include "core/sizes.h"
 #include "objective/linear_preconditioner.h"
 #include "optim/vector.h"
 #include "train/linear/linear.h"
-
-/* A method that ended early is followed up if a pass takes no more operations than this. */
-static const double MOST_FOLLOW_UP = 1e8;
+#include "train/trial.h"
 
 typedef struct {
     const DataObjective *data;
@@ -67,14 +66,11 @@ static bool follow_up(Problem *problem, const double *x, Pool *pool, TextList *c
                       Error *error) {
     DataObjective *data = problem->data, before = *data;
     double *further = pool_copy(pool, x, data->base.size, sizeof *x);
-    data->base.batched = false;
-    data->rows = all_rows(problem->dataset);
-    data->global_rows = problem->dataset->total;
     if (pool_ok(pool, error) && !(data->base.offers & OFFERS_PRECONDITIONER))
         linear_preconditioner_attach(data, error);
-    Trial trial = {method_find("lbfgs"), problem->dataset->total, 1e-4, 60};
+    Trial trial = {method_find("lbfgs"), 0, 1e-4, 60};
     bool sound = comm_agree(problem->context->comm, error) &&
-                 linear_solve_sample(problem, trial, further, error) &&
+                 trial_solve(problem, trial, further, error) &&
                  find_clean_classes(problem, further, pool, clean, error);
     *data = before;
     return sound;
@@ -82,34 +78,22 @@ static bool follow_up(Problem *problem, const double *x, Pool *pool, TextList *c
 
 static bool search(Problem *problem, Conclusion *conclusion, Pool *pool, bool *separated,
                    Error *error) {
-    const Settings *given = problem->context->settings;
     size_t classes = problem->dataset->schema->class_names.count;
     TextList clean;
     if (!find_clean_classes(problem, conclusion->x, pool, &clean, error))
         return false;
     bool reached = clean.count == classes;
-    bool settled = conclusion->verdict == VERDICT_CONVERGED && problem->method->order == 2;
-    double flops = problem->model->flops_per_row * (double)problem->dataset->total;
-    if (!reached && !settled && flops <= MOST_FOLLOW_UP && isfinite(conclusion->value) &&
+    if (!reached && separation_is_worth_a_trial(problem, conclusion) &&
         !follow_up(problem, conclusion->x, pool, &clean, error))
         return false;
     *separated = clean.count == classes;
     if (*separated)
-        json_add_note(conclusion->summary,
-                      "The classes are perfectly separated, so the weights grow without limit and "
-                      "have no error bars. Add a penalty, such as --l2 1e-4.");
+        separation_report(problem, conclusion, reached);
     else if (clean.count > 0)
         json_add_note(conclusion->summary,
                       "Perfectly separated from the other classes: %s. Those weights grow without "
                       "limit. Add a penalty, such as --l2 1e-4.",
                       text_join(pool, clean, ", ", 10));
-    /* A run that was asked for a few steps, and made them, has done its work. */
-    bool did_its_work =
-        conclusion->verdict == VERDICT_CONTINUE && (given->steps >= 0 || given->epochs >= 0);
-    if (*separated && (reached || !did_its_work)) {
-        conclusion->verdict = VERDICT_STALLED;
-        conclusion->reason = "the classes are perfectly separated, so there is no minimum";
-    }
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "optim/vector.h"
 #include "train/linear/linear.h"
+#include "train/trial.h"
 
 enum { WARM_ROWS_PER_FEATURE = 256, WARM_LEAST_ROWS = 8192, WARM_LEAST_SAVING = 8 };
 
@@ -25,69 +26,6 @@ bool linear_first_guess(Problem *problem, Error *error) {
     for (size_t k = 0; k < loss->outputs; k++)
         problem->start[model->weights + k] = best_bias(loss->kind, fit->stats.y_mean[k]);
     return true;
-}
-
-/* The objective over a sample of its rows. */
-typedef struct {
-    Objective base;
-    Objective *whole;
-    size_t rows;
-} Sample;
-
-static bool evaluate(Objective *base, const double *x, Evaluation *evaluation, Error *error) {
-    Sample *self = (Sample *)base;
-    evaluation->sample_rows = self->rows;
-    return self->whole->ops->evaluate(self->whole, x, evaluation, error);
-}
-
-/* Passes over a sample are cheap, and so must the estimates be. */
-static bool estimate_curvature(Objective *base, const double *x, double passes_made,
-                               double *lasts_until, Error *error) {
-    const Sample *self = (Sample *)base;
-    Objective *whole = self->whole;
-    double share = fmin(4 * (double)self->rows / (double)whole->rows, 1);
-    /* A quadratic's first estimate serves the run itself too. */
-    bool sound =
-        whole->ops->estimate_curvature(whole, x, whole->quadratic ? 1 : share, lasts_until, error);
-    *lasts_until = whole->quadratic ? INFINITY : 2 * passes_made + 1;
-    return sound;
-}
-
-static void precondition(Objective *base, const double *in, double *out) {
-    Objective *whole = ((Sample *)base)->whole;
-    whole->ops->precondition(whole, in, out);
-}
-
-static void estimate_times(Objective *base, const double *in, double *out) {
-    Objective *whole = ((Sample *)base)->whole;
-    whole->ops->estimate_times(whole, in, out);
-}
-
-static void estimate_diagonal(Objective *base, double *out) {
-    Objective *whole = ((Sample *)base)->whole;
-    whole->ops->estimate_diagonal(whole, out);
-}
-
-bool linear_solve_sample(Problem *problem, Trial trial, double *x, Error *error) {
-    static const ObjectiveOps ops = {.evaluate = evaluate,
-                                     .estimate_curvature = estimate_curvature,
-                                     .precondition = precondition,
-                                     .estimate_times = estimate_times,
-                                     .estimate_diagonal = estimate_diagonal};
-    Sample sample = {problem->data->base, &problem->data->base, trial.rows};
-    sample.base.ops = &ops;
-    sample.base.offers &= OFFERS_GRADIENT | OFFERS_PRECONDITIONER;
-    Pool pool = {0};
-    State state = {.pool = &pool};
-    Settings settings = settings_empty();
-    Solve solve = {&sample.base, &settings, &state, &pool, x, trial.tol, trial.method};
-    void *solver = trial.method->create(&solve, error);
-    bool sound = comm_agree(problem->context->comm, error) && trial.method->start(solver, error);
-    Step step = {.schedule = 1};
-    while (sound && step.verdict == VERDICT_CONTINUE && step.update++ < trial.most_steps)
-        sound = trial.method->step(solver, &step, error);
-    pool_release(&pool);
-    return sound;
 }
 
 /* A sample may mislead, as when it lacks a class, so another one judges the result. */
@@ -119,7 +57,7 @@ bool linear_warm_start(Problem *problem, double *x, Error *error) {
     bool better = false;
     pool_ok(&pool, error);
     bool sound = comm_agree(problem->context->comm, error) &&
-                 linear_solve_sample(problem, trial, warm, error) &&
+                 trial_solve(problem, trial, warm, error) &&
                  is_better(problem, rows / 8, warm, x, &better, error);
     if (better)
         vector_copy(model->layout.size, warm, x);

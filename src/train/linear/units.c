@@ -6,6 +6,7 @@
 #include "train/linear/linear.h"
 
 enum { SAMPLE_ROWS = 2048 };
+static const double PARALLEL_OFFSET = 1e6; /* deviations */
 
 /* What a method puts up with: a mean of so many deviations, and a deviation of so many times more
  * or less than 1, which is the size of the bias's input. */
@@ -68,14 +69,6 @@ static bool needs_target_shift(const LinearFit *fit) {
     return false;
 }
 
-static void subtract_mean(size_t count, size_t stride, double *values) {
-    double sum = 0;
-    for (size_t k = 0; k < count; k++)
-        sum += values[k * stride];
-    for (size_t k = 0; k < count; k++)
-        values[k * stride] -= sum / (double)count;
-}
-
 static void mix(const void *context, double *params, bool to_solver) {
     const Problem *problem = context;
     const LinearFit *fit = problem->extension;
@@ -87,19 +80,19 @@ static void mix(const void *context, double *params, bool to_solver) {
                         (y_shift ? y_shift[k] : 0);
         bias[k] += to_solver ? change : -change;
     }
-    for (size_t j = 0; !to_solver && fit->centres_weights && j < features; j++)
-        subtract_mean(outputs, features, params + j);
-    if (!to_solver && fit->centres_biases)
-        subtract_mean(outputs, 1, bias);
+    if (!to_solver)
+        linear_centre_classes(fit, params);
 }
 
 /* Adding one row to those of all classes changes no probability. With --lr, the parameters stay
- * just as the update rule left them. */
+ * just as the update rule left them. Under --l2, a second-order method finds the centre itself. */
 static void choose_centring(const Problem *problem, LinearFit *fit) {
     const Settings *given = problem->context->settings;
     bool free = fit->shape.loss.kind == LOSS_SOFTMAX && isnan(given->lr);
     fit->centres_biases = free && has_free_bias(problem, fit);
-    fit->centres_weights = free && !(given->l2 > 0) && !(given->l1 > 0) && !given->bounds;
+    bool strays = problem->method->order < 2 && given->constraints.count == 0;
+    fit->centres_weights =
+        free && (strays || !(given->l2 > 0)) && !(given->l1 > 0) && !given->bounds;
 }
 
 /* The first output's are also the columns' scales. */
@@ -157,4 +150,16 @@ bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
         problem->units = (Units){problem->units.scale, mix, problem};
     pool_ok(problem->context->pool, error);
     return comm_agree(problem->context->comm, error);
+}
+
+bool linear_has_parallel_columns(const Problem *problem) {
+    const LinearFit *fit = problem->extension;
+    if (problem->scaling.x_shift || !fit->stats.x_mean)
+        return false;
+    size_t far = fit->shape.bias;
+    for (size_t j = 0; j < fit->shape.features; j++) {
+        double deviation = fit->stats.x_deviation[j];
+        far += deviation > 0 && fabs(fit->stats.x_mean[j]) > PARALLEL_OFFSET * deviation;
+    }
+    return far > 1;
 }
