@@ -1,6 +1,7 @@
 /* A rank's share of the cores: the least that affinity, cgroup quota and Slurm allow. */
 #include "comm/launch.h"
 #include "comm/links.h"
+#include "core/cgroup.h"
 #include "core/environment.h"
 
 #include <limits.h>
@@ -12,14 +13,14 @@
 
 enum { MOST_THREADS = 4096 };
 
-static bool read_first_line(const char *folder, const char *name, char *line, int bytes) {
-    char path[PATH_MAX];
-    FILE *file =
-        snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
-    bool read = file && fgets(line, bytes, file);
+/* The same for all ranks under one running kernel, or MPI_UNDEFINED. */
+static int machine_number(void) {
+    char boot[16];
+    FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
+    bool known = file && fgets(boot, sizeof boot, file);
     if (file)
         fclose(file);
-    return read;
+    return known ? (int)(strtoul(boot, NULL, 16) & INT_MAX) : MPI_UNDEFINED;
 }
 
 /* With OMP_PROC_BIND set, OpenMP has already narrowed this thread's mask to its first place. */
@@ -42,11 +43,8 @@ static void sum_over_machine(Comm *comm, int64_t counts[CPU_SETSIZE]) {
         comm_sum(comm, counts, CPU_SETSIZE, ELEMENT_I64);
         return;
     }
-    char boot[16];
-    bool known = read_first_line("/proc/sys/kernel/random", "boot_id", boot, sizeof boot);
-    int colour = known ? (int)(strtoul(boot, NULL, 16) & INT_MAX) : MPI_UNDEFINED;
     MPI_Comm machine;
-    MPI_Comm_split(comm->links->mpi, colour, 0, &machine);
+    MPI_Comm_split(comm->links->mpi, machine_number(), 0, &machine);
     if (machine == MPI_COMM_NULL) {
         comm_sum(comm_node(comm), counts, CPU_SETSIZE, ELEMENT_I64);
         return;
@@ -65,40 +63,6 @@ static double affinity_share(Comm *comm) {
     for (size_t core = 0; core < CPU_SETSIZE; core++)
         share += allowed[core] ? 1 / (double)users[core] : 0;
     return share;
-}
-
-/* "QUOTA PERIOD" in cgroup v2, and two files in v1; "max" and -1 mean no limit. */
-static double group_quota(const char *folder) {
-    char quota[64], period[64], *rest;
-    double cores = 0;
-    if (read_first_line(folder, "cpu.max", quota, sizeof quota)) {
-        cores = strtod(quota, &rest);
-        cores = cores > 0 ? cores / strtod(rest, NULL) : 0;
-    } else if (read_first_line(folder, "cpu.cfs_quota_us", quota, sizeof quota) &&
-               read_first_line(folder, "cpu.cfs_period_us", period, sizeof period))
-        cores = strtod(quota, NULL) / strtod(period, NULL);
-    return cores > 0 ? cores : INFINITY;
-}
-
-/* The least quota of this process's groups and of those above them. */
-static double cgroup_cores(void) {
-    FILE *groups = fopen("/proc/self/cgroup", "re");
-    if (!groups)
-        return INFINITY;
-    double cores = INFINITY;
-    for (char line[PATH_MAX / 2], folder[PATH_MAX]; fgets(line, sizeof line, groups);) {
-        bool unified = strncmp(line, "0::", 3) == 0;
-        const char *group = strchr(line, '/');
-        if (!group ||
-            !(unified || strstr(line, ":cpu,") || strstr(line, ":cpu:") || strstr(line, ",cpu:")))
-            continue;
-        snprintf(folder, sizeof folder, "/sys/fs/cgroup%s%.*s", unified ? "" : "/cpu",
-                 (int)strcspn(group, "\n"), group);
-        for (; strcmp(folder, "/sys/fs") != 0; *strrchr(folder, '/') = '\0')
-            cores = fmin(cores, group_quota(folder));
-    }
-    fclose(groups);
-    return cores;
 }
 
 static double slurm_cores(const char *variable) {
