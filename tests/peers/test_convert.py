@@ -105,6 +105,18 @@ class Convert(unittest.TestCase):
         Path("bad.gz").write_bytes(packed[:-6] + b"no" + packed[-4:])
         self.assert_refused("bad.gz: .* damaged", "bad.gz")
 
+    def test_gzip_that_ends_around_a_block(self):
+        """In two members, as from `cat a.gz b.gz`, and longer than all that is inflated ahead."""
+        rows = 9 * 2**18 // 8
+        for count, end in (rows - 1, ""), (rows - 1, "\n"), (rows - 2, "1234567"):
+            text = ("counted\n" + "".join(f"{10**6 + i}\n" for i in range(count)) + end).encode()
+            packed = gzip.compress(text[:1001], 1) + gzip.compress(text[1001:], 1)
+            Path("long.gz").write_bytes(packed)
+            with self.convert("long.gz") as file:
+                np.testing.assert_array_equal(file["counted"], np.array(text.split()[1:], float))
+        Path("cut.gz").write_bytes(packed[:-4])
+        self.assert_refused("cut.gz: .* cut short", "cut.gz")
+
     def test_libsvm(self):
         x = scipy.sparse.random(3000, 300, density=0.1, format="lil", random_state=0)
         x[:-1, 0], x[-1, 0], x[0] = 0, 2.5, 0  # only the last row tells that the indices start at 0

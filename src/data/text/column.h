@@ -8,19 +8,20 @@
 #include "data/text/spool.h"
 
 typedef struct {
-    size_t numbers, unclear, words;          /* cells */
     size_t distinct_numbers, distinct_words; /* among categories; a measurement is a number */
     Place first_unclear, first_word;
+    size_t unclear, words, numbers; /* cells */
 } Tally;
 
 typedef struct {
     const char *name, *path; /* as the header spells it, and in the HDF5 file */
+    Tally tally;
+    /* What each number touches lies together, from the end of `tally` to the start of `values`. */
     bool named;
     bool is_text;
     bool forced; /* to be text, whatever it holds */
     bool used;   /* so that a doubt about it is an error */
     Spool values;
-    Tally tally;
     Categories categories;
 } TextColumn;
 

@@ -62,8 +62,6 @@ static bool read_block(Lines *lines, Error *error) {
         lines->filled += got;
     else if (!decode(lines, got, error))
         return false;
-    if (!lines->ended)
-        byte_stream_read_ahead(&lines->stream, lines->ahead, READ_BYTES - lines->raw_count);
     unify_line_ends(lines, start);
     if (lines->ended && lines->filled > lines->cursor.end && lines->filled[-1] != '\n')
         *lines->filled++ = '\n';
@@ -130,18 +128,15 @@ static bool start_decoding(Lines *lines, const char *encoding, Pool *pool, Error
 
 Lines *lines_open(const char *path, const char *encoding, Pool *pool, Error *error) {
     char *window = pool_object(pool, LINES_WINDOW_BYTES, error);
-    char *ahead = pool_object(pool, READ_BYTES, error);
     Lines *lines = pool_object(pool, sizeof *lines, error);
-    if (!window || !ahead || !lines)
+    if (!window || !lines)
         return NULL;
-    *lines = (Lines){.path = path,
-                     .cursor = {window, window, 1},
-                     .window = window,
-                     .filled = window,
-                     .ahead = ahead};
+    *lines =
+        (Lines){.path = path, .cursor = {window, window, 1}, .window = window, .filled = window};
     if (!byte_stream_open(&lines->stream, path, pool, error) ||
         !start_decoding(lines, encoding, pool, error))
         return NULL;
+    byte_stream_read_ahead(&lines->stream, pool);
     while (lines_advance(lines, error) && lines->filled - window < LONGEST_LINE / 2 &&
            count_lines(window, lines->cursor.end) < SAMPLE_LINES)
         ;

@@ -22,7 +22,6 @@ typedef struct {
     ByteStream stream;
     char *window, *filled; /* a part of a line lies between cursor.end and `filled` */
     bool after_return;
-    char *ahead;
     const char *encoding; /* NULL for UTF-8, which needs none of the rest */
     iconv_t decoder;
     char *raw;

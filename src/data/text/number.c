@@ -109,6 +109,10 @@ const char *number_scan(const char *text, char mark, double *value) {
     uint64_t digits = one_digit ? (uint64_t)(first[0] - '0') : 0;
     const char *end = one_digit ? first + 1 : add_digits(first, &digits);
     long count = end - first, exponent = 0;
+    if (*end != mark && *end < 'A' && count > 0 && count <= DBL_DIG) { /* a short whole number */
+        *value = (double)(int64_t)digits * (1 - 2 * negative);
+        return end;
+    }
     if (*end == mark && mark) {
         const char *fraction = end + 1;
         end = add_digits(fraction, &digits);

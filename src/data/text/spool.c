@@ -1,7 +1,7 @@
 #include "data/text/spool.h"
 
 Spool spool_create(NewFile *file, const char *name, Element type, void *values, size_t capacity) {
-    return (Spool){file, name, type, values, .capacity = capacity};
+    return (Spool){values, 0, capacity, file, name, .type = type};
 }
 
 void spool_flush(Spool *spool) {

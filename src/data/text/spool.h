@@ -5,11 +5,11 @@
 #include "data/new_file.h"
 
 typedef struct {
+    void *values;
+    size_t count, capacity;
     NewFile *file; /* NULL discards the values */
     const char *name;
     Element type;
-    void *values;
-    size_t count, capacity;
     NewArray array;
 } Spool;
 
