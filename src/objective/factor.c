@@ -12,6 +12,8 @@ size_t factor_scratch_count(size_t order) {
 
 void factor_absorb(size_t order, double *factor, size_t count, double *rows, bool triangular,
                    double *scratch) {
+    if (count == 0) /* LAPACK refuses a leading dimension of 0 */
+        return;
     lapack_int n = (lapack_int)order, m = (lapack_int)count;
     lapack_int panel = (lapack_int)size_min(PANEL, order);
     LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, m, n, triangular ? n : 0, panel, factor, n, rows, m,

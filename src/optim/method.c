@@ -48,13 +48,18 @@ bool method_suits(const Method *method, const Objective *objective, Error *error
 }
 
 bool method_fits(const Method *method, size_t size, size_t copies_on_this_node, Error *error) {
-    enum { MATRICES = 6 }; /* the method's, LAPACK's work space and the objective's sums */
-    double needed = MATRICES * sizeof(double) * pow((double)size, 2) * (double)copies_on_this_node;
+    enum { MATRICES = 6 };      /* the method's, LAPACK's work space and the objective's sums */
+    enum { MOST_SIZE = 32000 }; /* LAPACK counts work space of 2 size^2 in 32 bits */
     if (!(method->traits & METHOD_DENSE))
         return true;
+    double needed = MATRICES * sizeof(double) * pow((double)size, 2) * (double)copies_on_this_node;
     double memory = memory_of_node();
     if (needed <= memory)
-        return true;
+        return size <= MOST_SIZE ||
+               fail(error,
+                    "--optimizer %s takes at most %d parameters, and there are %zu; use "
+                    "--optimizer newton-cg or lbfgs, which keep no matrix",
+                    method->name, MOST_SIZE, size);
     return fail(error,
                 "--optimizer %s needs %.3g GB for matrices of %zu by %zu parameters, and this node "
                 "has %.3g GB; use --optimizer newton-cg or lbfgs, which keep no matrix",

@@ -7,7 +7,7 @@
 enum { MOST_DENSE = 2000, MOST_FOR_HESSIAN = 200 }; /* parameters */
 enum { DENSE_STEPS = 8, LBFGS_STEPS = 50, MOST_RETREATS = 30 };
 
-static const double NEGLIGIBLE_FLOPS = 1e8;
+static const double NEGLIGIBLE_FLOPS = 1e8, ROW_FLOPS = 300; /* for the loss and the loop */
 /* A fall that refutes the verdict, as a share of J, for methods with and without gradients. */
 static const double CLEAR_FALL = 1e-7, CLEAR_FALL_OF_VALUES_ALONE = 1e-6;
 /* Where the minimum is 0, J counts as no less than this share of its first value. */
@@ -26,8 +26,9 @@ static bool is_open_to_doubt(const Problem *problem, const Conclusion *conclusio
 static bool can_afford_matrix(const Problem *problem) {
     const Objective *objective = problem->objective;
     double rows = (double)objective->rows, size = (double)objective->size;
-    double flops = (4 * rows * (double)problem->model->loss.outputs + 10 * size) * size * size;
-    return flops <= NEGLIGIBLE_FLOPS + objective->passes * rows * problem->model->flops_per_row;
+    double pass = rows * (problem->model->flops_per_row + ROW_FLOPS);
+    double matrix = (4 * rows * (double)problem->model->loss.outputs + 10 * size) * size * size;
+    return 4 * pass + matrix <= NEGLIGIBLE_FLOPS + objective->passes * pass / 4;
 }
 
 /* NULL if none is worth asking. */

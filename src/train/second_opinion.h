@@ -6,7 +6,7 @@
 #include "train/problem.h"
 
 /* Collective. Turns a verdict of convergence into VERDICT_STALLED if those steps, made on a copy,
- * clearly lower J. It spends about as much as the run did at most, unless there is cause to be
+ * clearly lower J. It spends little beside the run, unless there is cause to be
  * `suspicious`; then a verdict that cannot be checked does not stand. */
 bool second_opinion(Problem *problem, Conclusion *conclusion, bool suspicious, Error *error);
 

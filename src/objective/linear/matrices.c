@@ -41,19 +41,42 @@ static void flush_panels(void *context, int thread, void *sums) {
         flush_panel(self, thread, part, sums);
 }
 
+/* The entries of a dense row that a narrower C covers, standardised. */
+static void gather_support(const Estimate *self, const RowMatrix *rows, size_t row, size_t part,
+                           double factor, void *out) {
+    const double *shift = self->shift + part * self->width,
+                 *scale = self->scale + part * self->width;
+    const void *x = element_at(rows->x, rows->type, row * rows->features);
+    for (size_t i = 0; i < self->plan.order; i++) {
+        size_t j = estimate_entry(self, i);
+        double centred = j < rows->features ? real_get(x, rows->type, j) - shift[j] : 1;
+        real_set(out, self->plan.real, i, factor * centred * scale[j]);
+    }
+}
+
+static void standardise_row(const Estimate *self, const RowMatrix *rows, size_t row, size_t part,
+                            double factor, void *out) {
+    const double *scale = self->scale + part * self->width;
+    row_products()->standardise(rows, row, self->shift + part * self->width, scale, factor,
+                                self->plan.real, out);
+    if (self->model->bias)
+        real_set(out, self->plan.real, rows->features, factor * scale[rows->features]);
+}
+
 static void add_row(const Estimate *self, int thread, const RowMatrix *rows, size_t row,
                     size_t part, double factor, void *sums) {
     EstimateWorker *worker = &self->workers[thread];
     Element real = self->plan.real;
-    const double *scale = self->scale + part * self->width;
     void *out = panel_row(self, thread, part, worker->waiting[part]);
-    void *whole = self->plan.order == self->width ? out : worker->row;
-    row_products()->standardise(rows, row, self->shift + part * self->width, scale, factor, real,
-                                whole);
-    if (self->model->bias)
-        real_set(whole, real, rows->features, factor * scale[rows->features]);
-    for (size_t i = 0; whole != out && i < self->plan.order; i++)
-        real_set(out, real, i, real_get(whole, real, estimate_entry(self, i)));
+    if (self->plan.order == self->width) {
+        standardise_row(self, rows, row, part, factor, out);
+    } else if (!rows->row_start) {
+        gather_support(self, rows, row, part, factor, out);
+    } else {
+        standardise_row(self, rows, row, part, factor, worker->row);
+        for (size_t i = 0; i < self->plan.order; i++)
+            real_set(out, real, i, real_get(worker->row, real, estimate_entry(self, i)));
+    }
     if (++worker->waiting[part] == panel_rows(self))
         flush_panel(self, thread, part, sums);
 }

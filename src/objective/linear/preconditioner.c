@@ -18,12 +18,14 @@ static bool estimate_curvature(Objective *objective, const double *x, double pas
     Estimate *self = estimate_of(objective);
     EstimatePlan plan = estimate_plan(self, x, passes_made);
     *lasts_until = plan.lasts_until;
-    if (self->x && objective->quadratic && plan.rows == self->plan.rows &&
-        plan.order == self->plan.order && (plan.rows == 0 || plan.order == self->width))
+    bool has_moments = self->x && objective->quadratic; /* they are the same at any x */
+    if (has_moments && plan.rows == self->plan.rows && plan.order == self->plan.order &&
+        (plan.rows == 0 || plan.order == self->width))
         return true;
     self->plan = plan;
     self->x = x;
-    bool sound = estimate_moments(self, error) && (!plan.rows || estimate_matrices(self, error));
+    bool sound = (has_moments || estimate_moments(self, error)) &&
+                 (!plan.rows || estimate_matrices(self, error));
     self->x = sound ? x : NULL;
     return sound;
 }
