@@ -37,15 +37,17 @@ static double least_subgradient(double x, double gradient, double l1) {
     return x != 0 ? gradient + copysign(l1, x) : copysign(fmax(fabs(gradient) - l1, 0), gradient);
 }
 
+double bounds_slope(const Objective *objective, size_t i, double value, double smooth_slope) {
+    double slope =
+        objective->l1 ? least_subgradient(value, smooth_slope, objective->l1[i]) : smooth_slope;
+    return bounds_block(objective, i, value, -slope) ? 0 : slope;
+}
+
 double bounds_gradient_norm(const Objective *objective, const double *x, const double *gradient) {
     if (!objective->lower && !objective->l1)
         return vector_norm(objective->size, gradient);
     double squares = 0;
-    for (size_t i = 0; i < objective->size; i++) {
-        double slope =
-            objective->l1 ? least_subgradient(x[i], gradient[i], objective->l1[i]) : gradient[i];
-        if (!bounds_block(objective, i, x[i], -slope))
-            squares += slope * slope;
-    }
+    for (size_t i = 0; i < objective->size; i++)
+        squares += pow(bounds_slope(objective, i, x[i], gradient[i]), 2);
     return sqrt(squares);
 }

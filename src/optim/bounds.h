@@ -36,7 +36,10 @@ void bounds_tame_gradient(const Objective *objective, const double *x, double *g
 /* Zeroes `vector` outside the free set. Of the gradient, that makes the projected gradient. */
 void bounds_keep_free(const Objective *objective, const double *x, const double *gradient,
                       double *vector);
-/* The norm of the projected gradient; under an l1 term, of the least such subgradient. */
+/* The slope of J in parameter i on the side where J falls, given that of its smooth part; 0 where
+ * a bound or the l1 term lets it fall on neither side. */
+double bounds_slope(const Objective *objective, size_t i, double value, double smooth_slope);
+/* The norm of those slopes. */
 double bounds_gradient_norm(const Objective *objective, const double *x, const double *gradient);
 
 #endif

@@ -45,7 +45,7 @@ static double choose_face(FaceSearch *self) {
     const Objective *objective = self->objective;
     double within = 0, leaving = 0;
     for (size_t i = 0; i < objective->size; i++) {
-        double z = self->z[i], slope = proximal_slope(objective, i, z, self->gradient[i]);
+        double z = self->z[i], slope = bounds_slope(objective, i, z, self->gradient[i]);
         bool kinked = l1_weight(objective, i) > 0, positive = z > 0 || (z == 0 && slope < 0);
         self->low[i] = bounds_clamp(objective, i, kinked && positive ? 0 : -INFINITY);
         self->high[i] = bounds_clamp(objective, i, kinked && !positive ? 0 : INFINITY);

@@ -1,21 +1,9 @@
 #include "optim/proximal.h"
 
 #include "optim/bounds.h"
-#include "optim/vector.h"
-
-double proximal_slope(const Objective *objective, size_t i, double value, double smooth_slope) {
-    double weight = l1_weight(objective, i);
-    double upwards = smooth_slope + (value >= 0 ? weight : -weight);
-    double downwards = smooth_slope + (value > 0 ? weight : -weight);
-    double slope = upwards < 0 ? upwards : downwards > 0 ? downwards : 0;
-    return bounds_block(objective, i, value, -slope) ? 0 : slope;
-}
 
 double proximal_gradient_norm(const Objective *objective, const Point *point) {
-    double squares = 0;
-    for (size_t i = 0; i < objective->size; i++)
-        squares += pow(proximal_slope(objective, i, point->x[i], point->gradient[i]), 2);
-    return sqrt(squares);
+    return bounds_gradient_norm(objective, point->x, point->gradient);
 }
 
 double proximal_value(const Objective *objective, const Point *point) {

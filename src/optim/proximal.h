@@ -8,10 +8,7 @@ static inline double l1_weight(const Objective *objective, size_t i) {
     return objective->l1 ? objective->l1[i] : 0;
 }
 
-/* The slope of J in parameter i on the side where J falls, given that of its smooth part; 0 where
- * it falls on neither side. */
-double proximal_slope(const Objective *objective, size_t i, double value, double smooth_slope);
-/* The norm of those slopes, which is 0 at a minimum. */
+/* It is 0 at a minimum. */
 double proximal_gradient_norm(const Objective *objective, const Point *point);
 
 /* J, with its l1 term. */

@@ -76,10 +76,10 @@ static bool is_batched(const Settings *settings) {
 }
 
 static const char *pick_optimizer(const Settings *settings, size_t size) {
-    if (settings->l1 > 0)
-        return "fista";
     if (is_batched(settings))
         return "adam";
+    if (settings->l1 > 0)
+        return "fista";
     if (!isnan(settings->lr))
         return "gd";
     return size <= MOST_FOR_MATRICES ? "lm" : "newton-cg";

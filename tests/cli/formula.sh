@@ -110,6 +110,9 @@ near "$(values predicted.h5 /prediction)" 41 1e-12
 scree eval flow.h5 flow.csv --json >scored.json
 shows scored '.rows == 10 and .rmse < 1e-12'
 
+fit sparing decay.csv 'y = a*x + b' a=0,b=0 --l1 1e6 --batch 8 --epochs 1
+shows sparing '.optimizer == "adam" and .params.a == 0'
+
 # Mistakes.
 exits 2 fit bad decay.csv 'y = a*exp(-x/b))' a=1,b=1
 says 'character 16'
