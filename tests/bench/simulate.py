@@ -93,7 +93,7 @@ def project(runs: dict[int, Path], build: Path, study: Path) -> dict[int, float]
 
 def run_case(case: str, counts: list[int], build: Path, folder: Path) -> None:
     row_seconds = float(os.environ.get("SCREE_ROW_SECONDS", 0)) or measure_row_seconds(case, build, folder)
-    print(f"{case}: {1e9 * row_seconds:.4g} ns a row, measured; all else is simulated")
+    print(f"{case}: {1e9 * row_seconds:.4g} ns a row; all else is simulated")
     study = folder / case
     study.mkdir()
     kept: dict[int, Path] = {}

@@ -1,4 +1,4 @@
-/* What the linker puts in place of three functions when the program runs under SimGrid's SMPI. */
+/* What the linker puts in place of a few functions when the program runs under SimGrid's SMPI. */
 #include "data/dataset.h"
 
 #include <smpi/smpi.h>
@@ -10,6 +10,12 @@ Block __real_block_reader_fetch(BlockReader *reader, Rows rows);
 /* smpirun sets none of a launcher's variables. */
 bool __wrap_launch_detected(void) {
     return true;
+}
+
+/* Each simulated node has a core of its own. */
+double __wrap_launch_cores(Comm *comm) {
+    (void)comm;
+    return 1;
 }
 
 /* Scree's clock is the simulated one. */

@@ -136,8 +136,9 @@ Survey *survey_rows(Shard *shard, const Schema *schema, Task task, Error *error)
         join_ranks(context->comm, survey, selection->count);
         pool_ok(&scratch, error);
         row_set_seal(shard->used, context->pool, error);
-        survey->labels =
-            levels_unite(context->comm, survey->labels, most_labels(task), context->pool, error);
+        if (comm_agree(context->comm, error) && has_numeric_labels(selection, schema, task))
+            survey->labels = levels_unite(context->comm, survey->labels, most_labels(task),
+                                          context->pool, error);
         survey->many_labels = survey->labels.count > most_labels(task);
     }
     pool_release(&scratch);
