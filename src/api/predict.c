@@ -91,7 +91,8 @@ void scree_predict(scree_predictor *predictor, size_t rows, const double *x, dou
     const Fitted *fitted = predictor->predictor.fitted;
     const Model *model = fitted->model;
     for (size_t done = 0; done < rows; done += model->block_rows) {
-        Block block = fitted_block(fitted, size_min(model->block_rows, rows - done), x + done * fitted->schema->features, predictor->x);
+        Block block = fitted_block(fitted, size_min(model->block_rows, rows - done),
+                                   x + done * fitted->schema->features, predictor->x);
         double *response = predictions + done * loss_response_width(&model->loss);
         predictor_run(&predictor->predictor, &block, response);
         predictor_blank_missing(&predictor->predictor, &block, response);

@@ -10,7 +10,11 @@ static void roff(FILE *page, const char *text) {
     for (bool line_begins = true; *text; line_begins = *text++ == '\n') {
         if (line_begins && *text == '.')
             fputs("\\&", page);
-        const char *escape = *text == '-' ? "\\-" : *text == '\\' ? "\\e" : *text == '\'' ? "\\(aq" : *text == '^' ? "\\(ha" : NULL;
+        const char *escape = *text == '-'    ? "\\-"
+                             : *text == '\\' ? "\\e"
+                             : *text == '\'' ? "\\(aq"
+                             : *text == '^'  ? "\\(ha"
+                                             : NULL;
         if (escape)
             fputs(escape, page);
         else
@@ -18,7 +22,8 @@ static void roff(FILE *page, const char *text) {
     }
 }
 
-static void write_item(FILE *page, const char *prefix, const char *name, const char *value, const char *text) {
+static void write_item(FILE *page, const char *prefix, const char *name, const char *value,
+                       const char *text) {
     fprintf(page, ".TP\n\\fB%s", prefix);
     roff(page, name);
     fputs("\\fR ", page);
@@ -29,13 +34,15 @@ static void write_item(FILE *page, const char *prefix, const char *name, const c
 }
 
 static void write_head(FILE *page, const char *name, const char *summary) {
-    fprintf(page, ".TH %s 1 \"\" \"Scree %s\"\n.SH NAME\n%s \\- %s\n.SH SYNOPSIS\n", name, SCREE_VERSION, name, summary);
+    fprintf(page, ".TH %s 1 \"\" \"Scree %s\"\n.SH NAME\n%s \\- %s\n.SH SYNOPSIS\n", name,
+            SCREE_VERSION, name, summary);
 }
 
 static void write_overview(FILE *page, const scree_command_info *unused) {
     (void)unused;
     write_head(page, "scree", "fit models to data on any number of MPI ranks");
-    fputs("[\\fBmpirun \\-n\\fR N] \\fBscree\\fR COMMAND [ARGUMENTS] [OPTIONS]\n.SH COMMANDS\n", page);
+    fputs("[\\fBmpirun \\-n\\fR N] \\fBscree\\fR COMMAND [ARGUMENTS] [OPTIONS]\n.SH COMMANDS\n",
+          page);
     scree_command_info command;
     for (size_t i = 0; scree_command_at(i, &command); i++)
         write_item(page, "scree\\-", command.name, "(1)", command.summary);
@@ -47,7 +54,8 @@ static void write_overview(FILE *page, const scree_command_info *unused) {
     write_item(page, "", "0", "", "converged, or did all the work asked for");
     write_item(page, "", "1", "", "failed; one message names the cause and what to do");
     write_item(page, "", "2", "", "wrong command line");
-    write_item(page, "", "3", "", "a solver ended short of its tolerance; the model so far is saved");
+    write_item(page, "", "3", "",
+               "a solver ended short of its tolerance; the model so far is saved");
     write_item(page, "", "75", "", "stopped early and saved; --resume continues");
 }
 
@@ -76,7 +84,9 @@ static void write_completion(FILE *script, const scree_command_info *unused) {
     scree_option_info option;
     scree_optimizer_info optimizer;
     fputs("_scree() {\n    local word=${COMP_WORDS[COMP_CWORD]} words=\n"
-          "    case $COMP_CWORD,${COMP_WORDS[1]},${COMP_WORDS[COMP_CWORD - 1]},$word in\n    1,*) words='", script);
+          "    case $COMP_CWORD,${COMP_WORDS[1]},${COMP_WORDS[COMP_CWORD - 1]},$word in\n    1,*) "
+          "words='",
+          script);
     for (size_t i = 0; scree_command_at(i, &command); i++)
         fprintf(script, "%s ", command.name);
     fputs("--help --version' ;;\n    *,--optimizer,*) words='auto", script);
@@ -90,14 +100,17 @@ static void write_completion(FILE *script, const scree_command_info *unused) {
         for (size_t j = 0; scree_option_at(command.name, j, &option); j++)
             fprintf(script, " --%s", option.name);
     }
-    fputs("' ;;\n    esac\n    mapfile -t COMPREPLY < <(compgen -W \"${words//|/ }\" -- \"$word\")\n}\n"
-          "complete -o default -F _scree scree\n", script);
+    fputs("' ;;\n    esac\n    mapfile -t COMPREPLY < <(compgen -W \"${words//|/ }\" -- "
+          "\"$word\")\n}\n"
+          "complete -o default -F _scree scree\n",
+          script);
 }
 
 static bool write_file(const char *folder, const char *ending, const scree_command_info *command,
                        void (*write)(FILE *, const scree_command_info *)) {
     char path[4096];
-    snprintf(path, sizeof path, "%s/scree%s%s%s", folder, command ? "-" : "", command ? command->name : "", ending);
+    snprintf(path, sizeof path, "%s/scree%s%s%s", folder, command ? "-" : "",
+             command ? command->name : "", ending);
     FILE *file = fopen(path, "w");
     if (file)
         write(file, command);

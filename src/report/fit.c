@@ -4,7 +4,6 @@
 #include "core/random.h"
 #include "core/sizes.h"
 
-
 enum { MOST_POINTS = 2000, MOST_TARGETS = 4, MOST_CLASSES = 30, CURVE_POINTS = 400 };
 
 /* The sums are columns of `count` numbers: the first feature, then each target and prediction. */
@@ -16,7 +15,8 @@ typedef struct {
 } Sample;
 
 static double feature_at(const Fitted *fitted, const Block *block, size_t row) {
-    double x = block->row_start ? 0 : real_get(block->x, block->type, row * fitted->schema->features);
+    double x =
+        block->row_start ? 0 : real_get(block->x, block->type, row * fitted->schema->features);
     const BlockFormat *scaling = &fitted->scaling;
     return scaling->x_scale && scaling->x_shift ? x * scaling->x_scale[0] + scaling->x_shift[0] : x;
 }
@@ -46,7 +46,8 @@ static Series trace_curve(const Sample *sample, const double *x, size_t target, 
     const Fitted *fitted = predictor->fitted;
     Axis range = {0};
     axis_include(&range, x, sample->rows.count);
-    double *xs = POOL_NEW(pool, double, CURVE_POINTS), *ys = POOL_NEW(pool, double, CURVE_POINTS), room;
+    double *xs = POOL_NEW(pool, double, CURVE_POINTS), *ys = POOL_NEW(pool, double, CURVE_POINTS),
+           room;
     for (size_t i = 0; xs && ys && i < CURVE_POINTS; i++) {
         xs[i] = range.low + (range.high - range.low) * (double)i / (CURVE_POINTS - 1);
         Block block = fitted_block(fitted, 1, &xs[i], &room);
@@ -56,17 +57,21 @@ static Series trace_curve(const Sample *sample, const double *x, size_t target, 
     return (Series){"fit", xs, ys, xs && ys ? CURVE_POINTS : 0, MARK_SOLID, 1};
 }
 
-static void write_target(const Html *html, const Sample *sample, const double *columns, size_t target) {
+static void write_target(const Html *html, const Sample *sample, const double *columns,
+                         size_t target) {
     const Fitted *fitted = sample->scorer->fitted;
     const Schema *schema = fitted->schema;
     size_t count = sample->rows.count;
     const double *actual = columns + (1 + 2 * target) * count, *predicted = actual + count;
     const char *formula = fitted->settings.formula;
-    const char *name = formula ? pool_format(html->pool, "%.*s", (int)strcspn(formula, "="), formula)
-                       : target < schema->target_names.count ? schema->target_names.items[target] : "y";
+    const char *name = formula
+                           ? pool_format(html->pool, "%.*s", (int)strcspn(formula, "="), formula)
+                       : target < schema->target_names.count ? schema->target_names.items[target]
+                                                             : "y";
     bool curve = schema->features == 1 && !sample->scorer->dataset->sparse;
     const double *across = curve ? columns : predicted;
-    Axis range = {0}, axis = {.label = curve ? schema_feature_name(schema, 0, html->pool) : "predicted"};
+    Axis range = {0},
+         axis = {.label = curve ? schema_feature_name(schema, 0, html->pool) : "predicted"};
     axis_include(&range, across, count);
     const double ends[] = {range.low, range.high}, zeros[] = {0, 0};
     double *residuals = POOL_NEW(html->pool, double, count);
@@ -74,14 +79,22 @@ static void write_target(const Html *html, const Sample *sample, const double *c
         return;
     for (size_t i = 0; i < count; i++)
         residuals[i] = actual[i] - predicted[i];
-    Series fit[] = {{"rows", across, actual, count, MARK_DOTS, 0}, {"a perfect fit", ends, ends, 2, MARK_GUIDE, 0}};
+    Series fit[] = {{"rows", across, actual, count, MARK_DOTS, 0},
+                    {"a perfect fit", ends, ends, 2, MARK_GUIDE, 0}};
     if (curve)
         fit[1] = trace_curve(sample, columns, target, html->pool);
-    chart_write(html, (Chart){.title = curve ? "The fit" : "Actual against predicted", .x = axis, .y = {.label = name},
-                              .series = fit, .series_count = 2});
-    const Series errors[] = {{NULL, across, residuals, count, MARK_DOTS, 0}, {NULL, ends, zeros, 2, MARK_GUIDE, 0}};
-    chart_write(html, (Chart){.title = "Residuals", .x = axis, .y = {.label = "actual less predicted"},
-                              .series = errors, .series_count = 2});
+    chart_write(html, (Chart){.title = curve ? "The fit" : "Actual against predicted",
+                              .x = axis,
+                              .y = {.label = name},
+                              .series = fit,
+                              .series_count = 2});
+    const Series errors[] = {{NULL, across, residuals, count, MARK_DOTS, 0},
+                             {NULL, ends, zeros, 2, MARK_GUIDE, 0}};
+    chart_write(html, (Chart){.title = "Residuals",
+                              .x = axis,
+                              .y = {.label = "actual less predicted"},
+                              .series = errors,
+                              .series_count = 2});
 }
 
 static bool write_regression(const Html *html, Scorer *scorer, Error *error) {
@@ -90,14 +103,18 @@ static bool write_regression(const Html *html, Scorer *scorer, Error *error) {
     Sample sample = {.scorer = scorer,
                      .targets = size_min(model->loss.outputs, MOST_TARGETS),
                      .scratch = pool_object(html->pool, scratch * sizeof(double), error)};
-    if (!sample.scratch || !row_sum_sample(scorer->sum, MOST_POINTS, random_key(0, "report"), &sample.rows, error))
+    if (!sample.scratch ||
+        !row_sum_sample(scorer->sum, MOST_POINTS, random_key(0, "report"), &sample.rows, error))
         return false;
-    Summand summand = {.count = (1 + 2 * sample.targets) * sample.rows.count, .add = add_points, .context = &sample};
+    Summand summand = {.count = (1 + 2 * sample.targets) * sample.rows.count,
+                       .add = add_points,
+                       .context = &sample};
     const double *columns = row_sum(scorer->sum, sample.rows, &summand, error);
     if (!columns)
         return false;
-    html_element(html, "p class=note", "%zu of the %zu rows of %s%s.", sample.rows.count, scorer->dataset->total,
-                 scorer->dataset->source, sample.targets < model->loss.outputs ? ", and the first targets only" : "");
+    html_element(html, "p class=note", "%zu of the %zu rows of %s%s.", sample.rows.count,
+                 scorer->dataset->total, scorer->dataset->source,
+                 sample.targets < model->loss.outputs ? ", and the first targets only" : "");
     charts_begin(html, NULL);
     for (size_t target = 0; target < sample.targets; target++)
         write_target(html, &sample, columns, target);
@@ -117,12 +134,15 @@ static void add_confusions(void *context, int thread, const Block *block, void *
 
 static bool write_confusions(const Html *html, Scorer *scorer, Error *error) {
     TextList labels = scorer->fitted->schema->class_names;
-    Summand summand = {.count = (size_t)(MOST_CLASSES + 1) * (MOST_CLASSES + 1), .add = add_confusions, .context = scorer};
+    Summand summand = {.count = (size_t)(MOST_CLASSES + 1) * (MOST_CLASSES + 1),
+                       .add = add_confusions,
+                       .context = scorer};
     const double *counts = row_sum(scorer->sum, all_rows(scorer->dataset), &summand, error);
     if (!counts)
         return false;
     size_t shown = size_min(labels.count, MOST_CLASSES + 1);
-    html_element(html, "p class=note", "All %zu rows of %s, by actual class (down) and predicted class (across).",
+    html_element(html, "p class=note",
+                 "All %zu rows of %s, by actual class (down) and predicted class (across).",
                  scorer->dataset->total, scorer->dataset->source);
     fputs("<div class=wide><table><thead><tr><th></th>", html->stream);
     for (size_t j = 0; j < shown; j++)

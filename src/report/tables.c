@@ -33,17 +33,20 @@ void write_outcome(const Html *html, const Fitted *run) {
     html_element(html, "p class=lead", "%s%s%s.", text_or(json_get_text(summary, "status"), ""),
                  *reason ? ": " : "", reason);
     html_table_begin(html, NULL);
-    write_pair(html, "model", text_or(run->settings.formula, text_or(run->settings.objective, run->name)));
+    write_pair(html, "model",
+               text_or(run->settings.formula, text_or(run->settings.objective, run->name)));
     write_pair(html, "optimizer", text_or(json_get_text(summary, "optimizer"), ""));
     if (json_get_text(summary, "data"))
         write_pair(html, "data", json_get_text(summary, "data"));
     write_numbers(html, summary, "", run->schema ? "updates passes" : "updates evaluations");
     write_numbers(html, summary, "", "objective best_update residual_sd reduced_chi_square");
-    write_numbers(html, json_object_get(summary, "validation"), "validation ", "loss accuracy auc rmse r2");
+    write_numbers(html, json_object_get(summary, "validation"), "validation ",
+                  "loss accuracy auc rmse r2");
     write_numbers(html, json_object_get(summary, "constraints"), "worst constraint ", "violation");
     html_table_end(html);
     for (size_t i = 0; i < json_array_size(notes); i++)
-        html_element(html, "p", "Note: %s", text_or(json_string_value(json_array_get(notes, i)), ""));
+        html_element(html, "p", "Note: %s",
+                     text_or(json_string_value(json_array_get(notes, i)), ""));
 }
 
 /* One row for each object: a text, then numbers. */
@@ -84,7 +87,8 @@ void write_parameters(const Html *html, const Fitted *run) {
     else
         write_list(html, "Parameters", named_values(json_object_get(summary, "params"), html->pool),
                    "parameter|value", "name value");
-    write_list(html, "Constraints", json_object_get(json_object_get(summary, "constraints"), "items"),
+    write_list(html, "Constraints",
+               json_object_get(json_object_get(summary, "constraints"), "items"),
                "constraint|left side less right|multiplier", "constraint value multiplier");
     json_t *minima = json_object_get(summary, "minima");
     for (size_t i = 0; i < json_array_size(minima); i++) {
@@ -113,13 +117,14 @@ void write_usage(const Html *html, const Fitted *run) {
         time_split_cell(html, alone, total);
     }
     html_table_end(html);
-    html_element(html, "p class=note",
-                 "The last launch, up to its final save. Hosts: %g. Ranks: %g. Threads on each: %g. "
-                 "%.3g GFLOP/s in all; at most %.0f MB of memory and %.3g MB sent on a rank.",
-                 json_get_real(usage, "hosts"), json_get_real(run->summary, "ranks"),
-                 json_get_real(run->summary, "threads"), real_or(json_get_real(usage, "gflops"), 0),
-                 json_get_real(json_object_get(usage, "peak_memory"), "most") / 1e6,
-                 json_get_real(json_object_get(usage, "bytes_sent"), "most") / 1e6);
+    html_element(
+        html, "p class=note",
+        "The last launch, up to its final save. Hosts: %g. Ranks: %g. Threads on each: %g. "
+        "%.3g GFLOP/s in all; at most %.0f MB of memory and %.3g MB sent on a rank.",
+        json_get_real(usage, "hosts"), json_get_real(run->summary, "ranks"),
+        json_get_real(run->summary, "threads"), real_or(json_get_real(usage, "gflops"), 0),
+        json_get_real(json_object_get(usage, "peak_memory"), "most") / 1e6,
+        json_get_real(json_object_get(usage, "bytes_sent"), "most") / 1e6);
 }
 
 void write_settings(const Html *html, const Fitted *run) {

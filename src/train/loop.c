@@ -137,11 +137,13 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     return !saves || run_checkpoint(run, error);
 }
 
-/* A solver reports the loss after its step, so the start is added where that costs next to nothing. */
+/* A solver reports the loss after its step, so the start is added where that costs next to nothing.
+ */
 static bool trace_start(Run *run, Error *error) {
     Problem *problem = &run->problem;
-    bool cheap = problem->data ? (double)problem->dataset->total * problem->model->flops_per_row < 1e6
-                               : problem->settings.objective != NULL;
+    bool cheap = problem->data
+                     ? (double)problem->dataset->total * problem->model->flops_per_row < 1e6
+                     : problem->settings.objective != NULL;
     if (!cheap || run->batches || run_value_lags(run))
         return true;
     TraceRow row = run_trace_row(run, clock_now());

@@ -28,7 +28,8 @@ Block fitted_block(const Fitted *fitted, size_t rows, const double *x, void *roo
         return block;
     for (size_t at = 0; at < rows * features; at += features)
         for (size_t j = 0; j < features; j++)
-            real_set(room, block.type, at + j, scales ? (x[at + j] - shift[j]) / scale[j] : x[at + j]);
+            real_set(room, block.type, at + j,
+                     scales ? (x[at + j] - shift[j]) / scale[j] : x[at + j]);
     block.x = room;
     return block;
 }

@@ -21,6 +21,7 @@ from statistics import geometric_mean
 import numpy as np
 import sympy
 from scipy.optimize import minimize
+
 from standard_functions import FUNCTIONS, Function
 
 LIMIT = 1.5

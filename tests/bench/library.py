@@ -19,6 +19,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import torch
+
 from workloads import WORKLOADS, save
 
 WORK = WORKLOADS["mlp-surrogate"]

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+
 from workloads import WORKLOADS, save
 
 DEFAULT_PERIOD = 60.0  # seconds between checkpoints

@@ -127,7 +127,10 @@ def shapes(bench: Bench) -> None:
         alone, ranked = (run["seconds"]["train"] for run in runs)
         limit = (1 + GAP) * runs[0]["objective"]
         theirs, who = min((rival_seconds(fit, work, data, limit), who) for who, fit in rivals(work).items())
-        print(f"{name:40}{who:18}{theirs:8.4f} s  threads {theirs / alone:6.2f}x  ranks {theirs / ranked:6.2f}x", flush=True)
+        print(
+            f"{name:40}{who:18}{theirs:8.4f} s  threads {theirs / alone:6.2f}x  ranks {theirs / ranked:6.2f}x",
+            flush=True,
+        )
 
 
 def limits() -> tuple[float, float]:

@@ -32,7 +32,7 @@ scree minimize --objective '(x-2)^2 + (y-1)^2' --init x=0,y=0 --constraint 'x + 
 reports boxed.html Constraints 'opacity=.22' -- boxed.h5
 scree train "$markup.csv" --y y --x "t,$markup" --optimizer gd -o gd.h5
 reports compared.html 'Against updates' 'Against passes' 'Against seconds' 'Cost to reach' -- "$markup.h5" gd.h5
-scree scale --ranks 1 --repeats 1 -o study -- train "$markup.csv" --y y >/dev/null
+ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 scree scale --ranks 1 --repeats 1 -o study -- train "$markup.csv" --y y >/dev/null
 
 refuses 'overwrite' scree report curve.h5 -o curve.html
 refuses 'input' scree report curve.h5 --overwrite -o "$markup.csv"

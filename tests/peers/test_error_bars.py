@@ -3,9 +3,10 @@
 import unittest
 
 import numpy as np
-from fitting import fit, saved
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
+
+from fitting import fit, saved
 
 ROWS = 200
 

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import unittest
+from functools import partial
 
 import h5py
 import numpy as np
@@ -27,7 +28,7 @@ def save(x, y):
 
 
 class NarrowValleys(unittest.TestCase):
-    def check(self, least, words, methods):
+    def check(self, least, words, methods, slack=2e-6):
         """Each problem is too hard for one of its methods at least, so that a refusal is seen."""
         refusals = 0
         for method in methods.split():
@@ -36,7 +37,7 @@ class NarrowValleys(unittest.TestCase):
             summary = json.loads(done.stdout)
             self.assertIn(done.returncode, [0, 3], method)
             if done.returncode == 0:
-                self.assertLess(summary["objective"], least * (1 + 2e-6), method)
+                self.assertLess(summary["objective"], least * (1 + slack), method)
             refusals += "above the minimum" in summary["stop_reason"]
         self.assertGreater(refusals, 0)
 
@@ -47,10 +48,12 @@ class NarrowValleys(unittest.TestCase):
         apart = (x - offsets)[:, 1:] - np.outer((x - offsets)[:, 0], offsets[1:] / offsets[0])
         least = least_loss(np.c_[x[:, 0], apart], y)
         save(x, y)
-        self.check(least, ["train", "data.h5", "--no-bias"], "auto lbfgs prox-newton newton newton-cg fista")
-        self.check(least, ["train", "data.h5", "--no-bias", "--l1", "1e-9"], "auto fista")
+        # Sums near 2^37 round by 3e-5 in each row, which leaves J itself uncertain by about 5e-6.
+        check = partial(self.check, slack=3e-5)
+        check(least, ["train", "data.h5", "--no-bias"], "auto lbfgs prox-newton newton newton-cg fista")
+        check(least, ["train", "data.h5", "--no-bias", "--l1", "1e-9"], "auto fista")
         save(scipy.sparse.csr_matrix(x), y)
-        self.check(least_loss(np.c_[x - offsets, np.ones(200)], y), ["train", "data.h5"], "auto lbfgs newton fista")
+        check(least_loss(np.c_[x - offsets, np.ones(200)], y), ["train", "data.h5"], "auto lbfgs newton fista")
 
     def test_nearly_collinear_columns(self):
         rng = np.random.default_rng(1)

@@ -3,9 +3,10 @@
 import unittest
 
 import numpy as np
-from fitting import fit, run, saved
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
+
+from fitting import fit, run, saved
 
 METHODS = ["gauss-newton", "lm"]
 

@@ -13,7 +13,8 @@ void axis_include(Axis *axis, const double *values, size_t count) {
             continue;
         axis->low = axis->seen ? fmin(axis->low, value) : value;
         axis->high = axis->seen ? fmax(axis->high, value) : value;
-        if (value > 1 / largest_drawn && (axis->least_positive == 0 || value < axis->least_positive))
+        if (value > 1 / largest_drawn &&
+            (axis->least_positive == 0 || value < axis->least_positive))
             axis->least_positive = value;
         axis->seen = true;
     }
@@ -22,7 +23,10 @@ void axis_include(Axis *axis, const double *values, size_t count) {
 /* 1, 2 or 5 times a power of ten. */
 static double round_step(double span) {
     double rough = span / WANTED_STEPS, unit = pow(10, floor(log10(rough)));
-    return unit * (rough <= 1.3 * unit ? 1 : rough <= 2.8 * unit ? 2 : rough <= 6.5 * unit ? 5 : 10);
+    return unit * (rough <= 1.3 * unit   ? 1
+                   : rough <= 2.8 * unit ? 2
+                   : rough <= 6.5 * unit ? 5
+                                         : 10);
 }
 
 static void place_ticks(Axis *axis, double low, double high, double step, double base) {
@@ -41,14 +45,16 @@ static void settle_logarithmic(Axis *axis) {
     high += margin;
     if (base == 10 && floor(high) <= ceil(low)) /* one tick would give no scale */
         low = floor(low);
-    place_ticks(axis, low, high, fmax(1, round_step(high - low - 1e-9) / (base == 2 ? 2 : 1)), base);
+    place_ticks(axis, low, high, fmax(1, round_step(high - low - 1e-9) / (base == 2 ? 2 : 1)),
+                base);
     axis->low = pow(base, low);
     axis->high = pow(base, fmin(high, log(1e308) / log(base)));
 }
 
 void axis_settle(Axis *axis) {
     bool wide = axis->scale == SCALE_LOG_IF_WIDE && axis->high > 30 * axis->least_positive;
-    axis->log = (wide || axis->scale == SCALE_DOUBLING) && axis->low >= 0 && axis->least_positive > 0;
+    axis->log =
+        (wide || axis->scale == SCALE_DOUBLING) && axis->low >= 0 && axis->least_positive > 0;
     if (axis->log) {
         settle_logarithmic(axis);
         return;
@@ -76,7 +82,8 @@ void axis_tick_text(const Axis *axis, size_t tick, char *text, size_t size) {
     double step = axis->tick_count > 1 ? axis->ticks[1] - axis->ticks[0] : largest;
     /* Enough digits to tell neighbours apart. */
     int digits = axis->log ? 6 : (int)fmax(6, ceil(log10(largest / step)) + 1);
-    bool powers = axis->log && axis->scale != SCALE_DOUBLING && (axis->low < 1e-4 || axis->high > 1e6);
+    bool powers =
+        axis->log && axis->scale != SCALE_DOUBLING && (axis->low < 1e-4 || axis->high > 1e6);
     if (powers && lround(log10(value)) != 0)
         snprintf(text, size, "1e%ld", lround(log10(value)));
     else if (!axis->log && largest >= 1e6 && largest < 1e9 && step >= 1e4 && value != 0)

@@ -45,21 +45,29 @@ static void write_axes(const Html *html, const Chart *chart) {
         axis_tick_text(&chart->x, i, text, sizeof text);
         fprintf(html->stream, "<path class=grid d='M%.1f %g V%g'/>", x, top, bottom);
         if (i % every == 0)
-            fprintf(html->stream, "<text x=%.1f y=%g text-anchor=middle>%s</text>\n", x, bottom + 17, text);
+            fprintf(html->stream, "<text x=%.1f y=%g text-anchor=middle>%s</text>\n", x,
+                    bottom + 17, text);
     }
     for (size_t i = 0; i < chart->y.tick_count; i++) {
         double y = place_y(chart, chart->y.ticks[i]);
         axis_tick_text(&chart->y, i, text, sizeof text);
-        fprintf(html->stream, "<path class=grid d='M%g %.1f H%g'/><text x=%g y=%.1f text-anchor=end>%s</text>\n",
+        fprintf(html->stream,
+                "<path class=grid d='M%g %.1f H%g'/><text x=%g y=%.1f text-anchor=end>%s</text>\n",
                 chart->left, y, right, chart->left - 6, y + 4, text);
     }
-    fprintf(html->stream, "<path class=grid d='M%g %g H%g V%g H%g Z'/>\n", chart->left, top, right, bottom, chart->left);
-    write_label(html, pool_format(html->pool, "x=%g y=%g", (chart->left + right) / 2, height - 8), chart->x.label);
-    write_label(html, pool_format(html->pool, "transform='translate(12 %g)rotate(-90)'", (top + bottom) / 2), chart->y.label);
+    fprintf(html->stream, "<path class=grid d='M%g %g H%g V%g H%g Z'/>\n", chart->left, top, right,
+            bottom, chart->left);
+    write_label(html, pool_format(html->pool, "x=%g y=%g", (chart->left + right) / 2, height - 8),
+                chart->x.label);
+    write_label(
+        html,
+        pool_format(html->pool, "transform='translate(12 %g)rotate(-90)'", (top + bottom) / 2),
+        chart->y.label);
 }
 
 static void begin_path(const Html *html, const Series *series, bool dots) {
-    static const char *const dashes[COLOURS] = {"none", "7 3", "2 3", "10 3 2 3", "none", "7 3", "2 3"};
+    static const char *const dashes[COLOURS] = {"none", "7 3", "2 3", "10 3 2 3",
+                                                "none", "7 3", "2 3"};
     size_t colour = series->colour % COLOURS;
     bool guide = series->mark == MARK_GUIDE, crowd = series->count > 200;
     fprintf(html->stream, "<path class=%s style='--c:var(--%s)' ", dots ? "dots" : "line",
@@ -68,7 +76,10 @@ static void begin_path(const Html *html, const Series *series, bool dots) {
         fprintf(html->stream, "stroke-width=%g opacity=%g d='", crowd ? 3 : 5.5, crowd ? 0.55 : 1);
     else
         fprintf(html->stream, "stroke-dasharray='%s' d='",
-                guide ? "4 4" : series->mark == MARK_SOLID ? "none" : dashes[(colour + series->colour / COLOURS) % COLOURS]);
+                guide ? "4 4"
+                : series->mark == MARK_SOLID
+                    ? "none"
+                    : dashes[(colour + series->colour / COLOURS) % COLOURS]);
 }
 
 static bool is_drawn(const Series *series, size_t i) {
@@ -85,7 +96,9 @@ static void write_line(const Html *html, const Chart *chart, const Series *serie
             continue;
         size_t lowest = first, highest = first;
         double column = floor(place_x(chart, series->x[first]));
-        for (; end < series->count && is_drawn(series, end) && floor(place_x(chart, series->x[end])) == column; end++) {
+        for (; end < series->count && is_drawn(series, end) &&
+               floor(place_x(chart, series->x[end])) == column;
+             end++) {
             lowest = series->y[end] < series->y[lowest] ? end : lowest;
             highest = series->y[end] > series->y[highest] ? end : highest;
         }
@@ -110,7 +123,8 @@ static void write_dots(const Html *html, const Chart *chart, const Series *serie
 
 static void write_key(const Html *html, const Chart *chart) {
     fputs("<div class=key>", html->stream);
-    for (const Series *series = chart->series; series < chart->series + chart->series_count; series++) {
+    for (const Series *series = chart->series; series < chart->series + chart->series_count;
+         series++) {
         if (!series->name)
             continue;
         fputs("<span><svg width=26 height=10>", html->stream);
@@ -142,7 +156,8 @@ void chart_write(const Html *html, Chart chart) {
     write_axes(html, &chart);
     if (chart.underlay)
         chart.underlay(html, &chart, chart.context);
-    for (const Series *series = chart.series; series < chart.series + chart.series_count; series++) {
+    for (const Series *series = chart.series; series < chart.series + chart.series_count;
+         series++) {
         if (series->mark != MARK_DOTS)
             write_line(html, &chart, series);
         if (series->mark == MARK_DOTS || series->mark == MARK_LINE_AND_DOTS)

@@ -21,7 +21,8 @@ static void write_cell(const Html *html, const Chart *chart, const double *value
         if (!isfinite(values[cell + corner_offsets[corner]]))
             return;
     for (size_t corner = 0; corner < CORNERS; corner++) {
-        size_t from = cell + corner_offsets[corner], to = cell + corner_offsets[(corner + 1) % CORNERS];
+        size_t from = cell + corner_offsets[corner],
+               to = cell + corner_offsets[(corner + 1) % CORNERS];
         double a[2], b[2];
         grid_point(chart, from, a);
         grid_point(chart, to, b);
@@ -31,7 +32,8 @@ static void write_cell(const Html *html, const Chart *chart, const double *value
             continue;
         double share = (level - values[from]) / (values[to] - values[from]);
         bool starts = area ? written == 0 : written % 2 == 0;
-        chart_point(html, chart, starts ? 'M' : 'L', a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1]));
+        chart_point(html, chart, starts ? 'M' : 'L', a[0] + share * (b[0] - a[0]),
+                    a[1] + share * (b[1] - a[1]));
         written++;
     }
 }

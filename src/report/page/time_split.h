@@ -4,7 +4,14 @@
 
 #include "report/page/html.h"
 
-typedef enum { PART_COMPUTE, PART_COMMUNICATION, PART_WAITING, PART_READING, PART_SAVING, PARTS } Part;
+typedef enum {
+    PART_COMPUTE,
+    PART_COMMUNICATION,
+    PART_WAITING,
+    PART_READING,
+    PART_SAVING,
+    PARTS
+} Part;
 
 /* As the run's "usage" calls them. */
 extern const char *const part_names[PARTS];
