@@ -41,7 +41,7 @@ class RunFile(unittest.TestCase):
         self.assertEqual(whole[-16:], b"ScreeCRC%08x" % zlib.crc32(whole[:-16]))
         with h5py.File("run.h5") as run:
             self.assertEqual((run.attrs["status"], run.attrs["format_version"]), ("interrupted", 1))
-            sums = dict(zip(run["checksums/path"].asstr(), run["checksums/crc32"]))
+            sums = dict(zip(run["checksums/path"].asstr(), run["checksums/crc32"], strict=True))
             self.assertEqual(sums["/params/weight"], zlib.crc32(run["params/weight"][:].tobytes()))
 
     def test_additions_and_repacking_do_no_harm(self):
