@@ -17,7 +17,6 @@ bool plugin_parameters(const scree_parameters *declared, const char *init, Layou
 Model *plugin_model_create(const scree_block_model *source, Layout layout, const double *start,
                            Loss loss, size_t features, Pool *pool, Error *error);
 /* Keeps the differences within the bounds that will be stored at these places, if any. */
-void plugin_model_watch_bounds(Model *model, const double *const *lower,
-                               const double *const *upper);
+void plugin_model_watch_bounds(Model *base, const double *const *lower, const double *const *upper);
 
 #endif

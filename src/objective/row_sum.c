@@ -169,7 +169,7 @@ static void *sum_by_leaves(Pass *pass, Rows rows) {
         }
         if (held)
             parallel_run(width, add_leaf, &wave);
-        else
+        else if (width)
             pass_share(pass, wave.rows[0], 1, wave.sums);
         for (size_t i = 0; i < width; i++)
             tree_add_leaf(&tree, leaf++, wave.sums[i]);

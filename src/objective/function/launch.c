@@ -10,14 +10,13 @@
 static const char *read_word(const char *text, char **out) {
     char quote = 0;
     for (; *text && (quote || !isspace((unsigned char)*text)); text++) {
+        bool escapes =
+            *text == '\\' && text[1] && quote != '\'' && (!quote || strchr("$`\"\\\n", text[1]));
         if (*text == quote)
             quote = 0;
         else if (!quote && (*text == '\'' || *text == '"'))
             quote = *text;
-        else if (*text != '\\' || !text[1] || quote == '\'' ||
-                 (quote && !strchr("$`\"\\\n", text[1])))
-            *(*out)++ = *text;
-        else if (*++text != '\n')
+        else if (!escapes || *++text != '\n')
             *(*out)++ = *text;
     }
     *(*out)++ = 0;

@@ -87,7 +87,7 @@ static const char *run_program(const Study *study, TextList words, Error *error)
     Process *process = POOL_NEW(pool, Process, 1);
     char **lists = POOL_NEW(pool, char *, words.count + environment.count + 2);
     Vigil *vigil = vigil_create(context->comm, pool);
-    if (!pool_ok(pool, error) || error_is_set(error))
+    if (!pool_ok(pool, error) || error_is_set(error) || !words.items || !environment.items)
         return NULL;
     process->words = memcpy(lists, words.items, words.count * sizeof *lists);
     process->environment =
