@@ -15,7 +15,7 @@ await() {
 # ./rank is scree, but leaves its process id in pid.RANK and obeys the FAULT_ variables of faults.c.
 cat >rank <<END
 #!/bin/sh
-echo \$\$ >pid.\${OMPI_COMM_WORLD_RANK:-\${SLURM_PROCID:-0}}
+echo \$\$ >pid.\${OMPI_COMM_WORLD_RANK:-\${SLURM_PROCID:-\${PMI_RANK:-0}}}
 export ASAN_OPTIONS=\$ASAN_OPTIONS:detect_leaks=0:verify_asan_link_order=0
 LD_PRELOAD="$SCREE_BUILD/tests/cluster/libfaults.so" exec "$SCREE" "\$@"
 END

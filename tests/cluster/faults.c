@@ -28,7 +28,9 @@ static double setting(const char *name) {
 static bool is_chosen(const char *call) {
     const char *chosen = getenv("FAULT_CALL");
     return chosen && strcmp(chosen, call) == 0 &&
-           (!getenv("FAULT_RANK") || setting("FAULT_RANK") == setting("OMPI_COMM_WORLD_RANK"));
+           (!getenv("FAULT_RANK") ||
+            setting("FAULT_RANK") ==
+                setting(getenv("PMI_RANK") ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK"));
 }
 
 static bool fails_on_path(const char *call, const char *path, int cause) {

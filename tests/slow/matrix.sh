@@ -22,7 +22,7 @@ prepare() {
     mpich)
         install_packages libmpich-dev mpich
         mkdir -p "$build/launcher"
-        ln -sf "$(command -v mpirun.mpich)" "$build/launcher/mpirun"
+        printf '#!/bin/sh\nexec mpirun.mpich "$@"\n' | install /dev/stdin "$build/launcher/mpirun"
         PATH=$build/launcher:$PATH
         options=(-DMPI_C_COMPILER=mpicc.mpich)
         ;;
