@@ -23,6 +23,10 @@ function(scree_simd_level level)
   target_sources(scree_kernel PRIVATE $<TARGET_OBJECTS:scree_simd_${level}>)
 endfunction()
 
+# Clang makes several copies of the update's loop and fuses each in its own way, so that the bits
+# would depend on how the parameters are sliced.
+set_property(SOURCE src/kernel/simd/update.c PROPERTY COMPILE_OPTIONS $<$<C_COMPILER_ID:Clang>:-ffp-contract=off>)
+
 scree_simd_level(generic)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   scree_simd_level(avx2 -mavx2 -mfma)

@@ -29,7 +29,8 @@ static void mark_allowed(int64_t allowed[CPU_SETSIZE]) {
     bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
     for (size_t core = 0; core < CPU_SETSIZE; core++)
         allowed[core] = !known || CPU_ISSET(core, &mask);
-    for (int place = 0; known && place < omp_get_num_places(); place++) {
+    bool narrowed = known && omp_get_proc_bind() != omp_proc_bind_false;
+    for (int place = 0; narrowed && place < omp_get_num_places(); place++) {
         int cores[CPU_SETSIZE];
         omp_get_place_proc_ids(place, cores);
         for (int i = 0; i < omp_get_place_num_procs(place); i++)

@@ -31,3 +31,10 @@ if(SCREE_FUZZ)
     target_compile_options(scree_${layer} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
 endif()
+
+# With UBSan, Clang takes minutes over each unrolled kernel. The ordinary sanitized build covers them.
+foreach(level generic avx2 avx512)
+  if(SCREE_FUZZ AND TARGET scree_simd_${level})
+    target_compile_options(scree_simd_${level} PRIVATE -fno-sanitize=undefined -O1 -g1)
+  endif()
+endforeach()
