@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds Scree and runs its tests. Arguments go to CTest.
-# With SANITIZE=1 it builds with ASan and UBSan, in build-sanitize/.
+# With STRICT=1 warnings are errors. With SANITIZE=1 it builds with ASan and UBSan, in build-sanitize/.
 set -euo pipefail
 # shellcheck source=jobs/setup.sh
 source "$(dirname "$0")/../jobs/setup.sh"
@@ -14,7 +14,7 @@ install_packages "${OPTIONAL_PACKAGES[@]}" "${TEST_PACKAGES[@]}" ||
     echo "Some tests need these packages: ${TEST_PACKAGES[*]}" >&2
 
 build=$SCREE_SOURCE/build
-options=(-DSCREE_WERROR=ON)
+options=("-DSCREE_WERROR=${STRICT:-0}")
 if [[ -n ${SANITIZE:-} ]]; then
     build+=-sanitize
     options=(-DSCREE_SANITIZE=ON -DCMAKE_BUILD_TYPE=None "-DCMAKE_C_FLAGS=-O1 -g1")

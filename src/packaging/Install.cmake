@@ -31,6 +31,7 @@ install(FILES ${PROJECT_BINARY_DIR}/scree.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 add_executable(scree-manual src/packaging/manual.c)
 scree_strict(scree-manual)
 target_link_libraries(scree-manual PRIVATE scree)
+add_dependencies(scree_program scree-manual) # so that building the program is enough to install
 add_custom_command(TARGET scree-manual POST_BUILD COMMAND ${CMAKE_COMMAND} -E make_directory manual
                    COMMAND scree-manual manual)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/manual/ DESTINATION ${CMAKE_INSTALL_MANDIR}/man1

@@ -50,3 +50,5 @@ scree train train.h5 --optimizer sgd --lr 0.001 --batch 1 --epochs 1000 -o long.
 holds "$(values long.h5 /trace/loss | wc -l) <= 4097"
 [[ $(values long.h5 /trace/update | tail -n 1) == 60000 ]]
 near "$(values long.h5 /trace/passes | tail -n 1)" 1000 1e-3
+scree report long.h5 -o long.html
+holds "$(wc -c <long.html) < 2e6"

@@ -30,7 +30,6 @@ inside_root() {
     jobs/quickstart.sh
     [[ -z ${WITH_TESTS:-} ]] || tests/run.sh
     apt-get install -qq -y --no-install-recommends file dpkg-dev >/dev/null
-    cmake --build build --parallel "$(nproc)" --target scree-manual >/dev/null
     cmake --install build --prefix /opt/scree >/dev/null
     cmake build -DBUILD_TESTING=OFF >/dev/null
     (cd build && cpack && cpack --config CPackSourceConfig.cmake && mv scree*.deb scree*.tar.gz /tmp)
