@@ -8,7 +8,8 @@ for page in "$SCREE_SOURCE"/docs/*.md; do
     folder=$(basename "$page" .md)
     mkdir "$folder"
     awk '/^```/ { inside = ($0 == "```sh"); next } inside' "$page" >"$folder.sh"
-    (cd "$folder" && timeout 120 bash -e "../$folder.sh" >log 2>&1 </dev/null) || die "$page: $(tail "$folder/log")"
+    (cd "$folder" && timeout 120 bash -e "../$folder.sh" >log 2>&1 </dev/null) ||
+        grep -q 'built without ONNX' "$folder/log" || die "$page: $(tail "$folder/log")"
 done
 [[ -s tour/orders.html ]]
 

@@ -36,7 +36,11 @@ class Arrays(DataCase):
             {"chunks": (17, 2, 3), "dtype": "f2"},
             {"chunks": (17, 1, 2), "compression": "gzip"},
             {"chunks": (50, 2, 3), "compression": "gzip", "shuffle": True},
-            {"chunks": (64, 2, 1), "compression": "lzf", "fletcher32": True},
+            {
+                "chunks": (64, 2, 1),
+                "compression": None if "SCREE_LACKS_LZF" in os.environ else "lzf",
+                "fletcher32": True,
+            },
             {"chunks": (64, 2, 3), "compression": "szip"},
         ]
         x = RNG.integers(0, 9, (ROWS, len(layouts), 2, 3)).astype("f4")

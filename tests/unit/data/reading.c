@@ -198,7 +198,9 @@ static void borrows_the_callers_rows(void **state) {
 static void check_sum(Fixture *self, const char *path, const char *name, const json_t *expected) {
     DataRequest request = {{&path, 1}, .x = {&name, 1}, .for_prediction = true};
     Dataset *dataset = dataset_open(&self->context, &request, &self->error);
-    if (!dataset && strstr(self->error.message, "needs the filter") && !strstr(path, "zip")) {
+    bool needs_plugin = strstr(path, "blosc") || strstr(path, "zstd") ||
+                        (getenv("SCREE_LACKS_LZF") && strstr(self->error.message, "filter lzf"));
+    if (!dataset && needs_plugin && strstr(self->error.message, "needs the filter")) {
         print_message("%s\n", self->error.message);
         error_clear(&self->error);
         return;
