@@ -28,7 +28,7 @@ inside_root() {
     set -euo pipefail
     cd /scree
     jobs/quickstart.sh
-    [[ -z ${WITH_TESTS:-} ]] || tests/run.sh
+    tests/run.sh
     apt-get install -qq -y --no-install-recommends file dpkg-dev >/dev/null
     cmake --install build --prefix /opt/scree >/dev/null
     cmake build -DBUILD_TESTING=OFF >/dev/null
@@ -46,11 +46,11 @@ root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 debootstrap --variant=minbase bookworm "$root" "$@" >/dev/null
-cp -r /etc/apt/apt.conf.d /etc/apt/sources.list* "$root/etc/apt/"
+cp -r /etc/apt/apt.conf.d "$root/etc/apt/"
 cp /etc/hosts "$root/etc/"
 git clone -q "file://$source_folder" "$root/scree"
 # The mounts last only as long as this namespace.
 # shellcheck disable=SC2016
 unshare --mount bash -c 'for kind in proc sys dev; do mount --rbind /$kind "$0/$kind"; done
-    exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin HOME=/root WITH_TESTS="${WITH_TESTS:-}" bash -c "$1"' \
+    exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin HOME=/root bash -c "$1"' \
     "$root" "$(declare -f use_install inside_root); inside_root"
