@@ -6,7 +6,8 @@ source "$SCREE_SOURCE/tests/check.sh"
 cmake --install "$SCREE_BUILD" --prefix "$PWD/staged" >/dev/null
 mv staged prefix
 SCREE=$PWD/prefix/bin/scree
-ldd "$SCREE" | grep -q "libscree.so.* $PWD/prefix/"
+ldd "$SCREE" >libraries
+grep -q "libscree.so.* $PWD/prefix/" libraries
 [[ -z $(nm -D --defined-only prefix/lib*/libscree.so | sed '/ scree_/d') ]]
 
 scree synth logistic --rows 300 --features 3 -o data.h5

@@ -27,7 +27,7 @@ halves() {
 halves 9 --tol-grad 0.01
 halves 7 --tol-step 0.01
 halves 6 --tol-loss 0.01
-[[ $(values run.h5 /trace/loss | head -n 3 | xargs) == '1 0.25 0.0625' ]]
+[[ $(values run.h5 /trace/loss | sed -n 1,3p | xargs) == '1 0.25 0.0625' ]]
 [[ $(values run.h5 /trace/update | xargs) == '0 1 2 3 4 5 6' ]]
 
 # A network that overfits noise: --patience stops it, and keeps the best model.
