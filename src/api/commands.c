@@ -9,6 +9,8 @@
 #include "store/run_file.h"
 #include "train/scoring.h"
 
+#include <unistd.h>
+
 static json_t *with_text(json_t *result, const char *text) {
     json_object_set_new(result, "text", json_text(text));
     return result;
@@ -104,7 +106,8 @@ static json_t *run_predict(scree_job *job, Context *context, Error *error) {
 static json_t *run_info(scree_job *job, Context *context, Error *error) {
     const char *path = job->arguments.items[0];
     Fitted fitted;
-    if (!run_file_recognise(path))
+    /* A run's first checkpoint may appear at any moment, and must not be taken for data. */
+    if (access(path, F_OK) == 0 && !run_file_recognise(path))
         return dataset_describe(context, path, error);
     if (!fitted_fetch(context, path, &fitted, error))
         return NULL;

@@ -26,5 +26,6 @@ refuses 'infinite.csv.*inf' on 3 train infinite.csv --y y -o run.h5
 # The output is checked before the data are even opened.
 refuses 'nowhere/run.h5' on 3 train absent.h5 -o nowhere/run.h5
 refuses 'input' scree train data.h5 --overwrite -o ./data.h5
+refuses 'absent.h5.*No such file' scree info absent.h5
 refuses 'data.h5' scree eval data.h5 data.h5
 [[ -z $(find . -name '*run.h5*') ]]
