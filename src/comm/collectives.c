@@ -4,7 +4,6 @@
 #include "core/clock.h"
 #include "core/sizes.h"
 
-#include <limits.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -114,32 +113,4 @@ void comm_gather(Comm *comm, const void *mine, size_t bytes, void *all) {
     double began = begin_call();
     MPI_Allgather(mine, (int)bytes, MPI_BYTE, all, (int)bytes, MPI_BYTE, comm->links->mpi);
     end_call(comm, began, bytes);
-}
-
-void *comm_gather_varied(Comm *comm, const void *mine, size_t bytes, size_t *total_bytes,
-                         Pool *pool, Error *error) {
-    uint64_t total = bytes;
-    comm_sum(comm, &total, 1, ELEMENT_U64);
-    *total_bytes = total;
-    if (total > INT_MAX) {
-        error_set(error, SCREE_FAILED, "the ranks cannot exchange a list of over 2 GiB");
-        return NULL;
-    }
-    char *all = POOL_NEW(pool, char, total);
-    int *counts = POOL_NEW(pool, int, 2 * (size_t)comm->size);
-    pool_ok(pool, error);
-    if (!comm_agree(comm, error) || !all || !counts)
-        return NULL;
-    if (comm->size == 1)
-        return bytes ? memcpy(all, mine, bytes) : all;
-
-    int count = (int)bytes, *starts = counts + comm->size;
-    comm_gather(comm, &count, sizeof count, counts);
-    for (int rank = 1; rank < comm->size; rank++)
-        starts[rank] = starts[rank - 1] + counts[rank - 1];
-    double began = begin_call();
-    MPI_Allgatherv(mine, count, MPI_BYTE, all, counts, starts, MPI_BYTE, comm->links->mpi);
-    end_call(comm, began, bytes);
-    pool_free(pool, counts);
-    return all;
 }

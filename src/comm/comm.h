@@ -53,9 +53,6 @@ void comm_barrier(Comm *comm);
 void comm_broadcast(Comm *comm, void *data, size_t bytes, int root);
 /* Every rank's `bytes` bytes, in rank order. */
 void comm_gather(Comm *comm, const void *mine, size_t bytes, void *all);
-/* Likewise for pieces of any length, under 2 GiB in all, into memory from the pool. */
-void *comm_gather_varied(Comm *comm, const void *mine, size_t bytes, size_t *total_bytes,
-                         Pool *pool, Error *error);
 
 /* The seconds of the smallest sum, and the bytes a second of a large one; NaN on one rank. */
 void comm_probe(Comm *comm, double *latency, double *bandwidth);

@@ -71,11 +71,7 @@ static bool conclude(Run *run, const Final *final, json_t *summary, Record *reco
         conclusion.verdict = VERDICT_STALLED;
         conclusion.reason = "the constraints are not met yet; raise --steps and add --resume";
     }
-    if (problem->data) {
-        problem->data->rows = all_rows(problem->dataset);
-        problem->data->global_rows = problem->dataset->total;
-    }
-    problem->objective->batched = false;
+    problem_use_all_rows(problem);
     /* The conclusion is no progress, so that a resumed run counts as an unbroken one. */
     double passes = problem->objective->passes, evaluations = problem->objective->evaluations;
     if (problem->family->conclude && !problem->family->conclude(problem, &conclusion, error))

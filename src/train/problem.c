@@ -82,16 +82,20 @@ Element problem_precision(const Problem *problem, const Method *method) {
                                                             : ELEMENT_F64;
 }
 
+void problem_use_all_rows(Problem *problem) {
+    if (problem->data) {
+        problem->data->rows = all_rows(problem->dataset);
+        problem->data->global_rows = problem->dataset->total;
+    }
+    problem->objective->batched = false;
+}
+
 bool problem_value(Problem *problem, const double *x, double *value, Error *error) {
     Objective *objective = problem->objective;
     DataObjective *data = problem->data;
     const Objective before = *objective;
     const DataObjective batch = data ? *data : (DataObjective){0};
-    if (data) {
-        data->rows = all_rows(problem->dataset);
-        data->global_rows = problem->dataset->total;
-    }
-    objective->batched = false;
+    problem_use_all_rows(problem);
     bool evaluated = objective_value(objective, x, value, error);
     if (evaluated)
         *value += objective_l1_term(objective, x, ELEMENT_F64);

@@ -103,6 +103,8 @@ bool problem_sum_over_rows(Problem *problem, Error *error);
 
 /* Of the solver's x, once the batches are set. */
 Element problem_precision(const Problem *problem, const Method *method);
+/* Local. Evaluations from now on sum over all rows, in place of a batch. */
+void problem_use_all_rows(Problem *problem);
 /* Collective. J over all rows, l1 included, without counting as the run's progress. */
 bool problem_value(Problem *problem, const double *x, double *value, Error *error);
 
