@@ -9,9 +9,9 @@
 
 #include <mpi.h>
 #include <scree/plugin.h>
+#include <scree/progress.h>
 #include <scree/rows.h>
 #include <scree/status.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -43,17 +43,7 @@ SCREE_API int scree_job_has(scree_job *job, const char *name);
 /* Local. Rows for train or eval, in place of a file. The arrays must outlive the runs. */
 SCREE_API void scree_job_use_rows(scree_job *job, const scree_rows *rows);
 /* Local. The function for minimize. What it points to must outlive the runs. */
-SCREE_API void scree_job_use_function(scree_job *job, const struct scree_function *function);
-
-typedef struct scree_progress {
-    int64_t updates;
-    int64_t planned_updates; /* 0 for a solver that runs to its tolerance */
-    int64_t rows;            /* in the data; 0 for a plain function */
-    double passes;           /* over those rows */
-    double seconds;          /* of training, over all launches */
-    double loss;             /* of the last update's rows */
-    double validation_loss;  /* the latest, or NaN */
-} scree_progress;
+SCREE_API void scree_job_use_function(scree_job *job, const scree_function *function);
 
 /* Local. `watch` is called after each update on the ranks that set it. Returning other than 0 is
  * like scree_job_stop. */

@@ -82,7 +82,7 @@ void scree_job_use_rows(scree_job *job, const scree_rows *rows) {
     job->training.rows = rows ? &job->rows : NULL;
 }
 
-void scree_job_use_function(scree_job *job, const struct scree_function *function) {
+void scree_job_use_function(scree_job *job, const scree_function *function) {
     job->function = function ? *function : (scree_function){0};
     job->training.function = function ? &job->function : NULL;
 }

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 void run_point(const Run *run, bool best, double *x) {
-    bool kept = best && run->best && run->progress.best_update > 0;
+    bool kept = best && run_has_best(run);
     for (size_t i = 0; i < run->problem.objective->size; i++)
         x[i] = kept ? run->best[i] : real_get(run->solve.x, run->precision, i);
 }

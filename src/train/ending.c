@@ -3,10 +3,6 @@
 #include "core/clock.h"
 #include "train/scoring.h"
 
-#include <inttypes.h>
-
-/* A run that ends this many times above its first loss has diverged, though it is still finite. */
-static const double diverged_at_end = 100;
 /* A run that was told to stop may have under a second left. */
 static const double hurried_pass_seconds = 0.1;
 
@@ -37,20 +33,16 @@ static bool score(Run *run, Final *final, bool hurried, Error *error) {
            problem_value(problem, final->x, &final->objective, error);
 }
 
-static void retreat(Run *run) {
-    const Progress diverged = run->progress;
-    double rate = run->problem.settings.lr;
-    Pool *pool = run->context->pool;
-    snapshot_restore(&run->snapshot, run->context->comm);
-    const char *remedy = diverged.value == -INFINITY || !(run->method->traits & METHOD_BATCHES)
-                             ? "check that the objective has a minimum, or add --bounds"
-                         : isnan(rate)
-                             ? "give a small --lr, or add --clip"
-                             : pool_format(pool, "lower --lr from %g, or add --clip", rate);
-    run->status = RUN_DIVERGED;
-    run->reason =
-        pool_format(pool, "diverged at step %" PRId64 ", where the loss was %g; %s",
-                    diverged.updates, isnan(diverged.value) ? NAN : diverged.value, remedy);
+static bool score_or_retreat(Run *run, Final *final, bool hurried, Error *error) {
+    bool judges = !hurried && run->progress.updates > 0;
+    if (run->status != RUN_DIVERGED &&
+        (!score(run, final, hurried, error) ||
+         (judges && !run_judge_final_loss(run, final->objective, error))))
+        return false;
+    if (run->status != RUN_DIVERGED)
+        return true;
+    run_retreat(run);
+    return score(run, final, false, error);
 }
 
 static bool conclude(Run *run, const Final *final, json_t *summary, Record *record, Error *error) {
@@ -130,19 +122,8 @@ bool run_finish(Run *run, TrainResult *result, Error *error) {
     Final final = {POOL_NEW(context->pool, double, size), POOL_NEW(context->pool, double, size),
                    NAN};
     pool_ok(context->pool, error);
-    if (!comm_agree(comm, error) ||
-        (run->status != RUN_DIVERGED && !score(run, &final, hurried, error)))
+    if (!comm_agree(comm, error) || !score_or_retreat(run, &final, hurried, error))
         return false;
-    if (run->status != RUN_DIVERGED && !hurried && run->progress.updates > 0 &&
-        run_has_blown_up(run, final.objective, diverged_at_end)) {
-        run->progress.value = final.objective;
-        run->status = RUN_DIVERGED;
-    }
-    if (run->status == RUN_DIVERGED) {
-        retreat(run);
-        if (!score(run, &final, false, error))
-            return false;
-    }
 
     Record record = {.pool = context->pool};
     TraceRow row;

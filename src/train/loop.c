@@ -2,14 +2,6 @@
 #include "train/run.h"
 
 #include "core/clock.h"
-#include "kernel/combine.h"
-
-#include <inttypes.h>
-#include <scree/scree.h>
-
-/* Times the first loss: from where a run has diverged, and up to where it is worth going back to.
- */
-static const double diverged_factor = 1e12, sound_factor = 10;
 
 static size_t select_rows(Run *run, Error *error) {
     if (!run->batches)
@@ -52,12 +44,13 @@ static bool take_step(Run *run, Error *error) {
                  .gradient_norm = NAN,
                  .step_norm = NAN,
                  .rate = NAN};
-    if (!run->method->step(run->solver, &step, error))
+    if (run->before_step)
+        run_point(run, false, run->before_step);
+    if (!run->method->step(run->solver, &step, error) ||
+        (!step.unmoved && !run_judge_step_loss(run, step.value, error)))
         return false;
-    if (!step.unmoved && run_has_blown_up(run, step.value, diverged_factor)) {
-        progress->value = step.value;
+    if (run->status == RUN_DIVERGED) {
         progress->updates++;
-        run_end(run, RUN_DIVERGED, NULL);
         return true;
     }
     static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING,
@@ -103,12 +96,6 @@ static void tell_watcher(Run *run, double now) {
         *request->stop = true;
 }
 
-static bool is_sound(const Run *run) {
-    size_t size = run->problem.objective->size;
-    return !run_has_blown_up(run, run->progress.value, sound_factor) &&
-           isfinite(combine(run->precision)->squared_norm(size, run->solve.x));
-}
-
 /* What happens between two steps: watching, saving and stopping on request. */
 static bool attend(Run *run, int64_t launch_updates, Error *error) {
     Comm *comm = run->context->comm;
@@ -130,7 +117,7 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     /* Until an update rule's second step, no loss has shown what its rate does. */
     bool proven = run->progress.updates > 1 || !run_value_lags(run);
     bool copies = proven && (saves || snapshot_is_due(&run->snapshot, now));
-    if (!(saves || copies) || !is_sound(run))
+    if (!(saves || copies) || !run_is_sound(run))
         return true;
     if (copies)
         snapshot_take(&run->snapshot);

@@ -22,8 +22,8 @@ typedef enum {
 /* All of it is saved. With all rows in each update, an epoch is one update. */
 typedef struct {
     int64_t started, updates;
-    double value;                   /* of the last update */
-    double first_value, first_rows; /* the mean over the first few rows: what divergence dwarfs */
+    double value;                             /* of the last update */
+    double first_value, first_rows;           /* the mean loss of the first rows, and how many */
     double epoch_value, previous_epoch_value; /* means, as are the norms */
     double epoch_gradient_norm, epoch_step_norm;
     double validation_loss;
@@ -58,7 +58,8 @@ typedef struct {
 
     State state;
     Progress progress;
-    double *best; /* x at the best loss, for --patience */
+    double *best;        /* x at the best loss, for --patience */
+    double *before_step; /* x, where --patience judges a loss from before each update */
     Trace trace;
     Snapshot snapshot;
     Alarm alarm;
@@ -87,9 +88,18 @@ void run_end_at_limit(Run *run);
 /* Takes in an update; at an epoch's end, run_judge_epoch follows. */
 void run_note_update(Run *run, const Step *step, size_t rows);
 void run_judge_epoch(Run *run);
-/* Whether a value is over `factor` times the first. */
-bool run_has_blown_up(const Run *run, double value, double factor);
 bool run_wants_norms(const Run *run);
+
+/* divergence.c */
+/* Each sets RUN_DIVERGED if the loss, of a step or at the end, is far too high. */
+bool run_judge_step_loss(Run *run, double value, Error *error);
+bool run_judge_final_loss(Run *run, double value, Error *error);
+/* Takes a diverged run back to its snapshot, and gives it a reason. */
+void run_retreat(Run *run);
+/* Local. */
+void run_note_first_loss(Run *run, double value, size_t rows);
+/* Local: whether the state is worth saving, and going back to. */
+bool run_is_sound(const Run *run);
 
 /* checkpoint.c */
 /* Local: x as doubles in the solver's units; the best so far if `best` and --patience kept one. */
@@ -115,6 +125,10 @@ TraceRow run_trace_row(const Run *run, double now);
 /* An update rule at a set rate reports the loss from before its update. */
 static inline bool run_value_lags(const Run *run) {
     return run->method->traits & METHOD_DESCENDS && !isnan(run->problem.settings.lr);
+}
+
+static inline bool run_has_best(const Run *run) {
+    return run->best && isfinite(run->progress.best_loss);
 }
 
 /* Constraints and several starts: their outer method judges the inner solves itself. */

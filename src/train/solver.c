@@ -1,6 +1,8 @@
 #include "train/run.h"
 
+#include "kernel/combine.h"
 #include "objective/exchange.h"
+#include "optim/bounds.h"
 #include "train/constraints.h"
 #include "train/starts.h"
 
@@ -95,6 +97,8 @@ static void register_progress(Run *run) {
     state_real(state, "run/evaluations", &objective->evaluations);
     if (run->given.patience > 0)
         run->best = state_add(state, "run/best_x", ELEMENT_F64, objective->size);
+    if (run->best && !run->validation && !run->batches && run_value_lags(run))
+        run->before_step = POOL_NEW(state->pool, double, objective->size);
     trace_init(&run->trace, objective->size, run->batches, state);
 }
 
@@ -102,11 +106,8 @@ static void place_start(Run *run) {
     const Objective *objective = run->problem.objective;
     double *start = run->problem.start;
     units_to_solver(&run->problem.units, objective->size, start, start);
-    for (size_t i = 0; i < objective->size; i++) {
-        if (objective->lower)
-            start[i] = fmin(fmax(start[i], objective->lower[i]), objective->upper[i]);
-        real_set(run->solve.x, run->precision, i, start[i]);
-    }
+    bounds_project(objective, start);
+    combine(run->precision)->from_doubles(objective->size, start, run->solve.x);
     units_to_user(&run->problem.units, objective->size, start, start);
 }
 

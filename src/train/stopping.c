@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 
-/* A single row's loss may be near 0 by chance. */
-enum { FIRST_ROWS = 16 };
-
 void run_end(Run *run, RunStatus status, const char *reason) {
     if (run->status != RUN_RUNNING)
         return;
@@ -24,7 +21,7 @@ void run_end_at_limit(Run *run) {
     const Progress *progress = &run->progress;
     Pool *pool = run->context->pool;
     bool by_epochs = run->batches && progress->updates != settings->steps;
-    int64_t count = by_epochs ? settings->epochs : run->most_updates;
+    int64_t count = progress->updates / (by_epochs ? run->epoch_updates : 1);
     const char *work = pool_format(pool, "%" PRId64 " %s%s", count, by_epochs ? "epoch" : "update",
                                    count == 1 ? "" : "s");
     bool solves =
@@ -48,28 +45,13 @@ void run_end_at_limit(Run *run) {
                         run->given.epochs < 0 && run->given.steps < 0 ? "planned" : "asked for"));
 }
 
-bool run_has_blown_up(const Run *run, double value, double factor) {
-    const Progress *progress = &run->progress;
-    bool has_reference = progress->first_rows >= FIRST_ROWS;
-    /* Only a method that never checks its steps can climb. */
-    bool may_climb = run->method->traits & METHOD_BATCHES && !run_is_wrapped(run);
-    return !isfinite(value) ||
-           (may_climb && has_reference &&
-            value - progress->first_value > factor * (fabs(progress->first_value) + 1e-6));
-}
-
 bool run_wants_norms(const Run *run) {
     return !isnan(run->given.tol_grad) || !isnan(run->given.tol_step);
 }
 
 void run_note_update(Run *run, const Step *step, size_t rows) {
     Progress *progress = &run->progress;
-    if (progress->first_rows < FIRST_ROWS) {
-        double seen = run->batches ? (double)rows : FIRST_ROWS;
-        progress->first_rows += seen;
-        progress->first_value +=
-            (step->value - progress->first_value) * seen / progress->first_rows;
-    }
+    run_note_first_loss(run, step->value, rows);
     if (progress->updates++ % run->epoch_updates == 0)
         progress->epoch_value = progress->epoch_gradient_norm = progress->epoch_step_norm = 0;
     double share = run->batches ? (double)rows / (double)run->problem.dataset->total : 1;
@@ -86,9 +68,12 @@ static void judge_patience(Run *run) {
     double loss = run->validation ? progress->validation_loss : progress->epoch_value;
     if (loss < progress->best_loss) {
         progress->best_loss = loss;
-        progress->best_update = progress->updates;
+        progress->best_update = progress->updates - (run->before_step != NULL);
         progress->stale_epochs = 0;
-        run_point(run, false, run->best);
+        if (run->before_step)
+            memcpy(run->best, run->before_step, run->problem.objective->size * sizeof *run->best);
+        else
+            run_point(run, false, run->best);
     } else if (++progress->stale_epochs >= run->given.patience) {
         run_end(run, RUN_FINISHED,
                 pool_format(run->context->pool,

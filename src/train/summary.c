@@ -53,7 +53,7 @@ json_t *run_summary(Run *run, const double *params, double objective, Pool *pool
                             json_string(classes ? "classification" : "regression"));
         json_object_set_new(summary, "data", json_text(dataset->summary));
     }
-    if (run->best && run->progress.best_update > 0)
+    if (run_has_best(run))
         json_object_set_new(summary, "best_update", json_integer(run->progress.best_update));
     add_named_params(problem->objective->layout, params, summary);
     return summary;

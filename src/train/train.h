@@ -5,18 +5,17 @@
 #include "comm/context.h"
 #include "core/json.h"
 
+#include <scree/plugin.h>
+#include <scree/progress.h>
 #include <scree/rows.h>
 #include <stdatomic.h>
-
-struct scree_function;
-struct scree_progress;
 
 typedef struct {
     bool minimizes;
     TextList paths;
     const scree_rows *rows;
-    const struct scree_function *function;
-    int (*watch)(void *user, const struct scree_progress *progress);
+    const scree_function *function;
+    int (*watch)(void *user, const scree_progress *progress);
     void *watcher;
     atomic_bool *stop;
     double began; /* on clock_now's clock: the time limit counts from here */

@@ -29,3 +29,12 @@ refuses 'input' scree train data.h5 --overwrite -o ./data.h5
 refuses 'absent.h5.*No such file' scree info absent.h5
 refuses 'data.h5' scree eval data.h5 data.h5
 [[ -z $(find . -name '*run.h5*') ]]
+
+# The first batches have only targets of 0, so their loss is no measure of divergence.
+awk 'BEGIN { print "x,y"; for (i = 0; i < 40000; i++) print sin(i) "," (i % 4000 == 7 ? 20000.5 : 0) }' >rare.csv
+rare=(train rare.csv --y y --model linear --optimizer sgd --lr 1e-4 --batch 16 --epochs 2)
+exits 0 on 2 "${rare[@]}" -o rare.h5
+near "$(field rare.h5 .objective)" '20000.5 * 20000.5 / 4000' 1e-3
+exits 75 scree "${rare[@]}" --memory 100K --stop-after 3 -o streamed.h5
+exits 0 scree "${rare[@]}" --memory 100K --resume -o streamed.h5
+same rare.h5 streamed.h5 /params 1e-9

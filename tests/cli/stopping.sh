@@ -39,6 +39,10 @@ scree train train.h5 --model mlp --hidden 32 --no-standardize --optimizer adam -
 best=$(values patient.h5 /trace/validation_loss | grep -v nan | jq -s min)
 near "$(scree eval patient.h5 other.h5 --json | jq .loss)" "$best" 1e-12
 
+# Each update multiplies x by -1.4, so the start is the best point.
+scree minimize --objective 'x^2' --init x=1 --optimizer gd --lr 1.2 --patience 2 --overwrite -o run.h5
+[[ $(field run.h5 '"\(.params.x) \(.best_update)"') == '1 0' ]]
+
 # Weights count in batches of one row too: the weighted mean of 0 and 1 is 0.9.
 awk 'BEGIN { print "x,y,w"; for (i = 0; i < 200; i++) print "1," i % 2 "," (i % 2 ? 9 : 1) }' >weighted.csv
 scree train weighted.csv --y y --weights w --model linear --no-bias --optimizer sgd --lr 0.01 --schedule cosine \
