@@ -52,7 +52,7 @@ void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stri
         return;
     Operand first = operand_transposed(a);
     if (is_tuned())
-        blocked_product(&(Product){real, n, n, k, first, a, c, c_stride, true, NULL, false}, true);
+        blocked_product(&(Product){real, n, n, k, first, a, c, c_stride, .accumulate = true}, true);
     else if (real == ELEMENT_F32)
         cblas_ssyrk(CblasRowMajor, CblasUpper, orientation(first.transposed), (int)n, (int)k, 1,
                     a.data, (int)a.stride, 1, c, (int)c_stride);

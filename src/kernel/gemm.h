@@ -5,6 +5,7 @@
 #include "core/element.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     const void *data;
@@ -16,6 +17,12 @@ static inline Operand operand_transposed(Operand operand) {
     return (Operand){operand.data, operand.stride, !operand.transposed};
 }
 
+/* Some rows of a matrix, in ascending order. */
+typedef struct {
+    const uint32_t *index; /* NULL for all of them */
+    size_t count;
+} RowList;
+
 /* C (m by n) = A (m by k) * B (k by n), added to C if `accumulate`. `real` is F32 or F64. */
 typedef struct {
     Element real;
@@ -26,13 +33,16 @@ typedef struct {
     bool accumulate;
     const void *row_bias; /* added to each row of C: m numbers, or NULL */
     bool bf16;            /* F32 operands may be rounded to bfloat16; only if gemm_has_bf16 */
+    /* Hints, which save time where they are taken. Other rows of C may be taken to gain 0, and
+     * other rows of B to be 0. */
+    RowList live_c, live_b;
 } Product;
 
 void gemm_product(const Product *product);
 
 static inline void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
                         size_t c_stride, bool accumulate) {
-    gemm_product(&(Product){real, m, n, k, a, b, c, c_stride, accumulate, NULL, false});
+    gemm_product(&(Product){real, m, n, k, a, b, c, c_stride, .accumulate = accumulate});
 }
 
 /* Adds A^T A to the upper triangle of C (n by n), for A of k rows. The rest of C is undefined. */

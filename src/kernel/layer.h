@@ -6,6 +6,7 @@
 #include "kernel/simd.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef enum { ACTIVATION_RELU, ACTIVATION_TANH, ACTIVATION_GELU, ACTIVATION_SIGMOID } Activation;
 
@@ -28,6 +29,8 @@ typedef struct {
     /* After activate: values *= f'(z), and values *= f''(z). */
     void (*times_slope)(const Activations *units, void *values);
     void (*times_bend)(const Activations *units, void *values);
+    /* Lists the rows of a matrix that are not all 0, and gives their number. */
+    size_t (*find_live)(size_t rows, size_t columns, const void *matrix, uint32_t *live);
     /* Transpose a matrix of `rows` by `columns`, into doubles or out of them. */
     void (*transpose_to_f64)(size_t rows, size_t columns, const void *from, double *to);
     void (*transpose_from_f64)(size_t rows, size_t columns, const double *from, void *to);

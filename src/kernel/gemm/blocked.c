@@ -8,6 +8,8 @@
 #include "kernel/gemm/window.h"
 #include "kernel/gemm/xsmm.h"
 
+#include <string.h>
+
 enum {
     PANELS_BYTES = 512 << 10, /* half of that with AVX2, whose processors have less cache */
     DEEP_BYTES = 4096,        /* along k: the fewer slabs, the fewer trips over C */
@@ -19,35 +21,43 @@ enum {
 
 static void pack_panel(const Product *product, const Tiles *tiles, Window window, void *panel,
                        void *scratch) {
-    Move move = move_from(product->real, product->b, window, panel, tiles->panel);
+    Move move = move_to(move_from_b(product, window), panel, tiles->panel);
     if (!product->bf16) {
         (product->b.transposed ? tiles->transpose : tiles->copy)(&move);
     } else if (!product->b.transposed) {
         tiles_bf16()->pair_rows(&move);
     } else {
         size_t pairs = divide_up(window.rows, 2), stride = round_up(pairs, tiles->lanes);
-        move.to = scratch;
-        move.to_stride = stride;
+        move = move_to(move, scratch, stride);
         tiles_bf16()->pair_columns(&move);
-        tiles->transpose(&(Move){window.columns, pairs, scratch, stride, panel, tiles->panel});
+        tiles->transpose(
+            &(Move){window.columns, pairs, scratch, stride, panel, tiles->panel, NULL});
     }
+}
+
+/* What a window of B meets in the band of A that starts at `row`. */
+static Move band_of_a(const Product *product, Window of_b, size_t row) {
+    Window band = {row, size_min(ROUNDED_ROWS, product->m - row), of_b.first_row, of_b.rows};
+    RowList live = product->a.transposed ? product->live_b : product->live_c;
+    return move_from(ELEMENT_F32, product->a, live, band);
 }
 
 static void multiply_rounded(const Product *product, Window window, Slab slab, void *rounded) {
     const Bf16Tiles *tiles = tiles_bf16();
     bool transposed = product->a.transposed;
     size_t stride = transposed ? ROUNDED_ROWS : round_up(slab.k, tiles_f32()->lanes);
-    slab.a = rounded;
-    slab.a_row_step = transposed ? 1 : stride;
-    slab.a_step = transposed ? stride : 1;
     for (size_t row = 0; row < product->m; row += ROUNDED_ROWS) {
-        Slab part = slab;
-        part.m = size_min(ROUNDED_ROWS, product->m - row);
-        part.c = (float *)slab.c + row * slab.c_stride;
-        part.row_bias = slab.row_bias ? (const float *)slab.row_bias + row : NULL;
-        Window of_a = {row, part.m, window.first_row, window.rows};
-        Move move = move_from(ELEMENT_F32, product->a, of_a, rounded, stride);
-        (transposed ? tiles->pair_rows : tiles->pair_columns)(&move);
+        Move band = move_to(band_of_a(product, window, row), rounded, stride);
+        (transposed ? tiles->pair_rows : tiles->pair_columns)(&band);
+        Slab part = slab_rows(ELEMENT_F32, slab, row, size_min(ROUNDED_ROWS, product->m - row));
+        part.a = rounded;
+        part.a_row_step = transposed ? 1 : stride;
+        part.a_step = transposed ? stride : 1;
+        part.a_rows = part.a_words = NULL;
+        if (row + part.m < product->m) {
+            band = band_of_a(product, window, row + part.m);
+            part.next = &band;
+        }
         tiles->multiply(&part);
     }
 }
@@ -59,7 +69,7 @@ static void multiply_slab(const Product *product, const Tiles *tiles, const Slab
 
 static void multiply_in_place(const Product *product, const Tiles *tiles, Window window,
                               Slab slab) {
-    slab.b = move_from(product->real, product->b, window, NULL, 0).from;
+    slab.b = move_from_b(product, window).from;
     slab.b_step = product->b.stride;
     slab.b_panel_step = tiles->panel;
     multiply_slab(product, tiles, &slab);
@@ -108,7 +118,7 @@ static void multiply_broad(const Product *product, const Tiles *tiles, bool uppe
     Window most = slab_size(product, tiles);
     size_t size = element_size(product->real), n = product->n, k = product->k;
     size_t depth = most.rows, width = most.columns;
-    bool in_place = !product->bf16 && !product->b.transposed &&
+    bool in_place = !product->bf16 && !product->live_b.index && !product->b.transposed &&
                     (product->m <= FEW_ROWS || k * product->b.stride * size <= NEAR_BYTES);
     for (size_t column = 0, columns = 0; column < n; column += columns) {
         columns = size_min(width, n - column);
@@ -127,6 +137,29 @@ static void multiply_broad(const Product *product, const Tiles *tiles, bool uppe
     }
 }
 
+static void clear_idle_rows(const Product *product) {
+    for (size_t row = 0, next = 0; row < product->m; row++)
+        if (next < product->live_c.count && product->live_c.index[next] == row)
+            next++;
+        else
+            memset(element_at(product->c, product->real, row * product->c_stride), 0,
+                   product->n * element_size(product->real));
+}
+
+/* Drops the hints that cannot be taken, and makes m and k count only what is live. A copy can skip
+ * stored rows but not columns, and A is copied only to be rounded. */
+static void take_hints(Product *product) {
+    bool a_by_k = product->a.transposed;
+    if (!product->live_c.count || product->row_bias || (product->bf16 && a_by_k))
+        product->live_c.index = NULL;
+    if (!product->live_b.count || product->b.transposed || (product->bf16 && !a_by_k))
+        product->live_b.index = NULL;
+    if (product->live_c.index && !product->accumulate)
+        clear_idle_rows(product);
+    product->m = product->live_c.index ? product->live_c.count : product->m;
+    product->k = product->live_b.index ? product->live_b.count : product->k;
+}
+
 void blocked_product(const Product *product, bool upper) {
     const Tiles *tiles = product->real == ELEMENT_F32 ? tiles_f32() : tiles_f64();
     Product plain = *product;
@@ -135,7 +168,12 @@ void blocked_product(const Product *product, bool upper) {
         plain.b = (Operand){plain.b.data, plain.k * plain.n, plain.n == 1 && plain.k > 1};
     if (plain.a.stride == 1 && plain.a.transposed && plain.m == 1)
         plain.a = (Operand){plain.a.data, plain.k, false};
-    plain.bf16 = plain.bf16 && !is_thin(tiles, size_min(plain.m, plain.n));
-    if (!thin_product(&plain, tiles))
-        multiply_broad(&plain, tiles, upper);
+    if (is_thin(tiles, size_min(plain.m, plain.n))) {
+        plain.bf16 = false;
+        plain.live_b = plain.live_c = (RowList){0};
+        if (thin_product(&plain, tiles))
+            return;
+    }
+    take_hints(&plain);
+    multiply_broad(&plain, tiles, upper);
 }

@@ -12,7 +12,7 @@ static void multiply_by_dots(const Product *product, const Tiles *tiles) {
     size_t depth = in_place ? product->k : DEPTH;
     for (size_t row = 0; row < product->k; row += depth) {
         Window window = {row, size_min(depth, product->k - row), 0, product->n};
-        Move move = move_from(product->real, product->b, window, columns, DEPTH);
+        Move move = move_to(move_from_b(product, window), columns, DEPTH);
         if (!in_place)
             tiles->transpose(&move);
         Slab slab = slab_for(product, window);

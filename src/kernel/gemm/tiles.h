@@ -7,6 +7,22 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+/* A list of indices, where NULL stands for 0, 1, 2 and so on. */
+static inline size_t listed(const uint32_t *list, size_t position) {
+    return list ? list[position] : position;
+}
+
+/* A stored matrix, and where a rearranged copy of it goes. */
+typedef struct {
+    size_t rows, columns;
+    const void *from;
+    size_t from_stride;
+    void *to;
+    size_t to_stride;
+    const uint32_t *from_rows; /* unless NULL, which rows to take; not for `transpose` */
+} Move;
 
 /* A product that fits the caches. Word (i, l) of A is a[i * a_row_step + l * a_step]. B is cut
  * into panels of columns, each readable up to a whole vector: row l of panel p starts at
@@ -20,16 +36,10 @@ typedef struct {
     bool accumulate;
     const void *row_bias;
     size_t full_rows; /* row i needs only the columns from i - full_rows on */
+    /* Unless NULL, these list the rows of A and of C, and the words along k of A, to use. */
+    const uint32_t *a_rows, *c_rows, *a_words;
+    const Move *next; /* unless NULL, its source is fetched into the cache meanwhile */
 } Slab;
-
-/* A stored matrix, and where a rearranged copy of it goes. */
-typedef struct {
-    size_t rows, columns;
-    const void *from;
-    size_t from_stride;
-    void *to;
-    size_t to_stride;
-} Move;
 
 typedef struct {
     size_t lanes, panel; /* words in a vector, and in a panel's row */

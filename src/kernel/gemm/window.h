@@ -1,4 +1,4 @@
-/* Parts of a product's operands. */
+/* Parts of a product's operands. They count only the live rows of B and C. */
 #ifndef SCREE_KERNEL_GEMM_WINDOW_H
 #define SCREE_KERNEL_GEMM_WINDOW_H
 
@@ -10,32 +10,61 @@ typedef struct {
     size_t first_row, rows, first_column, columns;
 } Window;
 
-static inline Move move_from(Element real, Operand operand, Window window, void *to,
-                             size_t to_stride) {
+/* Drops the first `count` items of a list, or else of the array that it would index. */
+static inline void *skip_items(Element real, const void *array, size_t step, const uint32_t **list,
+                               size_t count) {
+    if (*list)
+        *list += count;
+    return element_at(array, real, *list ? 0 : count * step);
+}
+
+static inline Move move_from(Element real, Operand operand, RowList stored_rows, Window window) {
     if (operand.transposed)
         window = (Window){window.first_column, window.columns, window.first_row, window.rows};
-    size_t first = window.first_row * operand.stride + window.first_column;
-    return (Move){
-        window.rows, window.columns, element_at(operand.data, real, first), operand.stride,
-        to,          to_stride};
+    const uint32_t *list = stored_rows.index;
+    const void *from = skip_items(real, operand.data, operand.stride, &list, window.first_row);
+    return (Move){window.rows, window.columns, element_at(from, real, window.first_column),
+                  operand.stride, .from_rows = list};
+}
+
+static inline Move move_from_b(const Product *product, Window window) {
+    return move_from(product->real, product->b, product->live_b, window);
+}
+
+static inline Move move_to(Move move, void *to, size_t to_stride) {
+    move.to = to;
+    move.to_stride = to_stride;
+    return move;
 }
 
 /* The slab for a window of B, but for B itself. */
 static inline Slab slab_for(const Product *product, Window window) {
     Operand a = product->a;
-    size_t a_step = a.transposed ? a.stride : 1;
     bool first = window.first_row == 0;
-    return (Slab){.m = product->m,
-                  .n = window.columns,
-                  .k = window.rows,
-                  .a = element_at(a.data, product->real, window.first_row * a_step),
-                  .a_row_step = a.transposed ? 1 : a.stride,
-                  .a_step = a_step,
-                  .c = element_at(product->c, product->real, window.first_column),
-                  .c_stride = product->c_stride,
-                  .accumulate = product->accumulate || !first,
-                  .row_bias = first ? product->row_bias : NULL,
-                  .full_rows = SIZE_MAX};
+    Slab slab = {.m = product->m,
+                 .n = window.columns,
+                 .k = window.rows,
+                 .a_row_step = a.transposed ? 1 : a.stride,
+                 .a_step = a.transposed ? a.stride : 1,
+                 .c = element_at(product->c, product->real, window.first_column),
+                 .c_stride = product->c_stride,
+                 .accumulate = product->accumulate || !first,
+                 .row_bias = first ? product->row_bias : NULL,
+                 .full_rows = SIZE_MAX,
+                 .a_rows = product->live_c.index,
+                 .c_rows = product->live_c.index,
+                 .a_words = product->live_b.index};
+    slab.a = skip_items(product->real, a.data, slab.a_step, &slab.a_words, window.first_row);
+    return slab;
+}
+
+static inline Slab slab_rows(Element real, Slab slab, size_t first, size_t count) {
+    slab.m = count;
+    slab.a = skip_items(real, slab.a, slab.a_row_step, &slab.a_rows, first);
+    slab.c = skip_items(real, slab.c, slab.c_stride, &slab.c_rows, first);
+    if (slab.row_bias)
+        slab.row_bias = element_at(slab.row_bias, real, first);
+    return slab;
 }
 
 #endif

@@ -17,10 +17,10 @@ const char *xsmm_name(void) {
     return simd_is_held_back() ? NULL : "libxsmm " LIBXSMM_CONFIG_VERSION;
 }
 
-/* It has no bias and no triangles. */
+/* It has no bias, no triangles and no lists. */
 static bool suits(const Slab *slab) {
     size_t stride = size_max(slab->a_row_step, size_max(slab->b_step, slab->c_stride));
-    return !slab->row_bias && slab->full_rows >= slab->m &&
+    return !slab->row_bias && !slab->a_rows && !slab->a_words && slab->full_rows >= slab->m &&
            slab->m * slab->n * slab->k >= LEAST_PRODUCTS && stride * slab->k <= INT32_MAX / 16 &&
            stride <= MOST_STRIDE && slab->a_step <= MOST_TRANSPOSED_STRIDE && xsmm_name();
 }

@@ -115,6 +115,26 @@ static void times_bend(const Activations *units, void *array) {
         values[i] *= offset - gain * a[i];
 }
 
+static bool is_live(size_t count, const Real *values) {
+    enum { GLANCE = 64 };
+    int seen = 0;
+    for (size_t at = 0; at < count && !seen; at += GLANCE) {
+        size_t end = size_min(count, at + GLANCE);
+#pragma omp simd reduction(| : seen)
+        for (size_t i = at; i < end; i++)
+            seen |= values[i] != 0;
+    }
+    return seen;
+}
+
+static size_t find_live(size_t rows, size_t columns, const void *matrix, uint32_t *live) {
+    size_t count = 0;
+    for (size_t row = 0; row < rows; row++)
+        if (is_live(columns, (const Real *)matrix + row * columns))
+            live[count++] = (uint32_t)row;
+    return count;
+}
+
 static void widen(size_t count, const void *from, void *to) {
     for (size_t i = 0; i < count; i++)
         ((double *)to)[i] = ((const Real *)from)[i];
@@ -144,7 +164,8 @@ static inline void transpose(size_t rows, size_t columns, const char *from, char
                          from + (i * columns + j) * from_size,
                          columns,
                          square,
-                         SIDE};
+                         SIDE,
+                         NULL};
             tiles->transpose(&move);
             for (size_t k = 0; k < move.columns; k++)
                 convert(move.rows, square + k * SIDE * from_size,
@@ -160,5 +181,5 @@ static void transpose_from_f64(size_t rows, size_t columns, const double *from, 
     transpose(rows, columns, (const char *)from, to, false);
 }
 
-const LayerKernels TABLE = {activate, times_slope, times_bend, transpose_to_f64,
-                            transpose_from_f64};
+const LayerKernels TABLE = {activate,  times_slope,      times_bend,
+                            find_live, transpose_to_f64, transpose_from_f64};

@@ -1,8 +1,10 @@
 /* Multiplies a slab, tile by tile. A tile of C stays in registers while each word of A's rows is
  * broadcast against a row of B's panel (Goto and van de Geijn, 2008).
- * The includer defines Real, Vector, LANES and multiply_add(sum, a word, a Vector). */
+ * The includer defines Real, Vector, LANES, multiply_add(sum, a word, a Vector) and A_IS_COPIED:
+ * a copy has no gaps to skip, but the source of the next one is worth fetching. */
 #include "core/sizes.h"
 #include "kernel/gemm/tiles.h"
+#include "kernel/prefetch.h"
 #include "kernel/simd/partial.h"
 
 enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL = TILE_VECTORS * LANES };
@@ -17,13 +19,40 @@ enum { TILE_ROWS = 6, TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, PANEL = TILE_VE
 
 typedef Vector Tile[TILE_ROWS][TILE_VECTORS];
 
+INLINE const Real *source_row(const Move *move, size_t row) {
+    return (const Real *)move->from + listed(move->from_rows, row) * move->from_stride;
+}
+
+INLINE Real *result_row(const Slab *slab, size_t row) {
+    return (Real *)slab->c + listed(slab->c_rows, row) * slab->c_stride;
+}
+
+/* The next line of a move's source to fetch, or NULL. Fetching many at once would stall. */
+typedef struct {
+    const Real *line, *row_end;
+    size_t row;
+} Lookahead;
+
+INLINE Lookahead look_at_row(const Move *move, size_t row) {
+    if (!move || row == move->rows)
+        return (Lookahead){0};
+    return (Lookahead){source_row(move, row), source_row(move, row) + move->columns, row};
+}
+
+INLINE void look_ahead(const Move *move, Lookahead *ahead) {
+    __builtin_prefetch(ahead->line);
+    ahead->line += PREFETCH_LINE / sizeof(Real);
+    if (ahead->line >= ahead->row_end)
+        *ahead = look_at_row(move, ahead->row + 1);
+}
+
 INLINE void store_tile(const Slab *slab, size_t rows, size_t vectors, size_t row, size_t column,
                        Tile sums) {
-    size_t stride = slab->c_stride, width = slab->n - column;
+    size_t width = slab->n - column;
     size_t last_bytes = (width - (vectors - 1) * LANES) * sizeof(Real);
     bool accumulate = slab->accumulate, ragged = width < vectors * LANES;
-    Real *c = (Real *)slab->c + row * stride + column;
-    UNROLLED for (size_t i = 0; i < rows; i++, c += stride) {
+    UNROLLED for (size_t i = 0; i < rows; i++) {
+        Real *c = result_row(slab, row + i) + column;
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             Vector *to = (Vector *)(c + v * LANES), sum = sums[i][v];
             if (v + 1 == vectors && ragged) {
@@ -39,45 +68,48 @@ INLINE void store_tile(const Slab *slab, size_t rows, size_t vectors, size_t row
     }
 }
 
-INLINE void multiply_tile(const Slab *slab, size_t rows, size_t vectors, size_t row,
-                          size_t column) {
-    size_t row_step = slab->a_row_step, a_step = slab->a_step, b_step = slab->b_step;
-    const Real *a = (const Real *)slab->a + row * row_step, *bias = slab->row_bias;
+INLINE void multiply_tile(const Slab *slab, size_t rows, size_t vectors, size_t row, size_t column,
+                          Lookahead *ahead) {
+    const Real *a[TILE_ROWS], *bias = slab->row_bias;
     const Real *b = (const Real *)slab->b + column / PANEL * slab->b_panel_step + column % PANEL;
     Tile sums;
     UNROLLED for (size_t i = 0; i < rows; i++) {
+        a[i] = (const Real *)slab->a + listed(slab->a_rows, row + i) * slab->a_row_step;
         Real start = bias ? bias[row + i] : 0;
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             sums[i][v] = start - (Vector){0};
         }
     }
-    for (size_t left = slab->k; left; left--, a += a_step, b += b_step) {
+    for (size_t l = 0; l < slab->k; l++, b += slab->b_step) {
+        if (A_IS_COPIED && ahead->line)
+            look_ahead(slab->next, ahead);
+        size_t word = (A_IS_COPIED ? l : listed(slab->a_words, l)) * slab->a_step;
         Vector panel_row[TILE_VECTORS];
         UNROLLED for (size_t v = 0; v < vectors; v++) {
             panel_row[v] = *(const Vector *)(b + v * LANES);
         }
         UNROLLED for (size_t i = 0; i < rows; i++) {
             UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[i][v] = multiply_add(sums[i][v], a[i * row_step], panel_row[v]);
+                sums[i][v] = multiply_add(sums[i][v], a[i][word], panel_row[v]);
             }
         }
     }
     store_tile(slab, rows, vectors, row, column, sums);
 }
 
-INLINE void multiply_strip(const Slab *slab, size_t rows, size_t row) {
+INLINE void multiply_strip(const Slab *slab, size_t rows, size_t row, Lookahead *ahead) {
     size_t column = row > slab->full_rows ? (row - slab->full_rows) / LANES * LANES : 0;
     while (column < slab->n) {
         size_t vectors = divide_up(size_min(PANEL - column % PANEL, slab->n - column), LANES);
         if (vectors == TILE_VECTORS)
-            multiply_tile(slab, rows, TILE_VECTORS, row, column);
+            multiply_tile(slab, rows, TILE_VECTORS, row, column, ahead);
         else if (vectors == 1)
-            multiply_tile(slab, rows, 1, row, column);
+            multiply_tile(slab, rows, 1, row, column, ahead);
 #if VECTOR_BYTES == 64
         else if (vectors == 2)
-            multiply_tile(slab, rows, 2, row, column);
+            multiply_tile(slab, rows, 2, row, column, ahead);
         else
-            multiply_tile(slab, rows, 3, row, column);
+            multiply_tile(slab, rows, 3, row, column, ahead);
 #endif
         column += vectors * LANES;
     }
@@ -85,17 +117,18 @@ INLINE void multiply_strip(const Slab *slab, size_t rows, size_t row) {
 
 static void multiply(const Slab *given) {
     const Slab slab = *given; /* which stores to C cannot touch */
+    Lookahead ahead = look_at_row(slab.next, 0);
     size_t row = 0;
     for (; slab.m - row >= TILE_ROWS; row += TILE_ROWS)
-        multiply_strip(&slab, TILE_ROWS, row);
+        multiply_strip(&slab, TILE_ROWS, row, &ahead);
     if (slab.m - row >= 4) {
-        multiply_strip(&slab, 4, row);
+        multiply_strip(&slab, 4, row, &ahead);
         row += 4;
     }
     if (slab.m - row >= 2) {
-        multiply_strip(&slab, 2, row);
+        multiply_strip(&slab, 2, row, &ahead);
         row += 2;
     }
     if (row < slab.m)
-        multiply_strip(&slab, 1, row);
+        multiply_strip(&slab, 1, row, &ahead);
 }

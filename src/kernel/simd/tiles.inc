@@ -5,6 +5,7 @@ static inline Vector multiply_add(Vector sum, Real a, Vector b) {
     return sum + a * b;
 }
 
+enum { A_IS_COPIED = 0 };
 #include "kernel/simd/tile.inc"
 
 INLINE Vector load_first(const Real *from, size_t count) {
@@ -15,7 +16,7 @@ INLINE Vector load_first(const Real *from, size_t count) {
 static void copy(const Move *given) {
     const Move move = *given;
     for (size_t i = 0; i < move.rows; i++) {
-        const Real *from = (const Real *)move.from + i * move.from_stride;
+        const Real *from = source_row(&move, i);
         Real *to = (Real *)move.to + i * move.to_stride;
         for (size_t j = 0; j < move.columns; j += LANES)
             *(Vector *)(to + j) = load_first(from + j, move.columns - j);

@@ -7,7 +7,7 @@
 
 typedef float Real;
 typedef VectorF32 Vector;
-enum { LANES = F32_LANES };
+enum { LANES = F32_LANES, A_IS_COPIED = 1 };
 
 /* With the intrinsic, GCC 12 copies every sum in every step and runs out of registers. */
 static inline Vector multiply_add(Vector sum, Real pair, Vector pairs) {
@@ -28,7 +28,7 @@ static inline Vector load_at(const float *row, size_t column, size_t columns) {
 static void pair_columns(const Move *given) {
     const Move move = *given;
     for (size_t i = 0; i < move.rows; i++) {
-        const float *from = (const float *)move.from + i * move.from_stride;
+        const float *from = source_row(&move, i);
         float *to = (float *)move.to + i * move.to_stride;
         for (size_t j = 0; j < move.columns; j += 2 * (size_t)LANES)
             *(Vector *)(to + j / 2) = (Vector)_mm512_cvtne2ps_pbh(
@@ -42,12 +42,11 @@ static void pair_rows(const Move *given) {
     const __m512i interleaved = _mm512_or_si512(
         lane, _mm512_slli_epi32(_mm512_add_epi32(lane, _mm512_set1_epi32(LANES)), 16));
     for (size_t i = 0; i < move.rows; i += 2) {
-        const float *from = (const float *)move.from + i * move.from_stride;
+        const float *from = source_row(&move, i);
+        const float *next = i + 1 < move.rows ? source_row(&move, i + 1) : NULL;
         float *to = (float *)move.to + i / 2 * move.to_stride;
         for (size_t j = 0; j < move.columns; j += LANES) {
-            Vector second = {0};
-            if (i + 1 < move.rows)
-                second = load_at(from + move.from_stride, j, move.columns);
+            Vector second = next ? load_at(next, j, move.columns) : (Vector){0};
             __m512bh both = _mm512_cvtne2ps_pbh(second, load_at(from, j, move.columns));
             *(Vector *)(to + j) = (Vector)_mm512_permutexvar_epi16(interleaved, (__m512i)both);
         }

@@ -19,6 +19,14 @@ static void *block_array(const Network *network, Pool *pool, size_t width) {
                       element_size(network->base.precision));
 }
 
+/* Training leaves many ReLU units at 0 for all rows. Finding them pays if each has many weights. */
+static bool may_skip_units(const Network *network, size_t layer) {
+    enum { LEAST_WEIGHTS = 128 };
+    const Layer *sizes = &network->layers[layer];
+    return network->shape.activation == ACTIVATION_RELU && layer + 1 < network->depth &&
+           sizes->inputs + sizes[1].units >= LEAST_WEIGHTS;
+}
+
 static void allocate_second_order(Worker *worker, Pool *pool) {
     const Network *network = worker->network;
     const Model *model = &network->base;
@@ -60,6 +68,8 @@ static void *create_worker(const Model *model, Pool *pool, Error *error) {
         values[layer].delta = block_array(network, pool, units);
         if (activation_keeps_input(network->shape.activation))
             values[layer].a = block_array(network, pool, units);
+        if (may_skip_units(network, layer))
+            values[layer].live_index = POOL_NEW(pool, uint32_t, units);
     }
     if (network->shape.sparse && has_dense_rows(&network->shape))
         worker->dense = block_array(network, pool, model->features);

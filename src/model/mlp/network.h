@@ -25,6 +25,9 @@ typedef struct {
 typedef struct {
     void *z, *a; /* before and after the activation: one array, unless it keeps its input */
     void *delta; /* the loss's derivative by z */
+    /* The units that fire for some row. The others have 0 for a and for every derivative. */
+    RowList live;
+    uint32_t *live_index; /* room for that list; NULL where it is not worth making */
     /* F64 only: derivatives along a direction in the parameters, and scratch. */
     double *z_change, *a_change, *delta_change, *spare;
 } LayerValues;
@@ -60,7 +63,7 @@ void network_backward(const Worker *worker, void *gradient, bool overwrite);
 Activations layer_activations(const Worker *worker, size_t layer);
 /* z = W input + b, with W and b from `params`. */
 void layer_apply(const Worker *worker, size_t layer, const void *params, void *z);
-/* earlier = W^T delta */
+/* earlier = W^T delta, but perhaps 0 for units that are not live */
 void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
                      void *earlier, bool accumulate);
 /* The gradient of W is delta input^T, and that of b the sums of delta along the rows. */

@@ -19,6 +19,10 @@ static Operand layer_input(const Worker *worker, size_t layer) {
                       : (Operand){worker->values[layer - 1].a, worker->rows, false};
 }
 
+static RowList live_inputs(const Worker *worker, size_t layer) {
+    return layer == 0 ? (RowList){0} : worker->values[layer - 1].live;
+}
+
 Activations layer_activations(const Worker *worker, size_t layer) {
     const Network *network = worker->network;
     return (Activations){network->shape.activation, network->layers[layer].units * worker->rows,
@@ -39,7 +43,8 @@ void layer_apply(const Worker *worker, size_t layer, const void *params, void *z
                                .a = weights(worker, sizes, params),
                                .b = layer_input(worker, layer),
                                .c = z,
-                               .row_bias = network->shape.bias ? bias : NULL});
+                               .row_bias = network->shape.bias ? bias : NULL,
+                               .live_b = live_inputs(worker, layer)});
 }
 
 void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
@@ -51,7 +56,9 @@ void layer_pull_back(const Worker *worker, size_t layer, const void *params, con
                                .a = operand_transposed(weights(worker, sizes, params)),
                                .b = {delta, worker->rows, false},
                                .c = earlier,
-                               .accumulate = accumulate});
+                               .accumulate = accumulate,
+                               .live_c = live_inputs(worker, layer),
+                               .live_b = worker->values[layer].live});
 }
 
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
@@ -68,10 +75,23 @@ void layer_gradient(const Worker *worker, size_t layer, const void *delta, void 
                                    .a = deltas,
                                    .b = operand_transposed(layer_input(worker, layer)),
                                    .c = element_at(gradient, real, sizes->weight),
-                                   .accumulate = accumulate});
+                                   .accumulate = accumulate,
+                                   .live_c = worker->values[layer].live});
     if (worker->network->shape.bias)
         gemm(real, sizes->units, 1, worker->rows, deltas, ones,
              element_at(gradient, real, sizes->bias), 1, accumulate);
+}
+
+static void activate(const Worker *worker, size_t layer) {
+    enum { LEAST_ROWS = 16, UNITS_PER_IDLE = 32 }; /* for a list to repay its cost */
+    LayerValues *values = &worker->values[layer];
+    Activations activations = layer_activations(worker, layer);
+    worker->kernels->activate(&activations);
+    size_t units = worker->network->layers[layer].units, live = units;
+    if (values->live_index && worker->rows >= LEAST_ROWS)
+        live = worker->kernels->find_live(units, worker->rows, values->a, values->live_index);
+    values->live =
+        (RowList){(units - live) * UNITS_PER_IDLE >= units ? values->live_index : NULL, live};
 }
 
 void network_forward(Worker *worker, const Block *block) {
@@ -83,9 +103,8 @@ void network_forward(Worker *worker, const Block *block) {
         sparse_take_block(worker, block);
     for (size_t layer = 0; layer < depth; layer++) {
         layer_apply(worker, layer, worker->params, worker->values[layer].z);
-        Activations units = layer_activations(worker, layer);
         if (layer + 1 < depth)
-            worker->kernels->activate(&units);
+            activate(worker, layer);
     }
 }
 

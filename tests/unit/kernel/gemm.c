@@ -30,10 +30,26 @@ static Operand random_operand(Trial *trial, Element real, size_t rows, size_t co
     return (Operand){data, stride, flip};
 }
 
+static size_t place(Operand operand, size_t row, size_t column) {
+    return operand.transposed ? column * operand.stride + row : row * operand.stride + column;
+}
+
 static double entry(Element real, Operand operand, size_t row, size_t column) {
-    return real_get(operand.data, real,
-                    operand.transposed ? column * operand.stride + row
-                                       : row * operand.stride + column);
+    return real_get(operand.data, real, place(operand, row, column));
+}
+
+/* Lists some of an operand's rows, as it is multiplied, and makes the others 0. */
+static RowList keep_some_rows(Trial *trial, Element real, Operand operand, size_t rows,
+                              size_t columns) {
+    uint32_t *index = POOL_NEW(&trial->pool, uint32_t, rows);
+    size_t count = 0, kept_of_four = draw(trial, 5);
+    for (size_t row = 0; row < rows; row++)
+        if (draw(trial, 4) < kept_of_four)
+            index[count++] = (uint32_t)row;
+        else
+            for (size_t column = 0; column < columns; column++)
+                real_set((void *)operand.data, real, place(operand, row, column), 0);
+    return (RowList){index, count};
 }
 
 /* What C holds afterwards, with the gaps between its rows unchanged. */
@@ -62,6 +78,10 @@ static void check_product(uint64_t key, size_t m, size_t n, size_t k, bool is_gr
         p.accumulate = draw(&trial, 2);
         p.row_bias = draw(&trial, 2) ? random_operand(&trial, real, 1, m, false).data : NULL;
         p.bf16 = draw(&trial, 2) && real == ELEMENT_F32 && gemm_has_bf16();
+        if (draw(&trial, 2))
+            p.live_c = keep_some_rows(&trial, real, p.a, m, k);
+        if (draw(&trial, 2))
+            p.live_b = keep_some_rows(&trial, real, p.b, k, n);
     }
     size_t count = m ? (m - 1) * c.stride + n : 0;
     const double *expected = expected_result(&trial, &p, count);
@@ -91,7 +111,7 @@ static void products_of_several_slabs_are_exact(void **unused) {
     (void)unused;
     static const size_t shapes[][3] = {{7, 270, 1030}, {13, 20, 2100}, {1100, 2, 9}, {2, 1100, 9},
                                        {9, 3, 1100},   {101, 70, 37},  {5, 1100, 70}};
-    for (uint64_t key = 0; key < 12 * COUNT_OF(shapes); key++) {
+    for (uint64_t key = 0; key < 24 * COUNT_OF(shapes); key++) {
         const size_t *shape = shapes[key % COUNT_OF(shapes)];
         check_product(key, shape[0], shape[1], shape[2], false);
     }
@@ -108,7 +128,7 @@ static void bf16_rounds_to_the_nearest(void **unused) {
         a[i] = 1 + 0x3p-9F; /* between 1 and 1 + 2^-7, nearer the second */
     Operand operand = {a, SIZE, false};
     gemm_product(
-        &(Product){ELEMENT_F32, SIZE, SIZE, SIZE, operand, operand, c, SIZE, false, NULL, true});
+        &(Product){ELEMENT_F32, SIZE, SIZE, SIZE, operand, operand, c, SIZE, .bf16 = true});
     assert_near(c[0], SIZE * (1 + 0x1p-7) * (1 + 0x1p-7), 0);
 }
 

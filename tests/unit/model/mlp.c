@@ -240,6 +240,41 @@ static void check_sparse_rows(Case *c) {
     check_sparse_width(c, 300);
 }
 
+/* Wide enough that units which never fire are skipped. Each third one is held at 0. */
+static void idle_units_leave_the_gradient_right(void **unused) {
+    (void)unused;
+    static const size_t wide[] = {130, 129};
+    Case c;
+    set_up(&c, ACTIVATION_RELU, LOSS_SQUARED, true);
+    c.shape.hidden = wide;
+    c.shape.matrices = false;
+    Model *model = create(&c, c.shape, &c.worker);
+    size_t size = model->layout.size,
+           biases[] = {FEATURES * wide[0], (FEATURES + 1 + wide[1]) * wide[0]};
+    double *params = POOL_NEW(&c.pool, double, 2 * size), *gradient = params + size;
+    fill(2 * size, 7, params);
+    for (size_t i = 0; i < size; i++)
+        params[i] /= 8;
+    for (size_t layer = 0; layer < 2; layer++)
+        for (size_t unit = layer; unit < wide[layer]; unit += 3)
+            params[biases[layer] + unit] = -100;
+    model->ops->set_params(c.worker, params);
+    model->ops->loss(c.worker, &c.block, gradient, true);
+    for (size_t i = 0; i < size; i += 37) {
+        double sides[2] = {0}, kept = params[i];
+        for (size_t side = 0; side < 2; side++) {
+            params[i] = kept + (side ? STEP : -STEP);
+            for (size_t row = 0; row < ROWS; row++) { /* one row alone skips nothing */
+                Block one = block_slice(&c.block, FEATURES, MOST_OUTPUTS, row, 1);
+                sides[side] += model->ops->loss(c.worker, &one, NULL, false);
+            }
+        }
+        params[i] = kept;
+        assert_near(gradient[i], (sides[1] - sides[0]) / (2 * STEP), 1e-6);
+    }
+    pool_release(&c.pool);
+}
+
 #define TEST_EVERY_CASE(name, check)  \
     static void name(void **unused) { \
         (void)unused;                 \
@@ -254,6 +289,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(outputs_match_a_plain_forward_pass),
                                        cmocka_unit_test(derivatives_match_finite_differences),
                                        cmocka_unit_test(single_precision_follows_double),
-                                       cmocka_unit_test(sparse_rows_equal_dense_ones)};
+                                       cmocka_unit_test(sparse_rows_equal_dense_ones),
+                                       cmocka_unit_test(idle_units_leave_the_gradient_right)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
