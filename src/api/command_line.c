@@ -1,6 +1,7 @@
 /* The words of a command line, as options and arguments. */
 #include "api/job.h"
 
+#include "api/plain_locale.h"
 #include "core/option.h"
 
 static bool refuse_option(const Command *command, const char *word, const char *name, Pool *pool,
@@ -19,22 +20,35 @@ static bool refuse_option(const Command *command, const char *word, const char *
                       command->info.name);
 }
 
+/* A value may start with dashes, as '--x^2' does, but another option is no value. */
+static bool is_value(const char *word) {
+    return word && !text_is(word, "-o") && !(strncmp(word, "--", 2) == 0 && option_find(word + 2));
+}
+
+/* So that `--bounds a=0: --bounds b=0:` loses neither. */
+static const char *after_earlier_items(const Option *option, const char *value,
+                                       const Settings *settings, Pool *pool) {
+    TextList earlier = option_values(option, settings, pool);
+    bool adds = option->kind == OPTION_ITEMS && earlier.count && value && *value;
+    return adds ? pool_format(pool, "%s,%s", earlier.items[0], value) : value;
+}
+
 /* Gives how many words it used, or 0 on failure. */
 static size_t parse_option(const Command *command, const char *word, const char *next,
                            Settings *settings, Pool *pool, Error *error) {
-    const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
+    const char *equals = strchr(word, '=');
     const char *spelled = pool_format(pool, "%.*s", (int)strcspn(word, "="), word);
-    const char *name = text_is(spelled, "-o") ? "output" : spelled + strspn(spelled, "-");
-    const Option *option = option_find(name);
-    if (!option || !(option->commands & command->mask) ||
-        (word[1] != '-' && !text_is(spelled, "-o")))
+    bool is_output = text_is(spelled, "-o");
+    const char *name = is_output ? "output" : spelled + strspn(spelled, "-");
+    const Option *option = is_output || word[1] == '-' ? option_find(name) : NULL;
+    if (!option || !(option->commands & command->mask))
         return refuse_option(command, spelled, name, pool, error);
-    /* A value may start with dashes, as '--x^2' does, but another option is no value. */
-    bool next_is_option =
-        next && (text_is(next, "-o") || (strncmp(next, "--", 2) == 0 && option_find(next + 2)));
-    bool takes_next = !value && option->kind != OPTION_FLAG && next && !next_is_option;
-    return settings_set(settings, pool, name, takes_next ? next : value, error) ? 1U + takes_next
-                                                                                : 0;
+    bool takes_next = !equals && option->kind != OPTION_FLAG && is_value(next);
+    const char *value = equals ? equals + 1 : takes_next ? next : NULL;
+    if (!settings_set(settings, pool, name, after_earlier_items(option, value, settings, pool),
+                      error))
+        return 0;
+    return takes_next ? 2 : 1;
 }
 
 bool command_parse(const Command *command, TextList words, Settings *settings, TextList *arguments,
@@ -58,8 +72,11 @@ scree_status scree_job_parse(scree_job *job, const char *command, int count,
     Error error = {0};
     const Command *found = command_require(command, &job->pool, &error);
     TextList list = {(const char **)words, count > 0 ? (size_t)count : 0};
-    if (found && command_parse(found, list, &job->settings, &job->arguments, &job->pool, &error) &&
-        found->mask & FOR_WRITERS && !job->settings.output)
+    locale_t callers = plain_locale_enter();
+    bool parsed =
+        found && command_parse(found, list, &job->settings, &job->arguments, &job->pool, &error);
+    plain_locale_leave(callers);
+    if (parsed && found->mask & FOR_WRITERS && !job->settings.output)
         error_set(&error, SCREE_USAGE, "-o is missing: scree %s %s", command, found->info.usage);
     return job_note_refusal(job, &error);
 }

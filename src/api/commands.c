@@ -157,7 +157,8 @@ static json_t *run_scale(scree_job *job, Context *context, Error *error) {
         return NULL;
     context->comm->poll = poll_stop;
     context->comm->poller = job;
-    return study_run(context, (StudyRequest){words, &train}, error);
+    return study_run(context, (StudyRequest){words, &train, job->communicator != MPI_COMM_NULL},
+                     error);
 }
 
 const Command command_table[] = {

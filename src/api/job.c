@@ -1,5 +1,6 @@
 #include "api/job.h"
 
+#include "api/plain_locale.h"
 #include "comm/launch.h"
 #include "comm/world.h"
 #include "core/clock.h"
@@ -66,7 +67,9 @@ scree_status job_note_refusal(scree_job *job, const Error *error) {
 
 scree_status scree_job_set(scree_job *job, const char *name, const char *value) {
     Error error = {0};
+    locale_t callers = plain_locale_enter();
     settings_set(&job->settings, &job->pool, name, value, &error);
+    plain_locale_leave(callers);
     return job_note_refusal(job, &error);
 }
 

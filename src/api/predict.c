@@ -1,8 +1,8 @@
 #include <scree/predict.h>
 
+#include "api/plain_locale.h"
 #include "core/sizes.h"
 #include "kernel/gemm.h"
-#include "store/run_file.h"
 #include "train/fitted.h"
 
 #include <stdlib.h>
@@ -20,11 +20,9 @@ struct scree_predictor {
 };
 
 static bool load(scree_model *model, const char *path, const char *plugin, Error *error) {
-    Record record = {.pool = &model->pool};
     Fitted *fitted = &model->fitted;
     gemm_prepare();
-    if (!run_file_read(path, &record, error) ||
-        !fitted_from_record(pool_format(&model->pool, "%s", path), record, fitted, error) ||
+    if (!fitted_read(path, fitted, &model->pool, error) ||
         !fitted_build(fitted, NULL, plugin, error))
         return false;
     model->feature_names = POOL_NEW(&model->pool, const char *, fitted->schema->features);
@@ -37,7 +35,10 @@ scree_model *scree_model_load(const char *run_path, const char *plugin, char *me
                               size_t message_size) {
     Error error = {0};
     scree_model *model = calloc(1, sizeof *model);
-    if (model && load(model, run_path, plugin, &error))
+    locale_t callers = plain_locale_enter();
+    bool loaded = model && load(model, run_path, plugin, &error);
+    plain_locale_leave(callers);
+    if (loaded)
         return model;
     snprintf(message, message_size, "%s", model ? error.message : "out of memory");
     scree_model_free(model);

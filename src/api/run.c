@@ -1,12 +1,11 @@
 /* Runs one command: checks its line, gives it a context, and keeps its result. */
 #include "api/job.h"
 
+#include "api/plain_locale.h"
 #include "comm/launch.h"
 #include "core/clock.h"
 #include "core/option.h"
 #include "kernel/gemm.h"
-
-#include <locale.h>
 
 static bool check_arguments(const scree_job *job, const Command *command, Error *error) {
     size_t count = job->arguments.count + (job->training.rows && command->mask & FOR_DATA);
@@ -67,13 +66,11 @@ scree_status scree_job_run(scree_job *job, const char *command) {
     if (job->training.began == 0)
         job->training.began = clock_now();
 
-    /* The caller's locale must not change how numbers are read or written. */
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), callers = uselocale(plain);
+    locale_t callers = plain_locale_enter();
     Pool pool = {0};
     run_command(job, command, &pool, &job->error);
     pool_release(&pool);
-    uselocale(callers);
-    freelocale(plain);
+    plain_locale_leave(callers);
 
     job->training.began = 0;
     job->stop = false;

@@ -15,6 +15,10 @@ const Option option_table[] = {
 };
 const size_t option_count = COUNT_OF(option_table);
 
+static bool holds_text(const Option *option) {
+    return option->kind >= OPTION_TEXT && option->kind <= OPTION_CHOICE;
+}
+
 static bool holds_real(const Option *option) {
     return option->kind >= OPTION_REAL && option->kind <= OPTION_SECONDS;
 }
@@ -114,7 +118,7 @@ bool settings_set(Settings *settings, Pool *pool, const char *name, const char *
         return fail_usage(error, "--%s needs a value: --%s %s", name, name, option->value);
     if (option->kind == OPTION_CHOICE)
         return parse_choice(option, pool, value, field, error);
-    if (option->kind == OPTION_TEXT)
+    if (holds_text(option))
         *(const char **)field = pool_format(pool, "%s", value);
     else if (option->kind == OPTION_LIST)
         text_list_add(pool, field, value);
@@ -137,7 +141,7 @@ TextList option_values(const Option *option, const Settings *settings, Pool *poo
         return *(const TextList *)field;
     if (option->kind == OPTION_FLAG)
         text = *(const bool *)field ? "true" : NULL;
-    else if (option->kind == OPTION_TEXT || option->kind == OPTION_CHOICE)
+    else if (holds_text(option))
         text = *(const char *const *)field;
     else if (holds_real(option) && !isnan(*(const double *)field))
         text = print_real(pool, *(const double *)field);

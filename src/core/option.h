@@ -25,6 +25,7 @@ typedef enum {
     OPTION_HEADING, /* not an option: the help's heading for those that follow */
     OPTION_FLAG,
     OPTION_TEXT,
+    OPTION_ITEMS,
     OPTION_CHOICE,
     OPTION_LIST,
     OPTION_REAL,

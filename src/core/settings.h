@@ -9,7 +9,7 @@
 #define ALL_ROWS INT64_MAX
 
 typedef bool SettingFLAG;
-typedef const char *SettingTEXT, *SettingCHOICE;
+typedef const char *SettingTEXT, *SettingITEMS, *SettingCHOICE;
 typedef TextList SettingLIST;
 typedef double SettingREAL, SettingPOSITIVE, SettingSECONDS;
 typedef int64_t SettingCOUNT, SettingNATURAL, SettingROWS, SettingBYTES;

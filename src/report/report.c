@@ -29,7 +29,12 @@ static bool open_data(Context *context, Fitted *run, Scorer *scorer, Error *erro
                            .sigma = run->settings.sigma};
     if (!request.paths.count)
         return fail(error, "%s was trained on rows in memory", run->path);
-    Dataset *dataset = fitted_open_data(context, run, request, error);
+    /* These are the run's own files, so its --separator, --header and the like hold. */
+    Settings as_trained = run->settings;
+    as_trained.x = as_trained.y = NULL;
+    Context reading = *context;
+    reading.settings = &as_trained;
+    Dataset *dataset = fitted_open_data(&reading, run, request, error);
     return dataset && scorer_init(scorer, context, run, dataset, error);
 }
 
@@ -78,6 +83,8 @@ json_t *report_write(Context *context, TextList run_paths, Error *error) {
     }
     Fitted *runs = pool_object(context->pool, run_paths.count * sizeof *runs, error);
     TextList inputs = {0};
+    if (settings->plugin)
+        text_list_add(context->pool, &inputs, settings->plugin);
     for (size_t i = 0; i < run_paths.count; i++) {
         if (!runs || !fitted_fetch(context, run_paths.items[i], &runs[i], error))
             return NULL;

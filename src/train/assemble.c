@@ -117,16 +117,17 @@ static bool align_shards(Run *run, Error *error) {
 static bool choose_start(Run *run, Error *error) {
     Problem *problem = &run->problem;
     const Layout *layout = problem->objective->layout;
-    const char *init = run->given.init;
-    if (text_is(init, "zeros"))
+    const Settings *given = &run->given;
+    if (given->init_from && !run->previous.first &&
+        !stored_params(problem->origin, given->init_from, layout, problem->start, error))
+        return false;
+    if (text_is(given->init, "zeros"))
         memset(problem->start, 0, layout->size * sizeof *problem->start);
-    else if (init && layout->count && layout->tensors[0].rank > 0)
+    else if (given->init && layout->count && layout->tensors[0].rank > 0)
         return fail_usage(error,
                           "--init is '%s', but a %s model takes only --init zeros or --init-from",
-                          init, problem->name);
-    if (!run->given.init_from || run->previous.first)
-        return true;
-    return stored_params(problem->origin, run->given.init_from, layout, problem->start, error);
+                          given->init, problem->name);
+    return true;
 }
 
 static bool find_origin(Run *run, Error *error) {

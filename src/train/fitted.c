@@ -61,6 +61,12 @@ bool fitted_from_record(const char *path, Record record, Fitted *fitted, Error *
             fail(error, "%s: its model, '%s', is unknown; upgrade scree", path, fitted->name));
 }
 
+bool fitted_read(const char *path, Fitted *fitted, Pool *pool, Error *error) {
+    Record record = {.pool = pool};
+    return run_file_read(path, &record, error) &&
+           fitted_from_record(pool_format(pool, "%s", path), record, fitted, error);
+}
+
 static bool require_model(const Fitted *fitted, Error *error) {
     return fitted->schema || fail(error,
                                   "%s: this run minimised a function, so it holds no model; "
@@ -103,6 +109,7 @@ Dataset *fitted_open_data(Context *context, const Fitted *fitted, DataRequest re
     if (!comm_agree(context->comm, error))
         return NULL;
     settings->missing = text_or(settings->missing, fitted->settings.missing);
+    settings->na = settings->na.count ? settings->na : fitted->settings.na;
     reading->settings = settings;
     request.x = text_split(context->pool, settings->x, ',');
     request.y = text_split(context->pool, settings->y, ',');

@@ -24,12 +24,15 @@ typedef struct {
 bool record_share(Comm *comm, Record *record, Error *error);
 /* Collective. Rank 0 reads a run file, and all ranks get it but for its /state. */
 bool fitted_fetch(Context *context, const char *path, Fitted *fitted, Error *error);
+/* Local: without MPI. */
+bool fitted_read(const char *path, Fitted *fitted, Pool *pool, Error *error);
 /* Local. From a record that is at hand; it uses the record's pool. */
 bool fitted_from_record(const char *path, Record record, Fitted *fitted, Error *error);
 /* Local. Makes the model, for rows like these, or for dense doubles with NULL. A plugin is loaded
  * only from `plugin`, never from what the file says. */
 bool fitted_build(Fitted *fitted, const Dataset *rows, const char *plugin, Error *error);
-/* Collective. Opens data with the run's columns and encoding, or with --x and --y where given. */
+/* Collective. Opens data with the run's columns, levels, --missing and --na, where the context's
+ * settings give no others. */
 Dataset *fitted_open_data(Context *context, const Fitted *fitted, DataRequest request,
                           Error *error);
 

@@ -1,5 +1,7 @@
 #include "train/penalties.h"
 
+#include <stdlib.h>
+
 /* Each parameter's weight, for a penalty on its `power`; NULL for no penalty. */
 static const double *penalty_weights(const Problem *problem, double strength, int power) {
     const Layout *layout = problem->objective->layout;
@@ -27,9 +29,11 @@ typedef struct {
     double low, high; /* of the item at hand */
 } Box;
 
+/* An end that is empty or infinite is `open`. */
 static bool read_end(const char *text, double open, double *value) {
-    *value = open;
-    return !*text || text_is(text, open < 0 ? "-inf" : "inf") || text_to_real(text, value);
+    char *rest;
+    *value = *text ? strtod(text, &rest) : open;
+    return !*text || (!*rest && (isfinite(*value) || *value == open));
 }
 
 static void bound(const Box *box, size_t first, size_t count, size_t stride) {

@@ -78,6 +78,9 @@ bool stored_params(const Record *record, const char *path, const Layout *layout,
         const Tensor *tensor = &layout->tensors[i];
         const char *name = pool_format(record->pool, "%s%s", params_group, tensor->name);
         double *values = record_reals(record, name, tensor->count);
+        if (!values && tensor->rank == 0)
+            return fail(error, "%s: it has no parameter %s; use a run with the same parameters",
+                        path, tensor->name);
         if (!values ||
             (tensor->rank == 2 && record_find(record, name)->shape[0] != tensor->shape[0]))
             return fail(error,

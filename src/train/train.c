@@ -37,6 +37,8 @@ static bool check_settings(Settings *given, Pool *pool, Error *error) {
         return fail_usage(error, "give only one of --standardize and --no-standardize");
     if (given->resume && given->overwrite)
         return fail_usage(error, "give only one of --resume and --overwrite");
+    if (given->init_from && text_is(given->init, "zeros"))
+        return fail_usage(error, "give only one of --init zeros and --init-from");
     if (given->resume && !given->output)
         return fail_usage(error, "--resume needs the run file; add -o RUN.h5");
     if (given->patience > 0 && (given->starts > 1 || given->constraints.count))
@@ -64,7 +66,25 @@ static bool claim_output(Run *run, Error *error) {
     return record_share(context->comm, &run->previous, error);
 }
 
-/* Leaves a summary in `result` where the earlier run has nothing left to do. */
+static bool recall_params(const Run *run, Record record, TrainResult *result, Error *error) {
+    const char *named = stored_init(&record);
+    Fitted fitted;
+    Layout layout;
+    double *values;
+    if (named) {
+        if (!layout_parse_init(named, &layout, &values, record.pool, error))
+            return false;
+        *result = (TrainResult){result->summary, values, layout.size};
+        return true;
+    }
+    if (!fitted_from_record(run->given.output, record, &fitted, error) ||
+        !fitted_build(&fitted, NULL, NULL, error))
+        return false;
+    *result = (TrainResult){result->summary, fitted.values, fitted.model->layout.size};
+    return true;
+}
+
+/* Fills `result` where the earlier run has nothing left to do. */
 static bool take_up_previous(Run *run, TrainResult *result, Error *error) {
     Pool *pool = run->context->pool;
     Record lasting = run->previous;
@@ -87,8 +107,9 @@ static bool take_up_previous(Run *run, TrainResult *result, Error *error) {
                      run->given.output);
             run_end(run, status, json_get_text(summary, "stop_reason"));
             result->summary = summary;
+            recall_params(run, lasting, result, error);
         }
-    return true;
+    return comm_agree(run->context->comm, error);
 }
 
 static void announce(const Run *run) {

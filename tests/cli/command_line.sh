@@ -35,6 +35,14 @@ misuse "--bounds names 'q'" train data.h5 --bounds q=0:1 -o run.h5
 misuse 'low end' train data.h5 --bounds 2:1 -o run.h5
 misuse 'these work here:.* adam' train data.h5 --optimizer newton --batch 10 -o run.h5
 
+misuse 'only one of' train data.h5 --init zeros --init-from other.h5 -o run.h5
+
+# A list may come in pieces.
+scree minimize --objective '(a-3)^2 + (b+3)^2' --init a=0 --init b=0 --bounds a=:1 --bounds b=-2:+inf -o pieces.h5
+[[ $(field pieces.h5 '"\(.params.a) \(.params.b)"') == '1 -2' ]]
+refuses 'pieces.h5: it has no /params/weight' scree train data.h5 --init-from pieces.h5 -o run.h5
+refuses 'no parameter c' scree minimize --objective 'a + c' --init a=0,c=0 --init-from pieces.h5 -o run.h5
+
 exits 0 on 2 train data.h5 --l2=0.1 -o run.h5
 [[ $(wc -l <err) == 1 ]]
 grep -q 'data.h5: 500 rows.*regression by linear.*auto chose' err

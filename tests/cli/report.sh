@@ -34,6 +34,12 @@ scree train "$markup.csv" --y y --x "t,$markup" --optimizer gd -o gd.h5
 reports compared.html 'Against updates' 'Against passes' 'Against seconds' 'Cost to reach' -- "$markup.h5" gd.h5
 ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 scree scale --ranks 1 --repeats 1 -o study -- train "$markup.csv" --y y >/dev/null
 
+# What the run took for missing is missing to eval and the report too, which also keeps its dialect.
+printf 'x;y\n1;1.500\n2;3.500\n-999;4.500\n3;5.500\n' >gaps.csv
+scree train gaps.csv --y y --na -999 --decimal point -o gaps.h5
+near "$(scree eval gaps.h5 gaps.csv --decimal point --json | jq .r2)" 1 1e-12
+reports gaps.html '3 of the 3 rows' -- gaps.h5
+
 refuses 'overwrite' scree report curve.h5 -o curve.html
 refuses 'input' scree report curve.h5 --overwrite -o "$markup.csv"
 mv "$markup.csv" moved.csv

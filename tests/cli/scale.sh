@@ -20,6 +20,8 @@ near "$(figure 1 efficiency)" "$(figure 1 speedup) / 2" 1e-12
 near "$(figure 1 serial_fraction)" "2 / $(figure 1 speedup) - 1" 1e-9
 [[ $(wc -l <strong/scaling.csv) == 3 && -s strong/scaling.html ]]
 
+exits 0 on 2 scale --ranks 1 --repeats 1 -o launched -- "${train[@]}"
+
 rm strong/ranks-2-run-2.h5
 exits 0 scree scale -o strong --json
 [[ $(jq .missing_runs out) == 1 ]]

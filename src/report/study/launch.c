@@ -78,10 +78,12 @@ static TextList run_words(const Study *study, size_t ranks, size_t repeat, Error
 static const char *run_program(const Study *study, TextList words, Error *error) {
     Context *context = study->context;
     Pool *pool = context->pool;
-    /* Open MPI would refuse more ranks than cores, which the study only flags. */
     TextList environment = {0};
-    for (char **variable = environ; *variable; variable++)
+    char **inherited =
+        study->request.launched ? launch_environment(environ, 0, pool, error) : environ;
+    for (char **variable = inherited; variable && *variable; variable++)
         ADD(environment, "%s", *variable);
+    /* Open MPI would refuse more ranks than cores, which the study only flags. */
     ADD(environment, "OMPI_MCA_rmaps_base_oversubscribe=1");
     ADD(environment, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe");
     Process *process = POOL_NEW(pool, Process, 1);

@@ -8,6 +8,7 @@
 typedef struct {
     TextList words;        /* "train" and what follows; none to collect an earlier study */
     const Settings *train; /* those words, parsed */
+    bool launched;         /* this process is a rank, whose ties the runs must not inherit */
 } StudyRequest;
 
 json_t *study_run(Context *context, StudyRequest request, Error *error);
