@@ -1,18 +1,21 @@
+/* The commands: what each takes, and the call that carries it out. */
 #include "api/job.h"
 
 #include "core/option.h"
+#include "core/output.h"
 #include "data/convert.h"
 #include "report/export_onnx.h"
 #include "report/report.h"
 #include "report/study/scale.h"
 #include "report/summary_text.h"
 #include "store/run_file.h"
-#include "train/scoring.h"
+#include "train/apply.h"
+#include "train/fitted.h"
 
 #include <unistd.h>
 
 static json_t *with_text(json_t *result, const char *text) {
-    json_object_set_new(result, "text", json_text(text));
+    json_set_text(result, "text", text);
     return result;
 }
 
@@ -43,64 +46,18 @@ static DataRequest data_after_run(const scree_job *job) {
                          .memory = job->training.rows};
 }
 
-/* The run's weights count where the file has them too, so that the loss is the objective's. */
-static Dataset *open_for_eval(const scree_job *job, Context *context, const Fitted *fitted,
-                              Error *error) {
-    const Settings *given = context->settings, *run = &fitted->settings;
-    DataRequest request = data_after_run(job);
-    bool inherits = !given->weights && !given->sigma && (run->weights || run->sigma);
-    request.weights = (inherits ? run : given)->weights;
-    request.sigma = (inherits ? run : given)->sigma;
-    Dataset *dataset = fitted_open_data(context, fitted, request, error);
-    if (dataset || !inherits)
-        return dataset;
-    Error unweighted = {0};
-    if (!(dataset = fitted_open_data(context, fitted, data_after_run(job), &unweighted)))
-        return NULL;
-    log_line(&context->log, "all rows count alike, since %s", error->message);
-    error_clear(error);
-    return dataset;
-}
-
 static json_t *run_eval(scree_job *job, Context *context, Error *error) {
-    Fitted fitted;
-    Scorer scorer;
-    if (!fitted_fetch(context, job->arguments.items[0], &fitted, error))
-        return NULL;
-    Dataset *dataset = open_for_eval(job, context, &fitted, error);
-    if (!dataset || !scorer_init(&scorer, context, &fitted, dataset, error))
-        return NULL;
-    json_t *metrics = scorer_metrics(&scorer, error);
+    json_t *metrics = apply_eval(context, job->arguments.items[0], data_after_run(job), error);
     return metrics ? with_text(metrics, metrics_text(metrics, context->pool)) : NULL;
 }
 
-static Output *begin_output(const scree_job *job, Context *context, Error *error) {
-    return output_begin(job->settings.output, job->arguments, job->settings.overwrite,
-                        context->pool, error);
-}
-
 static json_t *run_predict(scree_job *job, Context *context, Error *error) {
-    Fitted fitted;
-    Scorer scorer;
-    Output *output = context->comm->rank == 0 ? begin_output(job, context, error) : NULL;
-    if (!comm_agree(context->comm, error) ||
-        !fitted_fetch(context, job->arguments.items[0], &fitted, error))
+    json_t *result = apply_predict(context, job->arguments.items[0], data_after_run(job), error);
+    if (!result)
         return NULL;
-    DataRequest request = data_after_run(job);
-    request.for_prediction = true;
-    Dataset *dataset = fitted_open_data(context, &fitted, request, error);
-    int64_t blank;
-    if (!dataset || !scorer_init(&scorer, context, &fitted, dataset, error) ||
-        !scorer_write_predictions(&scorer, output, &blank, error))
-        return NULL;
-    if (blank)
-        log_line(&context->log, "%lld rows have a missing value, and so no prediction",
-                 (long long)blank);
-    json_t *result =
-        json_pooled(context->pool, json_pack("{sI,sI}", "rows", (json_int_t)dataset->total,
-                                             "rows_without_prediction", (json_int_t)blank));
-    return with_text(result, pool_format(context->pool, "%s: %zu predictions", job->settings.output,
-                                         dataset->total));
+    const char *made =
+        text_count(context->pool, (int64_t)json_get_real(result, "rows"), "prediction");
+    return with_text(result, pool_format(context->pool, "%s: %s", job->settings.output, made));
 }
 
 static json_t *run_info(scree_job *job, Context *context, Error *error) {
@@ -115,7 +72,8 @@ static json_t *run_info(scree_job *job, Context *context, Error *error) {
 }
 
 static json_t *run_convert(scree_job *job, Context *context, Error *error) {
-    Output *output = begin_output(job, context, error);
+    Output *output = output_begin(job->settings.output, job->arguments, job->settings.overwrite,
+                                  context->pool, error);
     json_t *result =
         output ? convert_files(context, job->arguments, output->temporary, error) : NULL;
     return result && output_commit(output, error) ? result : NULL;
@@ -162,88 +120,97 @@ static json_t *run_scale(scree_job *job, Context *context, Error *error) {
 }
 
 const Command command_table[] = {
-    {{"train", "DATA... -o RUN.h5", "fit a model",
-      "scree train data.h5 -o run.h5\n"
-      "scree train wine.csv --y quality --model linear --l1 0.01 -o run.h5\n"
-      "scree train decay.csv --formula 'y = a*exp(-b*x)' --init a=1,b=0.1 -o run.h5\n"
-      "mpirun -n 4 scree train data.h5 --model mlp --hidden 256,128 --epochs 10 --resume -o "
-      "run.h5\n",
-      true},
-     FOR_TRAIN,
-     1,
-     SIZE_MAX,
-     run_train,
-     true},
-    {{"minimize", "-o RUN.h5", "minimise a plain function",
-      "scree minimize --objective '(1-x)^2 + 100*(y-x^2)^2' --init x=-1.2,y=1 -o run.h5\n"
-      "mpirun -n 8 scree minimize --command './simulate --fast' --init a=1,b=2 --bounds 0: -o "
-      "run.h5\n",
-      true},
-     FOR_MINIMIZE,
-     0,
-     0,
-     run_minimize,
-     true},
-    {{"eval", "RUN.h5 DATA...", "score a model on data", "scree eval run.h5 test.h5 --json\n",
-      false},
-     FOR_EVAL,
-     2,
-     SIZE_MAX,
-     run_eval,
-     true},
-    {{"predict", "RUN.h5 DATA... -o OUT.h5|OUT.csv", "write a prediction for each row",
-      "scree predict run.h5 new.csv -o predictions.csv\n", false},
-     FOR_PREDICT,
-     2,
-     SIZE_MAX,
-     run_predict,
-     true},
-    {{"info", "FILE", "summarise a run, or show what a data file holds",
-      "scree info data.h5\nscree info run.h5 --json\n", false},
-     FOR_INFO,
-     1,
-     1,
-     run_info,
-     false},
-    {{"convert", "IN... -o DATA.h5", "turn CSV, TSV, LIBSVM or IDX files into HDF5",
-      "scree convert table.csv.gz -o table.h5\n"
-      "scree convert train-images-idx3-ubyte.gz train-labels-idx1-ubyte.gz -o train.h5\n",
-      false},
-     FOR_CONVERT,
-     1,
-     SIZE_MAX,
-     run_convert,
-     false},
-    {{"synth", "KIND --rows N --features D -o DATA.h5", "make seeded test data of any size",
-      "scree synth logistic --rows 1e6 --features 100 -o data.h5\n", false},
-     FOR_SYNTH,
-     1,
-     1,
-     run_synth,
-     false},
-    {{"report", "RUN.h5... -o REPORT.html", "plot one run, or compare several",
-      "scree report run.h5 -o run.html\nscree report adam.h5 lbfgs.h5 -o compared.html\n", false},
-     FOR_REPORT,
-     1,
-     SIZE_MAX,
-     run_report,
-     false},
-    {{"scale", "--ranks 1,2,4 -o DIR -- train ...",
-      "time a run on several rank counts, and say what limits it",
-      "scree scale --ranks 1,2,4 -o study -- train data.h5 --model mlp --epochs 2\n"
-      "scree scale --nodes 1,2,4 --ranks-per-node 32 --submit -o study -- train data.h5\n"
-      "scree scale -o study\n",
-      true},
-     FOR_SCALE,
-     0,
-     SIZE_MAX,
-     run_scale,
-     false},
-    {{"export", "RUN.h5 -o MODEL.onnx", "write the model for other runtimes",
-      "scree export run.h5 -o model.onnx\n", false},
-     FOR_EXPORT,
-     1,
-     1,
-     run_export,
-     false},
-    {{0}, 0, 0, 0, NULL, false}};
+    {.info = {.name = "train",
+              .usage = "DATA... -o RUN.h5",
+              .summary = "fit a model",
+              .examples =
+                  "scree train data.h5 -o run.h5\n"
+                  "scree train wine.csv --y quality --model linear --l1 0.01 -o run.h5\n"
+                  "scree train decay.csv --formula 'y = a*exp(-b*x)' --init a=1,b=0.1 -o run.h5\n"
+                  "mpirun -n 4 scree train data.h5 --model mlp --hidden 256,128 --epochs 10 "
+                  "--resume -o run.h5\n",
+              .stoppable = true},
+     .mask = FOR_TRAIN,
+     .arguments = {1, SIZE_MAX},
+     .run = run_train,
+     .collective = true},
+    {.info =
+         {.name = "minimize",
+          .usage = "-o RUN.h5",
+          .summary = "minimise a plain function",
+          .examples =
+              "scree minimize --objective '(1-x)^2 + 100*(y-x^2)^2' --init x=-1.2,y=1 -o run.h5\n"
+              "mpirun -n 8 scree minimize --command './simulate --fast' --init a=1,b=2 --bounds 0: "
+              "-o run.h5\n",
+          .stoppable = true},
+     .mask = FOR_MINIMIZE,
+     .run = run_minimize,
+     .collective = true},
+    {.info = {.name = "eval",
+              .usage = "RUN.h5 DATA...",
+              .summary = "score a model on data",
+              .examples = "scree eval run.h5 test.h5 --json\n"},
+     .mask = FOR_EVAL,
+     .arguments = {2, SIZE_MAX},
+     .run = run_eval,
+     .collective = true},
+    {.info = {.name = "predict",
+              .usage = "RUN.h5 DATA... -o OUT.h5|OUT.csv",
+              .summary = "write a prediction for each row",
+              .examples = "scree predict run.h5 new.csv -o predictions.csv\n"},
+     .mask = FOR_PREDICT,
+     .arguments = {2, SIZE_MAX},
+     .run = run_predict,
+     .collective = true},
+    {.info = {.name = "info",
+              .usage = "FILE",
+              .summary = "summarise a run, or show what a data file holds",
+              .examples = "scree info data.h5\nscree info run.h5 --json\n"},
+     .mask = FOR_INFO,
+     .arguments = {1, 1},
+     .run = run_info},
+    {.info =
+         {.name = "convert",
+          .usage = "IN... -o DATA.h5",
+          .summary = "turn CSV, TSV, LIBSVM or IDX files into HDF5",
+          .examples =
+              "scree convert table.csv.gz -o table.h5\n"
+              "scree convert train-images-idx3-ubyte.gz train-labels-idx1-ubyte.gz -o train.h5\n"},
+     .mask = FOR_CONVERT,
+     .arguments = {1, SIZE_MAX},
+     .run = run_convert},
+    {.info = {.name = "synth",
+              .usage = "KIND --rows N --features D -o DATA.h5",
+              .summary = "make seeded test data of any size",
+              .examples = "scree synth logistic --rows 1e6 --features 100 -o data.h5\n"},
+     .mask = FOR_SYNTH,
+     .arguments = {1, 1},
+     .run = run_synth},
+    {.info = {.name = "report",
+              .usage = "RUN.h5... -o REPORT.html",
+              .summary = "plot one run, or compare several",
+              .examples = "scree report run.h5 -o run.html\n"
+                          "scree report adam.h5 lbfgs.h5 -o compared.html\n"},
+     .mask = FOR_REPORT,
+     .arguments = {1, SIZE_MAX},
+     .run = run_report},
+    {.info =
+         {.name = "scale",
+          .usage = "--ranks 1,2,4 -o DIR -- train ...",
+          .summary = "time a run on several rank counts, and say what limits it",
+          .examples =
+              "scree scale --ranks 1,2,4 -o study -- train data.h5 --model mlp --epochs 2\n"
+              "scree scale --nodes 1,2,4 --ranks-per-node 32 --submit -o study -- train data.h5\n"
+              "scree scale -o study\n",
+          .stoppable = true},
+     .mask = FOR_SCALE,
+     .arguments = {0, SIZE_MAX},
+     .run = run_scale},
+    {.info = {.name = "export",
+              .usage = "RUN.h5 -o MODEL.onnx",
+              .summary = "write the model for other runtimes",
+              .examples = "scree export run.h5 -o model.onnx\n"},
+     .mask = FOR_EXPORT,
+     .arguments = {1, 1},
+     .run = run_export},
+    {.info.name = NULL}};

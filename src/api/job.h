@@ -32,8 +32,10 @@ struct scree_job {
 
 typedef struct {
     scree_command_info info;
-    unsigned mask;                          /* its FOR_ flag */
-    size_t least_arguments, most_arguments; /* beside rows in memory */
+    unsigned mask; /* its FOR_ flag */
+    struct {
+        size_t least, most;
+    } arguments; /* rows in memory count as one */
     /* Gives the result, from the context's pool; its "text" member, if any, is for people. */
     json_t *(*run)(scree_job *job, Context *context, Error *error);
     bool collective; /* else rank 0 runs it alone */

@@ -9,12 +9,12 @@
 
 static bool check_arguments(const scree_job *job, const Command *command, Error *error) {
     size_t count = job->arguments.count + (job->training.rows && command->mask & FOR_DATA);
-    if (count < command->least_arguments)
+    if (count < command->arguments.least)
         return fail_usage(error, "an argument is missing: scree %s %s", command->info.name,
                           command->info.usage);
-    return job->arguments.count <= command->most_arguments ||
+    return job->arguments.count <= command->arguments.most ||
            fail_usage(error, "'%s' is one argument too many: scree %s %s",
-                      job->arguments.items[command->most_arguments], command->info.name,
+                      job->arguments.items[command->arguments.most], command->info.name,
                       command->info.usage);
 }
 
@@ -48,8 +48,11 @@ static void run_command(scree_job *job, const char *name, Pool *pool, Error *err
     if (!comm_agree(comm, error) || !command)
         return;
     gemm_prepare();
-    Context context = {comm, pool, &job->settings, job->settings.quiet ? (Log){0} : job->log, 1, 1};
-    context.cores = launch_cores(comm);
+    Context context = {.comm = comm,
+                       .pool = pool,
+                       .settings = &job->settings,
+                       .log = job->settings.quiet ? (Log){0} : job->log,
+                       .cores = launch_cores(comm)};
     context.threads = launch_thread_count(context.cores, job->settings.threads, &context.log);
     keep_result(job, command->collective ? command->run(job, &context, error)
                                          : run_on_rank_0(job, command, context, error));

@@ -47,15 +47,15 @@ static void print_result(scree_job *job, scree_status status) {
         fprintf(stderr, "scree: %s%s\n", failed ? "error: " : "", scree_job_error(job));
 }
 
-static int run(scree_job *job, int count, char **words) {
+static int run(scree_job *job, const char *command, int count, char **words) {
     ProgressView view = {0};
-    scree_job_parse(job, words[1], count - 2, (const char *const *)words + 2);
+    scree_job_parse(job, command, count, (const char *const *)words);
     if (scree_job_speaks(job) && !scree_job_has(job, "quiet"))
         progress_attach(&view, job);
     signalled_job = job;
     if (signalled)
         scree_job_stop(job);
-    scree_status status = scree_job_run(job, words[1]);
+    scree_status status = scree_job_run(job, command);
     signalled_job = NULL;
     progress_clear(&view);
     if (scree_job_speaks(job))
@@ -64,6 +64,28 @@ static int run(scree_job *job, int count, char **words) {
         return (int)status;
     fputs("scree: error: the result could not be written to standard output\n", stderr);
     return SCREE_FAILED;
+}
+
+/* For a name that is no command, running it gives the message. */
+static int help(scree_job *job, const char *name) {
+    scree_command_info command;
+    if (name && *name != '-' && !find_command(name, &command))
+        return run(job, name, 0, NULL);
+    if (scree_job_speaks(job))
+        print_help(stdout, name);
+    return SCREE_OK;
+}
+
+static int respond(scree_job *job, int count, char **words) {
+    if (asks_for_help(count, words))
+        return help(job, asks_for_help(2, words) ? words[2] : words[1]);
+    if (count > 1 && !is(words[1], "--version"))
+        return run(job, words[1], count - 2, words + 2);
+    if (scree_job_speaks(job) && count > 1)
+        fputs(scree_job_version(job), stdout);
+    else if (scree_job_speaks(job))
+        print_help(stderr, NULL);
+    return count > 1 ? SCREE_OK : SCREE_USAGE;
 }
 
 int main(int count, char **words) {
@@ -79,17 +101,7 @@ int main(int count, char **words) {
         fputs("scree: error: out of memory\n", stderr);
         return SCREE_FAILED;
     }
-    int status = count > 1 ? SCREE_OK : SCREE_USAGE;
-    if (count < 2 || asks_for_help(count, words)) {
-        const char *topic = count > 2 && is(words[1], "help") ? words[2] : words[count > 1];
-        if (scree_job_speaks(job))
-            print_help(count > 1 ? stdout : stderr, topic);
-    } else if (is(words[1], "--version")) {
-        if (scree_job_speaks(job))
-            fputs(scree_job_version(job), stdout);
-    } else {
-        status = run(job, count, words);
-    }
+    int status = respond(job, count, words);
     fflush(stdout);
     scree_job_free(job);
     return status;

@@ -32,6 +32,29 @@ json_t *json_text(const char *text) {
     return string;
 }
 
+json_t *json_texts(TextList texts) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < texts.count; i++)
+        json_array_append_new(array, json_text(texts.items[i]));
+    return array;
+}
+
+void json_set_real(json_t *object, const char *key, double value) {
+    json_object_set_new(object, key, json_finite(value));
+}
+
+void json_set_count(json_t *object, const char *key, size_t count) {
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+void json_set_text(json_t *object, const char *key, const char *text) {
+    json_object_set_new(object, key, json_text(text));
+}
+
+void json_set_flag(json_t *object, const char *key, bool flag) {
+    json_object_set_new(object, key, json_boolean(flag));
+}
+
 double json_get_real(const json_t *object, const char *key) {
     const json_t *member = json_object_get(object, key);
     return json_is_number(member) ? json_number_value(member) : NAN;

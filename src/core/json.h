@@ -2,7 +2,7 @@
 #ifndef SCREE_CORE_JSON_H
 #define SCREE_CORE_JSON_H
 
-#include "core/pool.h"
+#include "core/text.h"
 
 #include <jansson.h>
 
@@ -12,6 +12,12 @@ json_t *json_pooled(Pool *pool, json_t *value);
 json_t *json_finite(double value);
 /* A string, or null for NULL. A file name that is not UTF-8 gets ? for its other bytes. */
 json_t *json_text(const char *text);
+json_t *json_texts(TextList texts);
+/* Each sets one member. A number that is not finite, or a text that is NULL, is null. */
+void json_set_real(json_t *object, const char *key, double value);
+void json_set_count(json_t *object, const char *key, size_t count);
+void json_set_text(json_t *object, const char *key, const char *text);
+void json_set_flag(json_t *object, const char *key, bool flag);
 /* The member as a number; NaN when it is absent or null. */
 double json_get_real(const json_t *object, const char *key);
 /* The member as text, or NULL. */

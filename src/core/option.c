@@ -56,12 +56,7 @@ static bool parse_choice(const Option *option, Pool *pool, const char *value, co
             *field = choices.items[i];
             return true;
         }
-    error_set(error, SCREE_USAGE, "--%s is '%s' but must be one of %s", option->name, value,
-              text_join(pool, choices, ", ", choices.count));
-    const char *nearest = text_nearest(choices, value);
-    if (nearest)
-        error_append(error, "; did you mean %s?", nearest);
-    return false;
+    return text_refuse_choice(option->name, value, choices, pool, error);
 }
 
 /* Gives the rule that the value breaks, or NULL. */

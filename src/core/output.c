@@ -31,10 +31,9 @@ static const char *base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-static int open_folder_of(const char *path) {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
-    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+static const char *folder_of(const char *path, char name[PATH_MAX]) {
+    snprintf(name, PATH_MAX, "%.*s.", (int)(base_name(path) - path), path);
+    return name;
 }
 
 /* Unlike realpath, this follows a link to a file that does not exist yet. */
@@ -80,11 +79,10 @@ const char *output_check(const char *path, TextList inputs, bool overwrite, Pool
 }
 
 static void clear_temporaries(const char *path, bool of_any_process) {
-    int descriptor = open_folder_of(path);
-    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
+    char name[PATH_MAX], prefix[PATH_MAX];
+    DIR *folder = opendir(folder_of(path, name));
     if (!folder)
         return;
-    char prefix[PATH_MAX];
     snprintf(prefix, sizeof prefix, "%s%s", base_name(path), temporary_mark);
     size_t length = strlen(prefix);
     for (const struct dirent *file; (file = readdir(folder));) {
@@ -93,7 +91,7 @@ static void clear_temporaries(const char *path, bool of_any_process) {
         const char *writer = file->d_name + length;
         size_t digits = strspn(writer, "0123456789");
         if (of_any_process ? digits && writer[digits] == '@' : process_has_ended(writer))
-            unlinkat(descriptor, file->d_name, 0);
+            unlinkat(dirfd(folder), file->d_name, 0);
     }
     closedir(folder);
 }
@@ -149,6 +147,8 @@ bool output_commit(Output *output, Error *error) {
         return false;
     if (rename(output->temporary, output->path) != 0)
         return output_failed(output->path, error);
-    int folder = open_folder_of(output->path); /* needs the right to list it, which may be absent */
+    /* This needs the right to list the folder, which may be absent. */
+    char name[PATH_MAX];
+    int folder = open(folder_of(output->path, name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return folder < 0 || close_after(sync_file(folder), folder, output, error);
 }

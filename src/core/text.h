@@ -21,12 +21,22 @@ static inline bool text_is(const char *text, const char *other) {
 TextList text_split(Pool *pool, const char *text, char separator);
 /* Appends a copy. */
 void text_list_add(Pool *pool, TextList *list, const char *text);
+/* Appends the item itself, which must last as long as the list. */
+void text_list_borrow(Pool *pool, TextList *list, const char *item);
+#define text_list_format(pool, list, ...) \
+    text_list_borrow(pool, list, pool_format(pool, __VA_ARGS__))
 /* "a, b, c", or "a, b, ... (12 more)" past `most` items. */
 const char *text_join(Pool *pool, TextList list, const char *separator, size_t most);
 /* The index of `text`, or list.count. */
 size_t text_find(TextList list, const char *text);
+/* "1 rank", "2 ranks". */
+const char *text_count(Pool *pool, int64_t count, const char *noun);
+
 /* The item that `text` is most likely a mistyping of, or NULL when none is close. */
 const char *text_nearest(TextList list, const char *text);
+/* The usage error for an option's value that is none of its choices. Gives false. */
+bool text_refuse_choice(const char *option, const char *value, TextList choices, Pool *pool,
+                        Error *error);
 
 /* Each reads the whole text or fails. */
 bool text_to_real(const char *text, double *value);

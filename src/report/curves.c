@@ -2,6 +2,7 @@
 #include "report/sections.h"
 
 #include "core/sizes.h"
+#include "train/status.h"
 
 enum { FEW_POINTS = 40, SMOOTHING_WINDOWS = 50 };
 
@@ -13,13 +14,13 @@ TraceColumnData trace_column(const Fitted *run, const char *name) {
     return (TraceColumnData){values, values ? count : 0};
 }
 
-bool run_used_batches(const Fitted *run) {
+static bool run_used_batches(const Fitted *run) {
     return run->settings.batch > 0 &&
            (double)run->settings.batch < json_get_real(run->summary, "rows");
 }
 
 /* A trailing mean whose window grows with the run, so that the steep start keeps its shape. */
-const double *smoothed_loss(const Fitted *run) {
+static const double *smoothed_loss(const Fitted *run) {
     TraceColumnData loss = trace_column(run, "loss");
     double *smooth = run_used_batches(run) ? POOL_NEW(run->record.pool, double, loss.count) : NULL;
     for (size_t i = 0; smooth && i < loss.count; i++) {
@@ -81,7 +82,7 @@ static void write_costs(const Html *html, const Fitted *runs, size_t count,
     /* The lowest loss that all runs reach, but for those that got nowhere. */
     double common = -INFINITY;
     for (size_t r = 0; r < count; r++)
-        if (losses[r] && !text_is(json_get_text(runs[r].summary, "status"), "diverged"))
+        if (losses[r] && run_status_of(runs[r].summary) != RUN_DIVERGED)
             common = fmax(common, lowest_loss(&runs[r], losses[r]));
     common += 1e-9 * fabs(common);
     html_element(html, "h2", "Cost to reach a loss of %.6g", common);

@@ -15,11 +15,7 @@ json_t *export_onnx(Context *context, const char *run_path, Error *error) {
 
 #include "core/output.h"
 #include "report/onnx/graph.h"
-#include "store/run_file.h"
 #include "train/fitted.h"
-
-#include <errno.h>
-#include <stdio.h>
 
 enum { MOST_NAMED_FEATURES = 100000 };
 
@@ -112,11 +108,8 @@ static void add_classes(OnnxGraph *graph, OnnxValue z, const Fitted *fitted, Onn
 }
 
 static void add_names(OnnxGraph *graph, const char *key, TextList names, Pool *pool) {
-    json_t *array = json_pooled(pool, json_array());
-    for (size_t i = 0; i < names.count; i++)
-        json_array_append_new(array, json_text(names.items[i]));
     if (names.count)
-        onnx_metadata(graph, key, json_print(pool, array));
+        onnx_metadata(graph, key, json_print(pool, json_pooled(pool, json_texts(names))));
 }
 
 static const void *encode(const Fitted *fitted, OnnxType type, size_t *size, Pool *pool,
@@ -139,8 +132,7 @@ static const void *encode(const Fitted *fitted, OnnxType type, size_t *size, Poo
 }
 
 static bool load(const char *path, Fitted *fitted, Pool *pool, Error *error) {
-    Record record = {.pool = pool};
-    if (!run_file_read(path, &record, error) || !fitted_from_record(path, record, fitted, error))
+    if (!fitted_read(path, fitted, pool, error))
         return false;
     if (fitted->settings.formula || fitted->settings.plugin)
         return fail(error,
@@ -148,15 +140,6 @@ static bool load(const char *path, Fitted *fitted, Pool *pool, Error *error) {
                     "parameters of this one",
                     path);
     return fitted_build(fitted, NULL, NULL, error);
-}
-
-static bool save(Output *output, const void *bytes, size_t size, Error *error) {
-    FILE *file = fopen(output->temporary, "wbe");
-    bool written = file && fwrite(bytes, 1, size, file) == size;
-    if (!file || fclose(file) != 0 || !written)
-        return fail(error, "%s: cannot write (%s); free some space or write elsewhere",
-                    output->path, strerror(errno));
-    return output_commit(output, error);
 }
 
 json_t *export_onnx(Context *context, const char *run_path, Error *error) {
@@ -170,7 +153,7 @@ json_t *export_onnx(Context *context, const char *run_path, Error *error) {
     if (!output || !load(run_path, &fitted, pool, error))
         return NULL;
     const void *bytes = encode(&fitted, doubles ? ONNX_DOUBLE : ONNX_FLOAT, &size, pool, error);
-    if (!bytes || !save(output, bytes, size, error))
+    if (!bytes || !output_fill(output, bytes, size, error) || !output_commit(output, error))
         return NULL;
     const char *text = pool_format(
         pool, "%s: the %s model, from x (%s, rows by %zu) to prediction%s", output->path,

@@ -57,17 +57,21 @@ static Series trace_curve(const Sample *sample, const double *x, size_t target, 
     return (Series){"fit", xs, ys, xs && ys ? CURVE_POINTS : 0, MARK_SOLID, 1};
 }
 
+static const char *target_name(const Fitted *fitted, size_t target, Pool *pool) {
+    const char *formula = fitted->settings.formula, *equals = formula ? strchr(formula, '=') : NULL;
+    TextList names = fitted->schema->target_names;
+    if (equals)
+        return pool_format(pool, "%.*s", (int)(equals - formula), formula);
+    return target < names.count ? names.items[target] : "y";
+}
+
 static void write_target(const Html *html, const Sample *sample, const double *columns,
                          size_t target) {
     const Fitted *fitted = sample->scorer->fitted;
     const Schema *schema = fitted->schema;
     size_t count = sample->rows.count;
     const double *actual = columns + (1 + 2 * target) * count, *predicted = actual + count;
-    const char *formula = fitted->settings.formula;
-    const char *name = formula
-                           ? pool_format(html->pool, "%.*s", (int)strcspn(formula, "="), formula)
-                       : target < schema->target_names.count ? schema->target_names.items[target]
-                                                             : "y";
+    const char *name = target_name(fitted, target, html->pool);
     bool curve = schema->features == 1 && !sample->scorer->dataset->sparse;
     const double *across = curve ? columns : predicted;
     Axis range = {0},

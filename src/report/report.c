@@ -83,8 +83,7 @@ json_t *report_write(Context *context, TextList run_paths, Error *error) {
     }
     Fitted *runs = pool_object(context->pool, run_paths.count * sizeof *runs, error);
     TextList inputs = {0};
-    if (settings->plugin)
-        text_list_add(context->pool, &inputs, settings->plugin);
+    text_list_borrow(context->pool, &inputs, settings->plugin);
     for (size_t i = 0; i < run_paths.count; i++) {
         if (!runs || !fitted_fetch(context, run_paths.items[i], &runs[i], error))
             return NULL;

@@ -11,9 +11,6 @@ typedef struct {
 } TraceColumnData;
 
 TraceColumnData trace_column(const Fitted *run, const char *name);
-bool run_used_batches(const Fitted *run);
-/* The loss, averaged over neighbouring rows where it is that of mini-batches. */
-const double *smoothed_loss(const Fitted *run);
 
 void write_outcome(const Html *html, const Fitted *run);
 void write_parameters(const Html *html, const Fitted *run);

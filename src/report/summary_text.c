@@ -10,8 +10,7 @@ typedef struct {
     TextList lines;
 } Page;
 
-#define LINE(page, ...) \
-    text_list_add((page)->pool, &(page)->lines, pool_format((page)->pool, __VA_ARGS__))
+#define LINE(page, ...) text_list_format((page)->pool, &(page)->lines, __VA_ARGS__)
 
 static const char *text_of(const json_t *object, const char *key) {
     return text_or(json_get_text(object, key), "");
@@ -29,9 +28,8 @@ static const char *pairs(Page *page, json_t *object, const char *link, size_t mo
     json_t *value;
     json_object_foreach(object, key, value) {
         if (json_is_real(value) || json_is_null(value) || json_number_value(value) != 0)
-            text_list_add(page->pool, &items,
-                          pool_format(page->pool, "%s%s%s", key, link,
-                                      number(page, object, key, json_is_integer(value) ? 17 : 6)));
+            text_list_format(page->pool, &items, "%s%s%s", key, link,
+                             number(page, object, key, json_is_integer(value) ? 17 : 6));
     }
     return text_join(page->pool, items, ", ", most);
 }
@@ -132,10 +130,16 @@ static void add_time(Page *page, const json_t *summary) {
             number(page, summary, "ranks", 17));
 }
 
+const char *outcome_text(const json_t *summary, Pool *pool) {
+    const char *status = text_of(summary, "status"), *reason = text_of(summary, "stop_reason");
+    if (strncmp(reason, status, strlen(status)) == 0) /* as in "diverged at step 9" */
+        return reason;
+    return pool_format(pool, "%s%s%s", status, *reason ? ": " : "", reason);
+}
+
 const char *run_summary_text(json_t *summary, Pool *pool) {
     Page page = {.pool = pool};
-    const char *reason = text_of(summary, "stop_reason");
-    LINE(&page, "%s%s%s", text_of(summary, "status"), *reason ? ": " : "", reason);
+    LINE(&page, "%s", outcome_text(summary, pool));
     LINE(&page, "model       %s, by %s", text_of(summary, "model"), text_of(summary, "optimizer"));
     bool has_rows = json_get_real(summary, "rows") > 0;
     if (has_rows)
@@ -144,9 +148,13 @@ const char *run_summary_text(json_t *summary, Pool *pool) {
                  ? pool_format(pool, ", and %s left out for missing values",
                                number(&page, summary, "rows_dropped", 17))
                  : "");
-    LINE(&page, "updates     %s, in %s %s", number(&page, summary, "updates", 17),
-         number(&page, summary, has_rows ? "passes" : "evaluations", has_rows ? 4 : 17),
-         has_rows ? "passes" : "evaluations");
+    const char *unit = has_rows ? "passes" : "evaluations";
+    double work = json_get_real(summary, unit);
+    LINE(&page, "updates     %s, in %.*g %s", number(&page, summary, "updates", 17),
+         work < 1e3 ? 4 : 15, work < 1e3 ? work : round(work),
+         work != 1  ? unit
+         : has_rows ? "pass"
+                    : "evaluation");
     LINE(&page, "objective   %s", number(&page, summary, "objective", 11));
     if (json_object_get(summary, "best_update"))
         LINE(&page, "kept        the best model, from update %s",

@@ -4,6 +4,8 @@
 
 #include "core/json.h"
 
+/* The status, and the reason for it. */
+const char *outcome_text(const json_t *summary, Pool *pool);
 const char *run_summary_text(json_t *summary, Pool *pool);
 const char *metrics_text(json_t *metrics, Pool *pool);
 /* As "a=1, b=2", of the first few. */

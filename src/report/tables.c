@@ -29,9 +29,7 @@ static void write_numbers(const Html *html, const json_t *object, const char *pr
 
 void write_outcome(const Html *html, const Fitted *run) {
     const json_t *summary = run->summary, *notes = json_object_get(summary, "notes");
-    const char *reason = text_or(json_get_text(summary, "stop_reason"), "");
-    html_element(html, "p class=lead", "%s%s%s.", text_or(json_get_text(summary, "status"), ""),
-                 *reason ? ": " : "", reason);
+    html_element(html, "p class=lead", "%s.", outcome_text(summary, html->pool));
     html_table_begin(html, NULL);
     write_pair(html, "model",
                text_or(run->settings.formula, text_or(run->settings.objective, run->name)));
@@ -94,7 +92,7 @@ void write_parameters(const Html *html, const Fitted *run) {
     for (size_t i = 0; i < json_array_size(minima); i++) {
         json_t *minimum = json_array_get(minima, i);
         const char *place = named_numbers_text(json_object_get(minimum, "params"), html->pool);
-        json_object_set_new(minimum, "place", json_text(place));
+        json_set_text(minimum, "place", place);
     }
     write_list(html, "Minima", minima, "at|objective|times found", "place objective count");
 }

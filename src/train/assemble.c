@@ -6,10 +6,14 @@
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
 
-#include <inttypes.h>
-
 static Task task_of_loss(const char *loss) {
     return !loss ? TASK_INFER : text_is(loss, "cross-entropy") ? TASK_CLASSES : TASK_REGRESSION;
+}
+
+static const char *default_model(const Schema *schema, const Settings *given) {
+    if (schema->task == TASK_CLASSES)
+        return schema->class_names.count > 2 ? "softmax" : "logistic";
+    return text_is(given->loss, "poisson") ? "poisson" : "linear";
 }
 
 static bool open_validation_file(Run *run, DataRequest request, Error *error) {
@@ -54,24 +58,8 @@ static bool open_data(Run *run, Error *error) {
             return false;
         run->timing.read += run->held_out->read_seconds;
     }
-    const Schema *schema = problem->dataset->schema;
-    if (!problem->name)
-        problem->name = schema->task != TASK_CLASSES
-                            ? (text_is(given->loss, "poisson") ? "poisson" : "linear")
-                        : schema->class_names.count > 2 ? "softmax"
-                                                        : "logistic";
+    problem->name = text_or(problem->name, default_model(problem->dataset->schema, given));
     return true;
-}
-
-static bool check_same_data(const Run *run, Error *error) {
-    const Dataset *dataset = run->problem.dataset;
-    const char *before = record_text(&run->previous, "/data/fingerprint");
-    return !run->previous.first || !dataset ||
-           text_is(before, pool_format(run->context->pool, "%016" PRIx64, dataset->fingerprint)) ||
-           fail(error,
-                "%s: cannot resume, since the data in %s are not those that the run began with; "
-                "restore them, or start a new run with --init-from",
-                run->given.output, dataset->source);
 }
 
 static bool plan(Run *run, Error *error) {
@@ -167,7 +155,7 @@ bool run_assemble(Run *run, Error *error) {
     run->timing.train_began = fmin(began + slowest_read, clock_now());
     run->timing.comm_began = context->comm->seconds;
 
-    if (!check_same_data(run, error) || !plan(run, error) || !align_shards(run, error))
+    if (!run_check_same_data(run, error) || !plan(run, error) || !align_shards(run, error))
         return false;
     problem->family->build(problem, error);
     if (!comm_agree(context->comm, error))

@@ -5,7 +5,6 @@
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -13,10 +12,6 @@ void run_point(const Run *run, bool best, double *x) {
     bool kept = best && run_has_best(run);
     for (size_t i = 0; i < run->problem.objective->size; i++)
         x[i] = kept ? run->best[i] : real_get(run->solve.x, run->precision, i);
-}
-
-static const char *state_path(const StateArray *array, Pool *pool) {
-    return pool_format(pool, "/state/%s", array->name);
 }
 
 static TextList absolute_paths(TextList paths, Pool *pool) {
@@ -35,8 +30,7 @@ void run_record(const Run *run, const double *params, const TraceRow *closing, R
     store_settings(record, GIVEN_SETTINGS, &run->given);
     store_model(record, &run->problem, params);
     if (dataset)
-        record_put_text(record, "/data/fingerprint",
-                        pool_format(record->pool, "%016" PRIx64, dataset->fingerprint));
+        record_put_text(record, "/data/fingerprint", fingerprint_text(dataset, record->pool));
     if (run->request->paths.count)
         record_put_texts(record, "/data/files", absolute_paths(run->request->paths, record->pool));
     trace_store(&run->trace, closing, record);
@@ -83,27 +77,4 @@ bool run_checkpoint(Run *run, Error *error) {
     bool written = run_write(run, &record, summary, error);
     pool_release(&pool);
     return written;
-}
-
-bool run_restore(Run *run, Error *error) {
-    const Record *record = &run->previous;
-    for (const StateArray *array = run->state.arrays; array; array = array->next) {
-        const char *path = state_path(array, record->pool);
-        const Entry *entry = record_find(record, path);
-        if (!entry && array->data == run->best) /* --patience is new */
-            continue;
-        if (!entry || !entry->data || entry->type != array->type || entry->count != array->count)
-            return fail(error,
-                        "%s: cannot resume, since %s is missing or of another size; start a "
-                        "new run with --init-from",
-                        run->given.output, path);
-        memcpy(array->data, entry->data, array->count * element_size(array->type));
-    }
-    if (!record_find(record, "/state/run/best_x") || !run->best) {
-        run->progress.best_loss = INFINITY;
-        run->progress.best_update = run->progress.stale_epochs = 0;
-    }
-    return (run->progress.updates >= 0 && trace_restore(&run->trace, record)) ||
-           fail(error, "%s: its trace is damaged; start a new run with --init-from",
-                run->given.output);
 }

@@ -90,7 +90,7 @@ static bool add_error_bars(Problem *problem, Conclusion *conclusion, TextList na
                .normal_count = active.count};
     if (!error_bars_compute(&fit, bars, pool, error))
         return false;
-    json_object_set_new(summary, "degrees_of_freedom", json_finite(bars->degrees_of_freedom));
+    json_set_real(summary, "degrees_of_freedom", bars->degrees_of_freedom);
     if (isfinite(bars->scatter))
         json_object_set_new(summary, fit.known_sigma ? "reduced_chi_square" : "residual_sd",
                             json_real(fit.known_sigma ? bars->scatter : sqrt(bars->scatter)));
@@ -121,12 +121,14 @@ bool report_coefficients(Problem *problem, Conclusion *conclusion, TextList name
     for (size_t i = 0; i < size; i++) {
         double deviation = bars.covariance ? sqrt(bars.covariance[i * size + i]) : NAN;
         double reach = bars.quantile * deviation;
-        json_array_append_new(
-            table,
-            json_pack("{so so so so so}", "name", json_text(names.items[i]), "value",
-                      json_finite(values[i]), "std_error", json_finite(deviation), "low",
-                      json_finite(values[i] - reach), "high", json_finite(values[i] + reach)));
-        json_object_set_new(errors, names.items[i], json_finite(deviation));
+        json_t *row = json_object();
+        json_set_text(row, "name", names.items[i]);
+        json_set_real(row, "value", values[i]);
+        json_set_real(row, "std_error", deviation);
+        json_set_real(row, "low", values[i] - reach);
+        json_set_real(row, "high", values[i] + reach);
+        json_array_append_new(table, row);
+        json_set_real(errors, names.items[i], deviation);
     }
     json_object_set_new(conclusion->summary, "coefficients", table);
     if (scalars.count)

@@ -73,8 +73,8 @@ static bool conclude(Run *run, const Final *final, json_t *summary, Record *reco
     if (conclusion.verdict == VERDICT_STALLED) {
         run->status = RUN_NOT_CONVERGED;
         run->reason = conclusion.reason;
-        json_object_set_new(summary, "status", json_string(run_status_name(run->status)));
-        json_object_set_new(summary, "stop_reason", json_text(run->reason));
+        json_set_text(summary, "status", run_status_name(run->status));
+        json_set_text(summary, "stop_reason", run->reason);
     }
     return true;
 }

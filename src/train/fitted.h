@@ -20,8 +20,6 @@ typedef struct {
     BlockFormat scaling;  /* from /scaling, where the run has it */
 } Fitted;
 
-/* Collective. Hands rank 0's record, or its error, to all ranks. */
-bool record_share(Comm *comm, Record *record, Error *error);
 /* Collective. Rank 0 reads a run file, and all ranks get it but for its /state. */
 bool fitted_fetch(Context *context, const char *path, Fitted *fitted, Error *error);
 /* Local: without MPI. */

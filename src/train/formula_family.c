@@ -71,31 +71,16 @@ static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     return assemble(spec, NULL, &formula, pool, error);
 }
 
-static bool is_batched(const Settings *settings) {
-    return settings->batch > 0 && settings->batch != ALL_ROWS;
-}
-
-static const char *pick_optimizer(const Settings *settings, size_t size) {
-    if (is_batched(settings))
-        return "adam";
-    if (settings->l1 > 0)
-        return "fista";
-    if (!isnan(settings->lr))
-        return "gd";
-    return size <= MOST_FOR_MATRICES ? "lm" : "newton-cg";
-}
-
 static bool plan(Problem *problem, Error *error) {
     Settings *settings = &problem->settings;
     size_t rows = problem->dataset->total;
     size_t size = text_split(problem->context->pool, settings->init, ',').count;
-    if (!settings->optimizer || text_is(settings->optimizer, "auto"))
-        settings->optimizer = pick_optimizer(settings, size);
+    problem_plan_optimizer(problem, size <= MOST_FOR_MATRICES ? "lm" : "newton-cg");
     const Method *method = method_find(settings->optimizer);
     if (method && method->order == 1 && method->traits & METHOD_BATCHES &&
         !text_is(method->name, "gd") && rows > MOST_UNBATCHED)
         settings->batch = count_or(settings->batch, DEFAULT_BATCH);
-    if (is_batched(settings) && (size_t)settings->batch < rows) {
+    if (problem_is_batched(problem)) {
         size_t updates = divide_up(rows, (size_t)settings->batch);
         if (settings->steps < 0)
             settings->epochs = count_or(settings->epochs, (int64_t)divide_up(UPDATES, updates));

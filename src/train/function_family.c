@@ -78,32 +78,24 @@ static bool build(Problem *problem, Error *error) {
     return comm_agree(problem->context->comm, error) && problem->objective;
 }
 
-static const char *pick_optimizer(const Objective *objective, const Settings *settings) {
-    bool gradient = objective->offers & OFFERS_GRADIENT;
-    if (settings->l1 > 0)
-        return gradient ? "fista" : "nelder-mead";
-    if (!gradient)
-        return "fd";
-    if (!isnan(settings->lr))
-        return "gd";
-    return objective->offers & OFFERS_HESSIAN && objective->size <= MOST_FOR_NEWTON ? "newton"
-                                                                                    : "lbfgs";
-}
-
 static bool plan(Problem *problem, Error *error) {
-    Settings *settings = &problem->settings;
     if (!build(problem, error))
         return false;
-    if (!settings->optimizer || text_is(settings->optimizer, "auto"))
-        settings->optimizer = pick_optimizer(problem->objective, settings);
+    Settings *settings = &problem->settings;
+    const Objective *objective = problem->objective;
+    bool small = objective->offers & OFFERS_HESSIAN && objective->size <= MOST_FOR_NEWTON;
+    if (objective->offers & OFFERS_GRADIENT)
+        problem_plan_optimizer(problem, small ? "newton" : "lbfgs");
+    else
+        settings->optimizer = text_or(settings->optimizer, settings->l1 > 0 ? "nelder-mead" : "fd");
     return true;
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     double rejected = ((FunctionObjective *)problem->objective)->rejected;
     if (rejected > 0)
-        json_add_note(conclusion->summary, "the command gave no value at %.0f point%s", rejected,
-                      rejected == 1 ? "" : "s");
+        json_add_note(conclusion->summary, "the command gave no value at %s",
+                      text_count(problem->context->pool, (int64_t)rejected, "point"));
     return second_opinion(problem, conclusion, false, error);
 }
 

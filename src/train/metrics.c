@@ -65,8 +65,8 @@ static void report_regression(const double *sums, size_t targets, json_t *metric
         squared += errors[k] / sums[SUM_WEIGHT] / (double)targets;
         r2 += (1 - errors[k] / spreads[k]) / (double)targets;
     }
-    json_object_set_new(metrics, "rmse", json_finite(sqrt(squared)));
-    json_object_set_new(metrics, "r2", json_finite(r2));
+    json_set_real(metrics, "rmse", sqrt(squared));
+    json_set_real(metrics, "r2", r2);
 }
 
 json_t *scorer_metrics(Scorer *scorer, Error *error) {
@@ -88,20 +88,20 @@ json_t *scorer_metrics(Scorer *scorer, Error *error) {
     const double *sums = row_sum(scorer->sum, all_rows(scorer->dataset), &summand, error);
     if (!sums)
         return NULL;
-    json_t *metrics = json_pooled(
-        context->pool, json_pack("{sI,sI,so}", "rows", (json_int_t)scorer->dataset->total,
-                                 "rows_dropped", (json_int_t)scorer->dataset->dropped, "loss",
-                                 json_finite(sums[SUM_LOSS] / sums[SUM_WEIGHT])));
+    json_t *metrics = json_pooled(context->pool, json_object());
+    json_set_count(metrics, "rows", scorer->dataset->total);
+    json_set_count(metrics, "rows_dropped", scorer->dataset->dropped);
+    json_set_real(metrics, "loss", sums[SUM_LOSS] / sums[SUM_WEIGHT]);
     if (scoring.targets) {
         report_regression(sums, scoring.targets, metrics);
         return metrics;
     }
-    json_object_set_new(metrics, "accuracy", json_finite(sums[SUM_CORRECT] / sums[SUM_WEIGHT]));
+    json_set_real(metrics, "accuracy", sums[SUM_CORRECT] / sums[SUM_WEIGHT]);
     double auc;
     if (schema->class_names.count != 2)
         return metrics;
     if (!scorer_auc(scorer, &auc, error))
         return NULL;
-    json_object_set_new(metrics, "auc", json_finite(auc));
+    json_set_real(metrics, "auc", auc);
     return metrics;
 }

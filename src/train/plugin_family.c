@@ -62,26 +62,14 @@ static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     return load_model(spec, &start, pool, error);
 }
 
-static const char *pick_optimizer(const Problem *problem) {
-    const Settings *settings = &problem->settings;
-    if ((size_t)count_or(settings->batch, ALL_ROWS) < problem->dataset->total)
-        return "adam";
-    if (settings->l1 > 0)
-        return "fista";
-    if (!isnan(settings->lr))
-        return "gd";
-    return problem->model->layout.size <= MOST_FOR_LEAST_SQUARES ? "lm" : "lbfgs";
-}
-
 /* The plan needs the model's size, so it loads it. */
 static bool plan(Problem *problem, Error *error) {
-    Settings *settings = &problem->settings;
     ModelSpec spec = problem_model_spec(problem);
     problem->model = load_model(&spec, &problem->start, problem->context->pool, error);
     if (!comm_agree(problem->context->comm, error))
         return false;
-    if (!settings->optimizer || text_is(settings->optimizer, "auto"))
-        settings->optimizer = pick_optimizer(problem);
+    problem_plan_optimizer(problem,
+                           problem->model->layout.size <= MOST_FOR_LEAST_SQUARES ? "lm" : "lbfgs");
     return true;
 }
 

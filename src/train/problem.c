@@ -1,36 +1,6 @@
 #include "train/problem.h"
 
-#include "core/sizes.h"
 #include "train/stored_model.h"
-
-const Family *family_named(const char *name) {
-    static const struct {
-        const char *name;
-        const Family *family;
-    } families[] = {{"linear", &linear_family},  {"logistic", &linear_family},
-                    {"softmax", &linear_family}, {"poisson", &linear_family},
-                    {"mlp", &mlp_family},        {"formula", &formula_family},
-                    {"plugin", &plugin_family}};
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (text_is(name, families[i].name))
-            return families[i].family;
-    return NULL;
-}
-
-const Family *family_chosen(const Settings *settings, const char **name, Error *error) {
-    if (!!settings->model + !!settings->formula + !!settings->plugin > 1) {
-        error_set(error, SCREE_USAGE, "give only one of --model, --formula and --plugin");
-        return NULL;
-    }
-    *name = settings->formula  ? "formula"
-            : settings->plugin ? "plugin"
-                               : text_or(settings->model, settings->hidden ? "mlp" : NULL);
-    if ((settings->hidden || settings->activation) && !text_is(*name, "mlp")) {
-        error_set(error, SCREE_USAGE, "--hidden and --activation go with --model mlp");
-        return NULL;
-    }
-    return *name ? family_named(*name) : &linear_family;
-}
 
 bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error) {
     const char *given = spec->settings->loss;
@@ -58,6 +28,21 @@ ModelSpec problem_model_spec(const Problem *problem) {
     const Dataset *dataset = problem->dataset;
     return (ModelSpec){problem->name, &problem->settings, dataset->schema, dataset->sparse,
                        dataset->native};
+}
+
+bool problem_is_batched(const Problem *problem) {
+    return problem->dataset &&
+           (size_t)count_or(problem->settings.batch, ALL_ROWS) < problem->dataset->total;
+}
+
+void problem_plan_optimizer(Problem *problem, const char *solver) {
+    Settings *settings = &problem->settings;
+    if (settings->optimizer)
+        return;
+    settings->optimizer = problem_is_batched(problem) ? "adam"
+                          : settings->l1 > 0          ? "fista"
+                          : !isnan(settings->lr)      ? "gd"
+                                                      : solver;
 }
 
 bool problem_sum_over_rows(Problem *problem, Error *error) {

@@ -75,7 +75,7 @@ struct Family {
     /* Optional, local: sets the task, or a formula's columns. `name` is NULL with no --model. */
     bool (*request_data)(Context *context, const char *name, DataRequest *request, Error *error);
     /* Collective. Fills the settings that were not given, from the size of the problem: at least
-     * `optimizer` (never "auto"), and as fits it batch, epochs, lr, schedule, warmup, precision.
+     * `optimizer` (NULL for auto), and as fits it batch, epochs, lr, schedule, warmup, precision.
      * With no batch, all rows are used. A resumed run keeps its first plan. */
     bool (*plan)(Problem *problem, Error *error);
     /* Collective. */
@@ -98,6 +98,10 @@ const Family *family_chosen(const Settings *settings, const char **name, Error *
 /* The loss that --loss, the model's name and the task call for. */
 bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error);
 ModelSpec problem_model_spec(const Problem *problem);
+/* Whether its --batch is less than all rows. */
+bool problem_is_batched(const Problem *problem);
+/* Where the user named no optimizer: the one that --batch, --l1 or --lr calls for, or `solver`. */
+void problem_plan_optimizer(Problem *problem, const char *solver);
 /* Collective. Sets `data` and `objective` from `model` and `scaling`. */
 bool problem_sum_over_rows(Problem *problem, Error *error);
 

@@ -7,17 +7,9 @@
 #include "train/alarm.h"
 #include "train/problem.h"
 #include "train/snapshot.h"
+#include "train/status.h"
 #include "train/trace.h"
 #include "train/train.h"
-
-typedef enum {
-    RUN_RUNNING,
-    RUN_CONVERGED,
-    RUN_FINISHED,
-    RUN_NOT_CONVERGED,
-    RUN_INTERRUPTED,
-    RUN_DIVERGED
-} RunStatus;
 
 /* All of it is saved. With all rows in each update, an epoch is one update. */
 typedef struct {
@@ -73,14 +65,27 @@ typedef struct {
     const char *reason;
 } Run;
 
+/* checks.c: local. It leaves --optimizer as the method spells it, or NULL for auto. */
+bool run_check_settings(Run *run, Error *error);
 /* assemble.c: reads the data, plans, and builds the problem. */
 bool run_assemble(Run *run, Error *error);
 /* solver.c: creates the method and all state, at the start or where the checkpoint left off. */
 bool run_create_solver(Run *run, Error *error);
+/* announce.c: local. */
+void run_announce(const Run *run);
 /* loop.c: steps until the status is no longer RUN_RUNNING. */
 bool run_loop(Run *run, Error *error);
 /* ending.c: scores and saves a run whose loop has ended. */
 bool run_finish(Run *run, TrainResult *result, Error *error);
+
+/* resume.c */
+/* Fills `previous` where the run is to continue. */
+bool run_claim_output(Run *run, Error *error);
+/* Checks the options against it, and fills `result` where it has nothing left to do. */
+bool run_take_up_previous(Run *run, TrainResult *result, Error *error);
+/* Local. */
+bool run_check_same_data(const Run *run, Error *error);
+bool run_restore(Run *run, Error *error);
 
 /* stopping.c: all local. */
 void run_end(Run *run, RunStatus status, const char *reason);
@@ -108,19 +113,19 @@ void run_point(const Run *run, bool best, double *x);
 void run_record(const Run *run, const double *params, const TraceRow *closing, Record *record);
 bool run_write(Run *run, Record *record, json_t *summary, Error *error);
 bool run_checkpoint(Run *run, Error *error);
-/* Local. */
-bool run_restore(Run *run, Error *error);
 
-/* summary.c */
-const char *run_status_name(RunStatus status);
+/* summary.c: all local. */
 /* `params` are in the user's units; `objective` is J there, or NaN. */
 json_t *run_summary(Run *run, const double *params, double objective, Pool *pool);
-/* usage.c: adds "seconds" and "usage" to the summary. */
+const char *run_task_name(const Run *run);
+TraceRow run_trace_row(const Run *run, double now);
+
+/* usage.c */
+/* Adds "seconds" and "usage" to the summary. */
 void run_add_usage(Run *run, json_t *summary);
 /* Local. */
 void run_stop_clock(Run *run);
 double run_seconds(const Run *run, double now);
-TraceRow run_trace_row(const Run *run, double now);
 
 /* An update rule at a set rate reports the loss from before its update. */
 static inline bool run_value_lags(const Run *run) {

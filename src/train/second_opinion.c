@@ -16,11 +16,10 @@ static const double LEAST_SIZE = 1e-5;
 /* Otherwise the user chose when to stop, or the method has the best curvature that there is. */
 static bool is_open_to_doubt(const Problem *problem, const Conclusion *conclusion) {
     const Settings *settings = &problem->settings;
-    bool batched =
-        problem->dataset && (size_t)count_or(settings->batch, ALL_ROWS) < problem->dataset->total;
-    return conclusion->verdict == VERDICT_CONVERGED && !batched && isnan(settings->lr) &&
-           isnan(settings->tol_grad) && isnan(settings->tol_step) && isnan(settings->tol_loss) &&
-           settings->constraints.count == 0 && !(problem->method->needs & OFFERS_GAUSS_NEWTON);
+    return conclusion->verdict == VERDICT_CONVERGED && !problem_is_batched(problem) &&
+           isnan(settings->lr) && isnan(settings->tol_grad) && isnan(settings->tol_step) &&
+           isnan(settings->tol_loss) && settings->constraints.count == 0 &&
+           !(problem->method->needs & OFFERS_GAUSS_NEWTON);
 }
 
 static bool can_afford_matrix(const Problem *problem) {

@@ -1,5 +1,7 @@
 #include "train/separation.h"
 
+#include "train/status.h"
+
 static const double MOST_FLOPS = 1e8; /* in a pass */
 
 bool separation_is_worth_a_trial(const Problem *problem, const Conclusion *conclusion) {
@@ -14,8 +16,8 @@ void separation_report(const Problem *problem, Conclusion *conclusion, bool reac
                   "The classes are perfectly separated, so the parameters grow without limit and "
                   "have no error bars. Add a penalty, such as --l2 1e-4.");
     /* An update rule that was asked for a few steps, and made them, has done its work. */
-    const char *status = json_string_value(json_object_get(conclusion->summary, "status"));
-    if (!reached && text_is(status, "finished") && (given->steps >= 0 || given->epochs >= 0))
+    bool asked = given->steps >= 0 || given->epochs >= 0;
+    if (!reached && asked && run_status_of(conclusion->summary) == RUN_FINISHED)
         return;
     conclusion->verdict = VERDICT_STALLED;
     conclusion->reason = "the classes are perfectly separated, so there is no minimum";

@@ -20,9 +20,8 @@ static void add_weights(void *context, int thread, const Block *block, void *sum
 static bool set_up_batches(Run *run, Error *error) {
     Problem *problem = &run->problem;
     Dataset *dataset = problem->dataset;
-    size_t batch = (size_t)count_or(problem->settings.batch, ALL_ROWS);
     run->epoch_updates = 1;
-    if (!dataset || batch >= dataset->total)
+    if (!problem_is_batched(problem))
         return true;
     if (dataset->weighted) {
         Summand weights = {.count = 1, .add = add_weights};
@@ -32,8 +31,9 @@ static bool set_up_batches(Run *run, Error *error) {
         problem->data->mean_weight = *sum / (double)dataset->total;
     }
     problem->objective->batched = true;
-    run->batches = batches_create(dataset, batch, count_or(problem->settings.seed, 0),
-                                  problem->leaves > 0, run->context->pool, error);
+    run->batches = batches_create(dataset, (size_t)problem->settings.batch,
+                                  count_or(problem->settings.seed, 0), problem->leaves > 0,
+                                  run->context->pool, error);
     if (run->batches)
         run->epoch_updates = (int64_t)batches_per_epoch(run->batches);
     return comm_agree(run->context->comm, error);

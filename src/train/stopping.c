@@ -1,8 +1,6 @@
 /* The stopping rules that hold for every method. With mini-batches they judge an epoch's means. */
 #include "train/run.h"
 
-#include <inttypes.h>
-
 void run_end(Run *run, RunStatus status, const char *reason) {
     if (run->status != RUN_RUNNING)
         return;
@@ -22,18 +20,17 @@ void run_end_at_limit(Run *run) {
     Pool *pool = run->context->pool;
     bool by_epochs = run->batches && progress->updates != settings->steps;
     int64_t count = progress->updates / (by_epochs ? run->epoch_updates : 1);
-    const char *work = pool_format(pool, "%" PRId64 " %s%s", count, by_epochs ? "epoch" : "update",
-                                   count == 1 ? "" : "s");
+    const char *work = text_count(pool, count, by_epochs ? "epoch" : "update");
     bool solves =
         !run->batches && run->method->order == 2 && !(run->method->traits & METHOD_BATCHES);
     bool stuck = !run->batches && !run_is_wrapped(run) && run->method->order == 1 &&
                  progress->updates > 1 && progress->value >= progress->first_value;
     if (stuck)
         run_end(run, RUN_NOT_CONVERGED,
-                pool_format(pool,
-                            "after %s the loss is no lower than at the "
-                            "start, so it oscillates; lower --lr",
-                            work));
+                pool_format(
+                    pool,
+                    "after %s the loss is no lower than at the start, so it oscillates; lower --lr",
+                    work));
     else if (count > 0 && (solves || !run->problem.has_budget || has_tolerance(&run->given)))
         run_end(run, RUN_NOT_CONVERGED,
                 pool_format(pool, "it ended at its limit of %s; raise --%s and add --resume", work,
@@ -76,9 +73,9 @@ static void judge_patience(Run *run) {
             run_point(run, false, run->best);
     } else if (++progress->stale_epochs >= run->given.patience) {
         run_end(run, RUN_FINISHED,
-                pool_format(run->context->pool,
-                            "the %s loss has not improved for %" PRId64 " epochs (--patience)",
-                            run->validation ? "validation" : "training", progress->stale_epochs));
+                pool_format(run->context->pool, "the %s loss has not improved for %s (--patience)",
+                            run->validation ? "validation" : "training",
+                            text_count(run->context->pool, progress->stale_epochs, "epoch")));
     }
 }
 

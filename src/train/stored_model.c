@@ -64,6 +64,14 @@ void store_model(Record *record, const Problem *problem, const double *params) {
     store_scaling(record, "/scaling/y_scale", problem->scaling.y_scale, schema->targets, 1);
 }
 
+const char *state_path(const StateArray *array, Pool *pool) {
+    return pool_format(pool, "/state/%s", array->name);
+}
+
+const char *fingerprint_text(const Dataset *dataset, Pool *pool) {
+    return pool_format(pool, "%016llx", (unsigned long long)dataset->fingerprint);
+}
+
 static size_t count_params(const Record *record) {
     size_t count = 0;
     for (const Entry *entry = record->first; entry; entry = entry->next)
@@ -103,8 +111,7 @@ const char *stored_init(const Record *record) {
     const char *name;
     TextList items = {0};
     json_object_foreach(named, name, value) {
-        text_list_add(record->pool, &items,
-                      pool_format(record->pool, "%s=%.17g", name, json_number_value(value)));
+        text_list_format(record->pool, &items, "%s=%.17g", name, json_number_value(value));
     }
     return items.count ? text_join(record->pool, items, ",", items.count) : NULL;
 }

@@ -7,6 +7,10 @@
 /* `params` are in the user's units, and are stored in the objective's precision. */
 void store_model(Record *record, const Problem *problem, const double *params);
 
+/* Where the record keeps an array of the state, and how it spells the rows' fingerprint. */
+const char *state_path(const StateArray *array, Pool *pool);
+const char *fingerprint_text(const Dataset *dataset, Pool *pool);
+
 /* Fills `params` from the record of the file `path`, which must hold each tensor in its shape. */
 bool stored_params(const Record *record, const char *path, const Layout *layout, double *params,
                    Error *error);

@@ -9,12 +9,10 @@ void store_settings(Record *record, const char *entry, const Settings *settings)
     json_t *object = json_pooled(record->pool, json_object());
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         TextList values = option_values(option, settings, record->pool);
-        if (!values.count)
-            continue;
-        json_t *value = option->kind == OPTION_LIST ? json_array() : json_text(values.items[0]);
-        for (size_t i = 0; option->kind == OPTION_LIST && i < values.count; i++)
-            json_array_append_new(value, json_text(values.items[i]));
-        json_object_set_new(object, option->name, value);
+        if (values.count)
+            json_object_set_new(object, option->name,
+                                option->kind == OPTION_LIST ? json_texts(values)
+                                                            : json_text(values.items[0]));
     }
     record_put_text(record, entry, json_print(record->pool, object));
 }

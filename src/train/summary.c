@@ -1,13 +1,5 @@
 #include "train/run.h"
 
-const char *run_status_name(RunStatus status) {
-    static const char *const names[] = {
-        [RUN_RUNNING] = "running",         [RUN_CONVERGED] = "converged",
-        [RUN_FINISHED] = "finished",       [RUN_NOT_CONVERGED] = "not-converged",
-        [RUN_INTERRUPTED] = "interrupted", [RUN_DIVERGED] = "diverged"};
-    return names[status];
-}
-
 TraceRow run_trace_row(const Run *run, double now) {
     const Objective *objective = run->problem.objective;
     TraceRow row = trace_blank_row();
@@ -28,33 +20,37 @@ static void add_named_params(const Layout *layout, const double *params, json_t 
         return;
     json_t *named = json_object();
     for (size_t i = 0; i < layout->count; i++)
-        json_object_set_new(named, layout->tensors[i].name,
-                            json_finite(params[layout->tensors[i].offset]));
+        json_set_real(named, layout->tensors[i].name, params[layout->tensors[i].offset]);
     json_object_set_new(summary, "params", named);
+}
+
+const char *run_task_name(const Run *run) {
+    return run->problem.dataset->schema->task == TASK_CLASSES ? "classification" : "regression";
 }
 
 json_t *run_summary(Run *run, const double *params, double objective, Pool *pool) {
     const Problem *problem = &run->problem;
     const Dataset *dataset = problem->dataset;
-    json_t *summary = json_pooled(
-        pool, json_pack("{ss,so,ss,ss,si,si,sI,sI,sI,sI,sf,sI,so}", "status",
-                        run_status_name(run->status), "stop_reason",
-                        json_text(text_or(run->reason, "")), "model", problem->name, "optimizer",
-                        run->method->name, "ranks", run->context->comm->size, "threads",
-                        run->context->threads, "rows", (json_int_t)(dataset ? dataset->total : 0),
-                        "rows_dropped", (json_int_t)(dataset ? dataset->dropped : 0), "parameters",
-                        (json_int_t)problem->objective->size, "updates",
-                        (json_int_t)run->progress.updates, "passes", problem->objective->passes,
-                        "evaluations", (json_int_t)problem->objective->evaluations, "objective",
-                        json_finite(objective)));
+    json_t *summary = json_pooled(pool, json_object());
+    json_set_text(summary, "status", run_status_name(run->status));
+    json_set_text(summary, "stop_reason", text_or(run->reason, ""));
+    json_set_text(summary, "model", problem->name);
+    json_set_text(summary, "optimizer", run->method->name);
+    json_set_count(summary, "ranks", (size_t)run->context->comm->size);
+    json_set_count(summary, "threads", (size_t)run->context->threads);
+    json_set_count(summary, "rows", dataset ? dataset->total : 0);
+    json_set_count(summary, "rows_dropped", dataset ? dataset->dropped : 0);
+    json_set_count(summary, "parameters", problem->objective->size);
+    json_set_count(summary, "updates", (size_t)run->progress.updates);
+    json_set_real(summary, "passes", problem->objective->passes);
+    json_set_count(summary, "evaluations", (size_t)problem->objective->evaluations);
+    json_set_real(summary, "objective", objective);
     if (dataset) {
-        bool classes = dataset->schema->task == TASK_CLASSES;
-        json_object_set_new(summary, "task",
-                            json_string(classes ? "classification" : "regression"));
-        json_object_set_new(summary, "data", json_text(dataset->summary));
+        json_set_text(summary, "task", run_task_name(run));
+        json_set_text(summary, "data", dataset->summary);
     }
     if (run_has_best(run))
-        json_object_set_new(summary, "best_update", json_integer(run->progress.best_update));
+        json_set_count(summary, "best_update", (size_t)run->progress.best_update);
     add_named_params(problem->objective->layout, params, summary);
     return summary;
 }

@@ -49,59 +49,75 @@ static json_t *range_of(const Spread *spread, Measure measure, double less) {
                  spread->most[measure] - less);
 }
 
-static double earlier(const Run *run, const char *key) {
-    return real_or(json_get_real(json_object_get(run->timing.earlier, "seconds"), key), 0);
+static Spread measure_ranks(const Run *run) {
+    const Context *context = run->context;
+    const Timing *timing = &run->timing;
+    struct rusage resources;
+    getrusage(RUSAGE_SELF, &resources);
+    const double own[MEASURES] = {
+        [READING] = timing->read,
+        [COMPUTE] = fmax(0, timing->train - timing->communication - timing->checkpoint),
+        [IN_MESSAGES] = timing->communication,
+        [SAVING] = timing->checkpoint,
+        [BYTES_SENT] = context->comm->bytes,
+        [THREADS_PER_CORE] = context->threads / context->cores,
+        [PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
+    return spread_over_ranks(context->comm, own);
+}
+
+static json_t *seconds_json(const Run *run, const Spread *spread) {
+    const Timing *timing = &run->timing;
+    const char *const keys[] = {"total", "read", "train", "evaluate", "checkpoint"};
+    const double latest[] = {clock_now() - run->request->began, spread->most[READING],
+                             timing->train, timing->evaluate, timing->checkpoint};
+    json_t *seconds = json_object(), *earlier = json_object_get(timing->earlier, "seconds");
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_set_real(seconds, keys[i], real_or(json_get_real(earlier, keys[i]), 0) + latest[i]);
+    return seconds;
+}
+
+static double flops_of_launch(const Run *run) {
+    const Problem *problem = &run->problem;
+    double passes =
+        problem->objective->passes - real_or(json_get_real(run->timing.earlier, "passes"), 0);
+    return problem->model
+               ? passes * (double)problem->objective->rows * problem->model->flops_per_row
+               : 0;
+}
+
+static json_t *usage_json(const Run *run, const Spread *spread) {
+    /* The slowest rank waits for no other, so its time in messages is what they cost. */
+    double communication = spread->least[IN_MESSAGES];
+    json_t *usage = json_object();
+    json_set_count(usage, "hosts", (size_t)run->context->comm->nodes);
+    json_object_set_new(usage, "reading", range_of(spread, READING, 0));
+    json_object_set_new(usage, "compute", range_of(spread, COMPUTE, 0));
+    json_object_set_new(usage, "communication", range(communication, communication, communication));
+    json_object_set_new(usage, "waiting", range_of(spread, IN_MESSAGES, communication));
+    json_object_set_new(usage, "saving", range_of(spread, SAVING, 0));
+    json_object_set_new(usage, "bytes_sent", range_of(spread, BYTES_SENT, 0));
+    json_object_set_new(usage, "peak_memory", range_of(spread, PEAK_MEMORY, 0));
+    json_set_real(usage, "reductions", run->timing.reductions);
+    json_set_real(usage, "reduced_bytes", run->timing.reduced_bytes);
+    json_set_flag(usage, "oversubscribed", spread->most[THREADS_PER_CORE] > 1 + 1e-6);
+    json_set_real(usage, "gflops", flops_of_launch(run) / run->timing.train / 1e9);
+    return usage;
 }
 
 void run_add_usage(Run *run, json_t *summary) {
-    Comm *comm = run->context->comm;
-    const Timing *timing = &run->timing;
     bool running = run->status == RUN_RUNNING;
     if (running)
         run_stop_clock(run);
-    double train = timing->train, in_messages = timing->communication;
-    struct rusage resources;
-    getrusage(RUSAGE_SELF, &resources);
-    const double own[MEASURES] = {[READING] = timing->read,
-                                  [COMPUTE] = fmax(0, train - in_messages - timing->checkpoint),
-                                  [IN_MESSAGES] = in_messages,
-                                  [SAVING] = timing->checkpoint,
-                                  [BYTES_SENT] = comm->bytes,
-                                  [THREADS_PER_CORE] = run->context->threads / run->context->cores,
-                                  [PEAK_MEMORY] = 1024.0 * (double)resources.ru_maxrss};
-    Spread spread = spread_over_ranks(comm, own);
-    json_object_set_new(summary, "seconds",
-                        json_pack("{sf,sf,sf,sf,sf}", "total",
-                                  earlier(run, "total") + clock_now() - run->request->began, "read",
-                                  earlier(run, "read") + spread.most[READING], "train",
-                                  earlier(run, "train") + train, "evaluate",
-                                  earlier(run, "evaluate") + timing->evaluate, "checkpoint",
-                                  earlier(run, "checkpoint") + timing->checkpoint));
-
-    /* The slowest rank waits for no other, so its time in messages is what they cost. */
-    double communication = spread.least[IN_MESSAGES];
-    const Objective *objective = run->problem.objective;
-    double passes = objective->passes - real_or(json_get_real(timing->earlier, "passes"), 0);
-    double flops = run->problem.model
-                       ? passes * (double)objective->rows * run->problem.model->flops_per_row
-                       : 0;
-    json_object_set_new(
-        summary, "usage",
-        json_pack("{si,so,so,so,so,so,so,so,sf,sf,sb,so}", "hosts", comm->nodes, "reading",
-                  range_of(&spread, READING, 0), "compute", range_of(&spread, COMPUTE, 0),
-                  "communication", range(communication, communication, communication), "waiting",
-                  range_of(&spread, IN_MESSAGES, communication), "saving",
-                  range_of(&spread, SAVING, 0), "bytes_sent", range_of(&spread, BYTES_SENT, 0),
-                  "peak_memory", range_of(&spread, PEAK_MEMORY, 0), "reductions",
-                  timing->reductions, "reduced_bytes", timing->reduced_bytes, "oversubscribed",
-                  spread.most[THREADS_PER_CORE] > 1 + 1e-6, "gflops",
-                  json_finite(flops / train / 1e9)));
-    if (running || !run->given.probe_network)
-        return;
-    double latency, bandwidth;
-    comm_probe(comm, &latency, &bandwidth);
-    json_object_set_new(json_object_get(summary, "usage"), "latency", json_finite(latency));
-    json_object_set_new(json_object_get(summary, "usage"), "bandwidth", json_finite(bandwidth));
+    Spread spread = measure_ranks(run);
+    json_object_set_new(summary, "seconds", seconds_json(run, &spread));
+    json_t *usage = usage_json(run, &spread);
+    if (!running && run->given.probe_network) {
+        double latency, bandwidth;
+        comm_probe(run->context->comm, &latency, &bandwidth);
+        json_set_real(usage, "latency", latency);
+        json_set_real(usage, "bandwidth", bandwidth);
+    }
+    json_object_set_new(summary, "usage", usage);
 }
 
 void run_stop_clock(Run *run) {

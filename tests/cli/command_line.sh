@@ -18,6 +18,7 @@ misuse() {
     says "$pattern"
 }
 misuse 'did you mean train' trian
+misuse 'did you mean train' help trian
 misuse 'did you mean --epochs' train data.h5 --epocs 3 -o run.h5
 misuse 'did you mean --lr' train data.h5 -lr 3 -o run.h5
 misuse 'did you mean adam' train data.h5 --optimizer adma -o run.h5

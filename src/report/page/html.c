@@ -2,7 +2,6 @@
 
 #include "core/version.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 
@@ -36,7 +35,7 @@ static const char style[] =
 bool html_begin(Html *html, const Output *output, const char *title, Pool *pool, Error *error) {
     *html = (Html){fopen(output->temporary, "we"), pool};
     if (!html->stream)
-        return fail(error, "%s: %s; choose another output", output->path, strerror(errno));
+        return output_failed(output->path, error);
     fputs("<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n"
           "<meta name=viewport content='width=device-width,initial-scale=1'>\n"
           "<meta http-equiv=Content-Security-Policy "
@@ -52,7 +51,7 @@ bool html_end(Html *html, Output *output, Error *error) {
     html_element(html, "p class=note", "Made by Scree %s.", SCREE_VERSION);
     bool failed = ferror(html->stream);
     if (fclose(html->stream) != 0 || failed)
-        return fail(error, "%s: %s; free some space", output->path, strerror(errno));
+        return output_failed(output->path, error);
     return !error_is_set(error) && pool_ok(html->pool, error) && output_commit(output, error);
 }
 

@@ -11,8 +11,8 @@ static const double same_loss_tolerance = 0.01;
 static Measurement measure(const json_t *summary) {
     const json_t *usage = json_object_get(summary, "usage"),
                  *seconds = json_object_get(summary, "seconds");
-    Measurement run = {.hosts = json_get_real(usage, "hosts"),
-                       .threads = json_get_real(summary, "threads"),
+    Measurement run = {.hosts = (size_t)json_integer_value(json_object_get(usage, "hosts")),
+                       .threads = (size_t)json_integer_value(json_object_get(summary, "threads")),
                        .oversubscribed = json_is_true(json_object_get(usage, "oversubscribed")),
                        .seconds = json_get_real(seconds, "read") + json_get_real(seconds, "train"),
                        .longest_wait = json_get_real(json_object_get(usage, "waiting"), "most"),
@@ -137,9 +137,9 @@ static void conclude(Study *study, const Measurement *last) {
             projected = study->projections[i].ranks;
     study->conclusion = pool_format(
         pool,
-        "At %zu rank%s this run is limited by %s (%.0f%% of the time%s); the largest count worth "
+        "At %s this run is limited by %s (%.0f%% of the time%s); the largest count worth "
         "using is %zu%s.",
-        last->ranks, last->ranks == 1 ? "" : "s", study->limit, 100 * share, advice[limit],
+        text_count(pool, (int64_t)last->ranks, "rank"), study->limit, 100 * share, advice[limit],
         study->worthwhile_ranks,
         projected ? pool_format(pool, " of those measured, and %zu of those projected", projected)
                   : "");
@@ -151,20 +151,18 @@ static void check_points(Study *study) {
     study->same_loss = true;
     for (const Measurement *point = first; point < first + study->count; point++) {
         if (point->oversubscribed)
-            text_list_add(pool, &study->warnings,
-                          pool_format(pool,
-                                      "%zu ranks were oversubscribed: they had more threads than "
-                                      "cores, so their time says little.",
-                                      point->ranks));
+            text_list_format(pool, &study->warnings,
+                             "%zu ranks were oversubscribed: they had more threads than "
+                             "cores, so their time says little.",
+                             point->ranks);
         if (study->weak || fabs(point->objective - first->objective) <=
                                same_loss_tolerance * fabs(first->objective) + 1e-20)
             continue;
         study->same_loss = false;
-        text_list_add(pool, &study->warnings,
-                      pool_format(pool,
-                                  "%zu ranks ended at a loss of %.6g, but %zu at %.6g; "
-                                  "--reproducible makes them equal.",
-                                  point->ranks, point->objective, first->ranks, first->objective));
+        text_list_format(pool, &study->warnings,
+                         "%zu ranks ended at a loss of %.6g, but %zu at %.6g; "
+                         "--reproducible makes them equal.",
+                         point->ranks, point->objective, first->ranks, first->objective);
     }
 }
 
@@ -177,13 +175,10 @@ void study_analyse(Study *study) {
     }
     study->count = measured;
     if (study->missing_runs)
-        text_list_add(
+        text_list_format(
             study->context->pool, &study->warnings,
-            pool_format(
-                study->context->pool,
-                "%zu runs have not ended; `scree scale -o %s` collects them once they have.",
-                study->missing_runs,
-                shell_words((TextList){&study->folder, 1}, study->context->pool)));
+            "%zu runs have not ended; `scree scale -o %s` collects them once they have.",
+            study->missing_runs, shell_words((TextList){&study->folder, 1}, study->context->pool));
     if (!measured)
         return;
     /* Oversubscribed points count only where no other has several ranks. */

@@ -8,27 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-const char *shell_words(TextList words, Pool *pool) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:";
-    TextList quoted = {0};
-    for (size_t i = 0; i < words.count; i++) {
-        const char *word = words.items[i];
-        bool safe = *word && !word[strspn(word, plain)];
-        TextList pieces = {0};
-        for (const char *rest = word; !safe && rest;
-             rest = strchr(rest, '\'') ? strchr(rest, '\'') + 1 : NULL)
-            text_list_add(pool, &pieces, pool_format(pool, "%.*s", (int)strcspn(rest, "'"), rest));
-        text_list_add(
-            pool, &quoted,
-            safe ? word
-                 : pool_format(pool, "'%s'", text_join(pool, pieces, "'\\''", pieces.count)));
-    }
-    return text_join(pool, quoted, " ", quoted.count);
-}
-
-#define ADD(list, ...) text_list_add(pool, &(list), pool_format(pool, __VA_ARGS__))
-
 static bool add_split(TextList *words, const char *text, Pool *pool, Error *error) {
     char **split = launch_words(text, pool, error);
     for (char **word = split; word && *word; word++)
@@ -57,60 +36,75 @@ static TextList run_words(const Study *study, size_t ranks, size_t repeat, Error
     program[length > 0 ? (size_t)length : strlen(program)] = '\0';
     add_split(&words, text_or(study->context->settings->launcher, default_launcher(study)), pool,
               error);
-    ADD(words, "-n");
-    ADD(words, "%zu", ranks);
-    ADD(words, "%s", program);
+    text_list_format(pool, &words, "-n");
+    text_list_format(pool, &words, "%zu", ranks);
+    text_list_add(pool, &words, program);
     for (size_t i = 0; i < study->request.words.count; i++)
-        ADD(words, "%s", study->request.words.items[i]);
+        text_list_add(pool, &words, study->request.words.items[i]);
     if (study->weak)
-        ADD(words, "--first-rows=%.17g",
-            (double)ranks / (double)study->points[study->count - 1].ranks);
+        text_list_format(pool, &words, "--first-rows=%.17g",
+                         (double)ranks / (double)study->points[study->count - 1].ranks);
     if (study->weak && train->batch > 0 && train->batch != ALL_ROWS)
-        ADD(words, "--batch=%.0f",
-            (double)train->batch * (double)ranks / (double)study->points[0].ranks);
-    ADD(words, "--threads=%zu", threads_of(study));
+        text_list_format(pool, &words, "--batch=%.0f",
+                         (double)train->batch * (double)ranks / (double)study->points[0].ranks);
+    text_list_format(pool, &words, "--threads=%zu", threads_of(study));
     add_split(&words, "--probe-network --quiet --overwrite", pool, error);
-    ADD(words, "--output=%s", study_run_path(study, ranks, repeat));
+    text_list_format(pool, &words, "--output=%s", study_run_path(study, ranks, repeat));
     return words;
 }
 
-/* Gives what it printed. Status 3, short of the tolerance, is a run like any other. */
-static const char *run_program(const Study *study, TextList words, Error *error) {
-    Context *context = study->context;
-    Pool *pool = context->pool;
+/* Ends with NULL. */
+static TextList run_environment(const Study *study, Error *error) {
+    Pool *pool = study->context->pool;
     TextList environment = {0};
     char **inherited =
         study->request.launched ? launch_environment(environ, 0, pool, error) : environ;
     for (char **variable = inherited; variable && *variable; variable++)
-        ADD(environment, "%s", *variable);
+        text_list_borrow(pool, &environment, *variable);
     /* Open MPI would refuse more ranks than cores, which the study only flags. */
-    ADD(environment, "OMPI_MCA_rmaps_base_oversubscribe=1");
-    ADD(environment, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe");
+    text_list_borrow(pool, &environment, "OMPI_MCA_rmaps_base_oversubscribe=1");
+    text_list_borrow(pool, &environment, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe");
+    text_list_borrow(pool, &environment, NULL);
+    return environment;
+}
+
+/* Where the run gave a message of its own, that says it best. */
+static void explain_failure(const char *command, const char *printed, const Error *outcome,
+                            Error *error) {
+    static const char mark[] = "scree: error: ";
+    const char *ours = strstr(printed, mark);
+    if (outcome->status == SCREE_INTERRUPTED)
+        error_set(error, SCREE_INTERRUPTED, "stopped; the same command continues the study");
+    else if (ours)
+        error_set(error, SCREE_FAILED, "%.*s", (int)strcspn(ours + strlen(mark), "\n"),
+                  ours + strlen(mark));
+    else
+        error_set(error, SCREE_FAILED,
+                  "`%s` %s; mend that, and the same command continues the study:\n%s", command,
+                  outcome->message, printed);
+}
+
+/* Gives what it printed. Status 3, short of the tolerance, is a run like any other. */
+static const char *run_program(const Study *study, TextList words, Error *error) {
+    Pool *pool = study->context->pool;
+    const char *command = shell_words(words, pool);
+    text_list_borrow(pool, &words, NULL);
+    TextList environment = run_environment(study, error);
     Process *process = POOL_NEW(pool, Process, 1);
-    char **lists = POOL_NEW(pool, char *, words.count + environment.count + 2);
-    Vigil *vigil = vigil_create(context->comm, pool);
-    if (!pool_ok(pool, error) || error_is_set(error) || !words.items || !environment.items)
+    Vigil *vigil = vigil_create(study->context->comm, pool);
+    if (!pool_ok(pool, error) || error_is_set(error))
         return NULL;
-    process->words = memcpy(lists, words.items, words.count * sizeof *lists);
-    process->environment =
-        memcpy(lists + words.count + 1, environment.items, environment.count * sizeof *lists);
+    process->words = (char **)words.items;
+    process->environment = (char **)environment.items;
     process->timeout = NAN;
     Error outcome = {0};
     vigil_begin(vigil);
     bool succeeded = process_run(process, "", 0, vigil, &outcome) ||
                      text_is(outcome.message, "exited with status 3");
     vigil_end(vigil);
-    const char *ours = strstr(process->errors.text, "scree: error: ");
-    if (outcome.status == SCREE_INTERRUPTED)
-        error_set(error, SCREE_INTERRUPTED, "stopped; the same command continues the study");
-    else if (!succeeded && ours)
-        error_set(error, SCREE_FAILED, "%.*s", (int)strcspn(ours + strlen("scree: error: "), "\n"),
-                  ours + strlen("scree: error: "));
-    else if (!succeeded)
-        error_set(error, SCREE_FAILED,
-                  "`%s` %s; mend that, and the same command continues the study:\n%s",
-                  shell_words(words, pool), outcome.message, process->errors.text);
-    return error_is_set(error) ? NULL : process->output.text;
+    if (!succeeded)
+        explain_failure(command, process->errors.text, &outcome, error);
+    return succeeded ? process->output.text : NULL;
 }
 
 /* Rounds over all counts, so that a machine's slow spell does not fall on one of them. */
@@ -123,8 +117,8 @@ static bool run_here(const Study *study, TextList *script, Error *error) {
             if (context->settings->dry_run) {
                 text_list_add(context->pool, script, shell_words(words, context->pool));
             } else if (!study_read_run(study, point->ranks, repeat)) {
-                log_line(&context->log, "run %zu of %zu at %zu rank%s", repeat + 1, study->repeats,
-                         point->ranks, point->ranks == 1 ? "" : "s");
+                log_line(&context->log, "run %zu of %zu at %s", repeat + 1, study->repeats,
+                         text_count(context->pool, (int64_t)point->ranks, "rank"));
                 if (!run_program(study, words, error))
                     return false;
             }
@@ -136,15 +130,15 @@ static bool run_here(const Study *study, TextList *script, Error *error) {
 static const char *job_script(const Study *study, size_t ranks, Error *error) {
     Pool *pool = study->context->pool;
     TextList lines = {0};
-    ADD(lines,
-        "#!/bin/sh\n#SBATCH --job-name=scree-scale\n#SBATCH --nodes=%zu\n#SBATCH "
-        "--ntasks-per-node=%zu\n"
-        "#SBATCH --cpus-per-task=%zu\n#SBATCH --exclusive",
-        ranks / study->ranks_per_node, study->ranks_per_node, threads_of(study));
+    text_list_format(pool, &lines,
+                     "#!/bin/sh\n#SBATCH --job-name=scree-scale\n#SBATCH --nodes=%zu\n#SBATCH "
+                     "--ntasks-per-node=%zu\n"
+                     "#SBATCH --cpus-per-task=%zu\n#SBATCH --exclusive",
+                     ranks / study->ranks_per_node, study->ranks_per_node, threads_of(study));
     for (size_t repeat = 0; repeat < study->repeats; repeat++)
         if (study->context->settings->dry_run || !study_read_run(study, ranks, repeat))
-            ADD(lines, "%s || [ $? = 3 ] || exit",
-                shell_words(run_words(study, ranks, repeat, error), pool));
+            text_list_format(pool, &lines, "%s || [ $? = 3 ] || exit",
+                             shell_words(run_words(study, ranks, repeat, error), pool));
     return lines.count > 1 ? pool_format(pool, "%s\n", text_join(pool, lines, "\n", lines.count))
                            : NULL;
 }
@@ -172,14 +166,18 @@ static bool submit(const Study *study, size_t nodes, const char *script, Error *
     add_split(&words,
               pool_format(pool, "sbatch --parsable %s", text_or(context->settings->sbatch, "")),
               pool, error);
-    ADD(words, "--output=%s", study_path(study, pool_format(pool, "nodes-%zu.log", nodes)));
-    ADD(words, "%s%s", *study->folder == '/' ? "" : "./", study_path(study, name));
+    /* To sbatch, a % in this name begins a pattern. */
+    text_list_format(pool, &words, "--output=%s/nodes-%zu.log",
+                     replace_letter(study->folder, '%', "%%", pool), nodes);
+    text_list_format(pool, &words, "%s%s", *study->folder == '/' ? "" : "./",
+                     study_path(study, name));
     const char *id =
         study_write_text(study, name, script, error) ? run_program(study, words, error) : NULL;
     if (!id)
         return false;
     id = pool_format(pool, "%.*s", (int)strspn(id, "0123456789"), id);
-    log_line(&context->log, "submitted job %s for %zu node%s", id, nodes, nodes == 1 ? "" : "s");
+    log_line(&context->log, "submitted job %s for %s", id,
+             text_count(pool, (int64_t)nodes, "node"));
     return study_write_text(study, id_name, id, error);
 }
 

@@ -24,7 +24,7 @@ static void write_tables(const Html *html, const Study *study) {
         write_figures(html, point->ranks, point->oversubscribed ? " (oversubscribed)" : "",
                       point->seconds, point->speedup, point->efficiency);
         const double more[] = {point->serial_fraction, point->fastest, point->slowest,
-                               point->hosts};
+                               (double)point->hosts};
         for (size_t i = 0; i < COUNT_OF(more); i++)
             html_number_cell(html, more[i], 3);
         html_number_cell(html, point->objective, 7);

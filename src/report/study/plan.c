@@ -2,6 +2,7 @@
 
 #include "core/sort.h"
 #include "store/run_file.h"
+#include "train/status.h"
 #include "train/stored_model.h"
 
 #include <errno.h>
@@ -27,9 +28,7 @@ json_t *study_read_run(const Study *study, size_t ranks, size_t repeat) {
     json_t *summary = run_file_read(path, &record, &unfinished)
                           ? stored_json(&record, path, "@summary", &unfinished)
                           : NULL;
-    const char *status = json_get_text(summary, "status");
-    bool ended = text_is(status, "converged") || text_is(status, "finished") ||
-                 text_is(status, "not-converged");
+    bool ended = run_status_is_final(run_status_of(summary));
     summary = ended ? json_pooled(study->context->pool, json_incref(summary)) : NULL;
     pool_release(&pool);
     return summary;
@@ -75,12 +74,11 @@ static bool recall_plan(Study *study, Error *error) {
 
 bool study_plan(Study *study, Error *error) {
     const Settings *settings = study->context->settings, *train = study->request.train;
-    if (!study->request.words.count)
-        return settings->ranks || settings->nodes
-                   ? fail_usage(
-                         error,
-                         "the command to time is missing; end the line with -- train DATA ...")
-                   : recall_plan(study, error);
+    if (!study->request.words.count && !settings->ranks && !settings->nodes)
+        return recall_plan(study, error);
+    if (study->request.words.count < 2)
+        return fail_usage(error,
+                          "the command to time is missing; end the line with -- train DATA ...");
     if (!settings->ranks == !settings->nodes)
         return fail_usage(error, "give either --ranks 1,2,4, or --nodes 1,2,4 with --submit");
     if (settings->nodes && !settings->submit && !settings->dry_run)
@@ -119,16 +117,18 @@ bool study_keep_plan(const Study *study, Error *error) {
         return fail(error, "%s: %s; choose another folder", study->folder, strerror(errno));
     TextList ranks = {0};
     for (size_t i = 0; i < study->count; i++)
-        text_list_add(pool, &ranks, pool_format(pool, "%zu", study->points[i].ranks));
+        text_list_format(pool, &ranks, "%zu", study->points[i].ranks);
     const char *counts = text_join(pool, ranks, ",", ranks.count);
     /* What makes two runs comparable. A weak study's rows depend on its counts too. */
     const char *identity = pool_format(pool, "%s%s%s, %zu ranks a node", study->command,
                                        study->weak ? ", weak at " : "", study->weak ? counts : "",
                                        study->ranks_per_node);
-    json_t *plan =
-        json_pooled(pool, json_pack("{so,so,ss,sb,sI}", "identity", json_text(identity), "command",
-                                    json_text(study->command), "ranks", counts, "weak", study->weak,
-                                    "repeats", (json_int_t)study->repeats));
+    json_t *plan = json_pooled(pool, json_object());
+    json_set_text(plan, "identity", identity);
+    json_set_text(plan, "command", study->command);
+    json_set_text(plan, "ranks", counts);
+    json_set_flag(plan, "weak", study->weak);
+    json_set_count(plan, "repeats", study->repeats);
     json_t *before = kept_plan(study);
     if (study->context->settings->overwrite)
         remove_runs(study);

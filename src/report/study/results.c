@@ -1,56 +1,61 @@
 /* A study as JSON, CSV and text. */
 #include "report/study/study.h"
 
-#include <errno.h>
-
 static json_t *point_json(const Measurement *point) {
-    json_t *json =
-        json_pack("{sI,sI,sI,sI,so,so,so,so,so,so}", "ranks", (json_int_t)point->ranks, "hosts",
-                  (json_int_t)point->hosts, "threads", (json_int_t)point->threads, "runs",
-                  (json_int_t)point->runs, "seconds", json_finite(point->seconds), "fastest",
-                  json_finite(point->fastest), "slowest", json_finite(point->slowest), "speedup",
-                  json_finite(point->speedup), "efficiency", json_finite(point->efficiency),
-                  "serial_fraction", json_finite(point->serial_fraction));
+    json_t *json = json_object();
+    json_set_count(json, "ranks", point->ranks);
+    json_set_count(json, "hosts", point->hosts);
+    json_set_count(json, "threads", point->threads);
+    json_set_count(json, "runs", point->runs);
+    json_set_real(json, "seconds", point->seconds);
+    json_set_real(json, "fastest", point->fastest);
+    json_set_real(json, "slowest", point->slowest);
+    json_set_real(json, "speedup", point->speedup);
+    json_set_real(json, "efficiency", point->efficiency);
+    json_set_real(json, "serial_fraction", point->serial_fraction);
     for (size_t part = 0; part < PARTS; part++)
-        json_object_set_new(json, part_names[part], json_finite(point->parts[part]));
-    json_object_set_new(json, "objective", json_finite(point->objective));
-    json_object_set_new(json, "latency", json_finite(point->latency));
-    json_object_set_new(json, "bandwidth", json_finite(point->bandwidth));
-    json_object_set_new(json, "oversubscribed", json_boolean(point->oversubscribed));
+        json_set_real(json, part_names[part], point->parts[part]);
+    json_set_real(json, "objective", point->objective);
+    json_set_real(json, "latency", point->latency);
+    json_set_real(json, "bandwidth", point->bandwidth);
+    json_set_flag(json, "oversubscribed", point->oversubscribed);
+    return json;
+}
+
+static json_t *projection_json(const Projection *projection) {
+    json_t *json = json_object();
+    json_set_count(json, "ranks", projection->ranks);
+    json_set_real(json, "seconds", projection->seconds);
+    json_set_real(json, "speedup", projection->speedup);
+    json_set_real(json, "efficiency", projection->efficiency);
     return json;
 }
 
 json_t *study_json(const Study *study) {
-    json_t *points = json_array(), *projected = json_array(), *warnings = json_array();
+    json_t *points = json_array(), *projected = json_array();
     for (size_t i = 0; i < study->count; i++)
         json_array_append_new(points, point_json(&study->points[i]));
-    for (const Projection *next = study->projections;
-         next < study->projections + study->projection_count; next++)
-        json_array_append_new(
-            projected, json_pack("{sI,so,so,so}", "ranks", (json_int_t)next->ranks, "seconds",
-                                 json_finite(next->seconds), "speedup", json_finite(next->speedup),
-                                 "efficiency", json_finite(next->efficiency)));
-    for (size_t i = 0; i < study->warnings.count; i++)
-        json_array_append_new(warnings, json_text(study->warnings.items[i]));
-    return json_pooled(
-        study->context->pool,
-        json_pack("{so,ss,so,so,so,sI,so,sI,so,so}", "command", json_text(study->command), "kind",
-                  study->weak ? "weak" : "strong", "points", points, "projected", projected,
-                  "same_loss",
-                  study->weak || !study->limit ? json_null() : json_boolean(study->same_loss),
-                  "missing_runs", (json_int_t)study->missing_runs, "limit", json_text(study->limit),
-                  "worthwhile_ranks", (json_int_t)study->worthwhile_ranks, "warnings", warnings,
-                  "conclusion", json_text(study->conclusion)));
+    for (size_t i = 0; i < study->projection_count; i++)
+        json_array_append_new(projected, projection_json(&study->projections[i]));
+    bool compared = !study->weak && study->count;
+    json_t *json = json_pooled(study->context->pool, json_object());
+    json_set_text(json, "command", study->command);
+    json_set_text(json, "kind", study->weak ? "weak" : "strong");
+    json_object_set_new(json, "points", points);
+    json_object_set_new(json, "projected", projected);
+    json_object_set_new(json, "same_loss", compared ? json_boolean(study->same_loss) : json_null());
+    json_set_count(json, "missing_runs", study->missing_runs);
+    json_set_text(json, "limit", study->limit);
+    json_set_count(json, "worthwhile_ranks", study->worthwhile_ranks);
+    json_object_set_new(json, "warnings", json_texts(study->warnings));
+    json_set_text(json, "conclusion", study->conclusion);
+    return json;
 }
 
 bool study_write_text(const Study *study, const char *name, const char *text, Error *error) {
     Output *output =
         output_begin(study_path(study, name), (TextList){0}, true, study->context->pool, error);
-    FILE *stream = output ? fopen(output->temporary, "we") : NULL;
-    bool written = stream && fputs(text, stream) >= 0;
-    if (!stream || fclose(stream) != 0 || !written)
-        return fail(error, "%s: %s; free some space", study_path(study, name), strerror(errno));
-    return output_commit(output, error);
+    return output && output_fill(output, text, strlen(text), error) && output_commit(output, error);
 }
 
 /* Only the measured points, and only numbers. */
@@ -88,41 +93,38 @@ static const char *figures(Pool *pool, size_t ranks, double seconds, double spee
     return pool_format(pool, "%6zu %9.3f %9.2f %9.0f%%", ranks, seconds, speedup, 100 * efficiency);
 }
 
+static void add_table(const Study *study, TextList *lines) {
+    Pool *pool = study->context->pool;
+    text_list_format(pool, lines, "%s scaling of: %s", study->weak ? "weak" : "strong",
+                     study->command);
+    text_list_add(pool, lines,
+                  " ranks   seconds  speed-up efficiency  serial fraction"
+                  "  compute  communication  waiting  reading  saving");
+    for (const Measurement *point = study->points; point < study->points + study->count; point++) {
+        const double *parts = point->parts, serial = point->serial_fraction;
+        text_list_format(
+            pool, lines, "%s %16s %8.3f %14.3f %8.3f %8.3f %7.3f%s",
+            figures(pool, point->ranks, point->seconds, point->speedup, point->efficiency),
+            isnan(serial) ? "-" : pool_format(pool, "%.3f", serial), parts[PART_COMPUTE],
+            parts[PART_COMMUNICATION], parts[PART_WAITING], parts[PART_READING], parts[PART_SAVING],
+            point->oversubscribed ? "  oversubscribed" : "");
+    }
+    for (size_t i = 0; i < study->projection_count; i++) {
+        const Projection *next = &study->projections[i];
+        text_list_format(
+            pool, lines, "%s  projected",
+            figures(pool, next->ranks, next->seconds, next->speedup, next->efficiency));
+    }
+    text_list_format(pool, lines, "\nThe figures are in %s/scaling.csv, .json and .html.%s",
+                     study->folder,
+                     !study->weak && study->same_loss ? " All counts reached the same loss." : "");
+}
+
 const char *study_text(const Study *study) {
     Pool *pool = study->context->pool;
     TextList lines = {0};
     if (study->count)
-        text_list_add(pool, &lines,
-                      pool_format(pool,
-                                  "%s scaling of: %s\n"
-                                  " ranks   seconds  speed-up efficiency  serial fraction  compute "
-                                  " communication  waiting  reading  saving",
-                                  study->weak ? "weak" : "strong", study->command));
-    for (const Measurement *point = study->points; point < study->points + study->count; point++) {
-        const double *parts = point->parts;
-        text_list_add(pool, &lines,
-                      pool_format(pool, "%s %16s %8.3f %14.3f %8.3f %8.3f %7.3f%s",
-                                  figures(pool, point->ranks, point->seconds, point->speedup,
-                                          point->efficiency),
-                                  isnan(point->serial_fraction)
-                                      ? "-"
-                                      : pool_format(pool, "%.3f", point->serial_fraction),
-                                  parts[PART_COMPUTE], parts[PART_COMMUNICATION],
-                                  parts[PART_WAITING], parts[PART_READING], parts[PART_SAVING],
-                                  point->oversubscribed ? "  oversubscribed" : ""));
-    }
-    for (const Projection *next = study->projections;
-         next < study->projections + study->projection_count; next++)
-        text_list_add(pool, &lines,
-                      pool_format(pool, "%s  projected",
-                                  figures(pool, next->ranks, next->seconds, next->speedup,
-                                          next->efficiency)));
-    if (study->count)
-        text_list_add(
-            pool, &lines,
-            pool_format(
-                pool, "\nThe figures are in %s/scaling.csv, .json and .html.%s", study->folder,
-                !study->weak && study->same_loss ? " All counts reached the same loss." : ""));
+        add_table(study, &lines);
     for (size_t i = 0; i < study->warnings.count; i++)
         text_list_add(pool, &lines, study->warnings.items[i]);
     if (study->conclusion)

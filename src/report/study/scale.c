@@ -21,6 +21,6 @@ json_t *study_run(Context *context, StudyRequest request, Error *error) {
     if (study.limit && !settings->dry_run &&
         !(study_write_files(&study, result, error) && study_write_page(&study, error)))
         return NULL;
-    json_object_set_new(result, "text", json_text(study_text(&study)));
+    json_set_text(result, "text", study_text(&study));
     return result;
 }

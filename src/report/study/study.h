@@ -8,7 +8,7 @@
 /* The median run at one rank count. */
 typedef struct {
     size_t ranks, runs; /* no runs yet leaves the rest unset */
-    double hosts, threads;
+    size_t hosts, threads;
     bool oversubscribed;
     double seconds, fastest, slowest; /* reading and training */
     double parts[PARTS], longest_wait;
@@ -57,7 +57,9 @@ json_t *study_read_run(const Study *study, size_t ranks, size_t repeat);
 
 /* launch.c. Runs or submits what is missing, or with --dry-run only lists it in `script`. */
 bool study_launch(const Study *study, const char **script, Error *error);
-/* As a shell would need them. */
+
+/* shell.c */
+const char *replace_letter(const char *text, char letter, const char *replacement, Pool *pool);
 const char *shell_words(TextList words, Pool *pool);
 
 /* analysis.c */

@@ -1,0 +1,98 @@
+/* Claiming the output, and continuing the run that it may hold. */
+#include "train/run.h"
+
+#include "core/sizes.h"
+#include "train/fitted.h"
+#include "train/record_share.h"
+#include "train/stored_model.h"
+#include "train/stored_settings.h"
+
+bool run_claim_output(Run *run, Error *error) {
+    Context *context = run->context;
+    const Settings *given = &run->given;
+    run->previous.pool = &run->previous_pool;
+    if (given->output && context->comm->rank == 0) {
+        TextList inputs = {0};
+        const char *others[] = {given->validation, given->init_from, given->plugin};
+        for (size_t i = 0; i < run->request->paths.count; i++)
+            text_list_add(context->pool, &inputs, run->request->paths.items[i]);
+        for (size_t i = 0; i < COUNT_OF(others); i++)
+            if (others[i])
+                text_list_add(context->pool, &inputs, others[i]);
+        run->file =
+            run_file_claim(given, inputs, &run->previous, context->pool, &context->log, error);
+    }
+    return record_share(context->comm, &run->previous, error);
+}
+
+static void recall_params(const Run *run, Record record, TrainResult *result, Error *error) {
+    const char *named = stored_init(&record);
+    Layout layout;
+    double *values;
+    if (named && layout_parse_init(named, &layout, &values, record.pool, error))
+        *result = (TrainResult){result->summary, values, layout.size};
+    Fitted fitted;
+    if (!named && fitted_from_record(run->given.output, record, &fitted, error) &&
+        fitted_build(&fitted, NULL, NULL, error))
+        *result = (TrainResult){result->summary, fitted.values, fitted.model->layout.size};
+}
+
+bool run_take_up_previous(Run *run, TrainResult *result, Error *error) {
+    Pool *pool = run->context->pool;
+    Record lasting = run->previous;
+    lasting.pool = pool;
+    Settings before;
+    json_t *summary = stored_json(&lasting, run->given.output, "@summary", error);
+    if (!summary || !stored_settings(&lasting, run->given.output, GIVEN_SETTINGS, &before, error))
+        return false;
+    if (run->given.init_from && !run->given.init) /* it came from that file */
+        run->given.init = before.init;
+    if (!settings_allow_resume(&before, &run->given, pool, error))
+        return false;
+    run->timing.earlier = summary;
+    run->timing.earlier_train =
+        real_or(json_get_real(json_object_get(summary, "seconds"), "train"), 0);
+    RunStatus status = run_status_of(summary);
+    if (run_status_is_final(status) && settings_stop_alike(&before, &run->given, pool)) {
+        log_line(&run->context->log, "%s has already ended; raise --epochs or --steps to go on",
+                 run->given.output);
+        run_end(run, status, json_get_text(summary, "stop_reason"));
+        result->summary = summary;
+        recall_params(run, lasting, result, error);
+    }
+    return comm_agree(run->context->comm, error);
+}
+
+bool run_check_same_data(const Run *run, Error *error) {
+    const Dataset *dataset = run->problem.dataset;
+    const char *before = record_text(&run->previous, "/data/fingerprint");
+    return !run->previous.first || !dataset ||
+           text_is(before, fingerprint_text(dataset, run->context->pool)) ||
+           fail(error,
+                "%s: cannot resume, since the data in %s are not those that the run began with; "
+                "restore them, or start a new run with --init-from",
+                run->given.output, dataset->source);
+}
+
+bool run_restore(Run *run, Error *error) {
+    const Record *record = &run->previous;
+    for (const StateArray *array = run->state.arrays; array; array = array->next) {
+        const char *path = state_path(array, record->pool);
+        const Entry *entry = record_find(record, path);
+        if (!entry && array->data == run->best) /* --patience is new */
+            continue;
+        if (!entry || !entry->data || entry->type != array->type || entry->count != array->count)
+            return fail(error,
+                        "%s: cannot resume, since %s is missing or of another size; start a "
+                        "new run with --init-from",
+                        run->given.output, path);
+        memcpy(array->data, entry->data, array->count * element_size(array->type));
+    }
+    if (!record_find(record, "/state/run/best_x") || !run->best) {
+        run->progress.best_loss = INFINITY;
+        run->progress.best_update = run->progress.stale_epochs = 0;
+    }
+    return (run->progress.updates >= 0 && trace_restore(&run->trace, record)) ||
+           fail(error, "%s: its trace is damaged; start a new run with --init-from",
+                run->given.output);
+}
