@@ -25,10 +25,26 @@ typedef struct {
     void *l1, *lower, *upper; /* the limits: all three or none; only read */
 } UpdateArrays;
 
+/* factor * (first + second). Reading another core's half takes as long as the update's roots and
+ * divisions, so the two are done together. */
+typedef struct {
+    const void *first, *second; /* the second may be NULL */
+    double factor;
+} GradientSum;
+
+static inline GradientSum gradient_alone(const void *gradient) {
+    return (GradientSum){gradient, NULL, 1};
+}
+
+static inline GradientSum gradient_from(GradientSum sum, Element real, size_t offset) {
+    return (GradientSum){element_at(sum.first, real, offset),
+                         sum.second ? element_at(sum.second, real, offset) : NULL, sum.factor};
+}
+
 /* Updates [begin .. end) from gradient[0 .. end - begin), and gives the change's squared norm. */
 typedef double (*UpdateKernel)(const UpdateFactors *factors, double shrink,
                                const UpdateArrays *arrays, size_t begin, size_t end,
-                               const void *gradient);
+                               GradientSum gradient);
 
 typedef struct {
     UpdateKernel of[2]; /* by Element: F64 or F32 */

@@ -43,7 +43,11 @@ static void sweep_chunk(const Sweep *sweep, size_t begin, size_t count, Totals *
     const void *last = sweep->source_count > 1
                            ? element_at(sweep->sources[sweep->source_count - 1], type, begin)
                            : NULL;
-    kernels->add_scale(count, sum, last, sweep->factor, gradient);
+    GradientSum whole = {sum, last, sweep->factor};
+    if (!sweep->applies || sweep->penalises || sweep->measures) {
+        kernels->add_scale(count, sum, last, sweep->factor, gradient);
+        whole = gradient_alone(gradient);
+    }
     if (sweep->penalises)
         totals->penalty += kernels->penalise(count, sweep->objective->l2 + begin,
                                              element_at(sweep->x, type, begin), gradient);
@@ -51,7 +55,7 @@ static void sweep_chunk(const Sweep *sweep, size_t begin, size_t count, Totals *
         totals->gradient_square += kernels->squared_norm(count, gradient);
     if (sweep->applies)
         totals->step_square +=
-            sweep->descent->apply(sweep->descent->context, begin, begin + count, gradient);
+            sweep->descent->apply(sweep->descent->context, begin, begin + count, whole);
 }
 
 static void sweep_share(void *context, size_t thread) {
@@ -152,7 +156,8 @@ static void update(Sweep *sweep, Totals *totals) {
     }
     if (sweep->factor != 1)
         settle(sweep, totals);
-    totals->step_square = descent->apply(descent->context, 0, base->size, sweep->sources[0]);
+    totals->step_square =
+        descent->apply(descent->context, 0, base->size, gradient_alone(sweep->sources[0]));
 }
 
 bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *error) {

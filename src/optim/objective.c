@@ -43,7 +43,7 @@ bool objective_descend(Objective *objective, void *x, Descent *descent, Error *e
         return true;
     if (norm > descent->clip)
         vector_scale(objective->size, descent->clip / norm, gradient, gradient);
-    double change = descent->apply(descent->context, 0, objective->size, gradient);
+    double change = descent->apply(descent->context, 0, objective->size, gradient_alone(gradient));
     if (descent->measure)
         descent->step_norm = sqrt(change);
     return true;

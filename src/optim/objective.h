@@ -4,6 +4,7 @@
 #define SCREE_OPTIM_OBJECTIVE_H
 
 #include "core/element.h"
+#include "kernel/update.h"
 #include "model/layout.h"
 
 enum {
@@ -37,11 +38,11 @@ typedef struct {
 
 /* An update that needs only the gradient, in the objective's precision. */
 typedef struct {
-    /* Updates x[begin .. end) from gradient[0 .. end - begin), which it may overwrite, and gives
-     * the squared norm of the change (or 0 unless `measure`). For an elementwise method it is
-     * called from several threads and ranks, on disjoint slices; else once on each rank, for all of
-     * x. */
-    double (*apply)(void *context, size_t begin, size_t end, void *gradient);
+    /* Updates x[begin .. end) from gradient[0 .. end - begin), and gives the squared norm of the
+     * change (or 0 unless `measure`). For an elementwise method it is called from several threads
+     * and ranks, on disjoint slices; else once on each rank, for all of x, with the gradient whole
+     * in `first`. */
+    double (*apply)(void *context, size_t begin, size_t end, GradientSum gradient);
     void *context;
     bool elementwise;
     bool measure;    /* the norms are wanted */

@@ -8,11 +8,13 @@
 #include <tgmath.h>
 
 #define REAL double
+#define ELEMENT ELEMENT_F64
 #define LANES F64_LANES
 #define NAMED(name) name##_f64
 #include "kernel/simd/update.inc"
 
 #define REAL float
+#define ELEMENT ELEMENT_F32
 #define LANES F32_LANES
 #define NAMED(name) name##_f32
 #include "kernel/simd/update.inc"

@@ -1,4 +1,4 @@
-/* The update in one precision. update.c includes it with REAL, LANES and NAMED defined. */
+/* The update in one precision. update.c includes it with REAL, ELEMENT, LANES and NAMED defined. */
 
 static inline REAL NAMED(clamp)(REAL value, REAL least, REAL most) {
     value = value < least ? least : value;
@@ -8,7 +8,7 @@ static inline REAL NAMED(clamp)(REAL value, REAL least, REAL most) {
 /* The three flags are constants once this is inlined, so each rule gets a loop of its own. */
 __attribute__((always_inline)) static inline double
 NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arrays, size_t begin,
-             size_t end, const REAL *gradient, bool has_mean, bool has_squares, bool has_limits) {
+             size_t end, GradientSum gradient, bool has_mean, bool has_squares, bool has_limits) {
     const REAL mean_decay = (REAL)factors->mean_decay, mean_gain = (REAL)factors->mean_gain,
                mean_share = (REAL)factors->mean_share,
                gradient_share = (REAL)factors->gradient_share,
@@ -17,12 +17,15 @@ NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arra
                common_rate = (REAL)factors->rate, l1_share = (REAL)factors->l1_share;
     REAL *x = arrays->x, *mean = arrays->mean, *squares = arrays->squares;
     const REAL *l1 = arrays->l1, *lower = arrays->lower, *upper = arrays->upper;
+    const REAL *half = gradient.first, *other_half = gradient.second,
+               factor = (REAL)gradient.factor;
     REAL changes[LANES] = {0};
-    for (size_t first = begin; first < end; first += LANES, gradient += LANES) {
+    for (size_t first = begin; first < end; first += LANES) {
 #pragma omp simd
         for (size_t lane = 0; lane < LANES; lane++) {
             size_t i = first + lane;
-            REAL g = gradient[lane], push = g, rate = common_rate, before = x[i];
+            REAL g = (half[i - begin] + other_half[i - begin]) * factor;
+            REAL push = g, rate = common_rate, before = x[i];
             if (has_mean) {
                 REAL average = mean_decay * mean[i] + mean_gain * g;
                 mean[i] = average;
@@ -51,7 +54,7 @@ NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arra
 /* Never inlined, so that the same instructions serve whole vectors and the padded rest. */
 __attribute__((noinline)) static double NAMED(vectors)(const UpdateFactors *factors, REAL shrink,
                                                        const UpdateArrays *arrays, size_t begin,
-                                                       size_t end, const REAL *gradient) {
+                                                       size_t end, GradientSum gradient) {
 #define SWEEP(...) NAMED(sweep)(factors, shrink, arrays, begin, end, gradient, __VA_ARGS__)
 #define BY_LIMITS(...) (arrays->l1 ? SWEEP(__VA_ARGS__, true) : SWEEP(__VA_ARGS__, false))
     if (arrays->mean)
@@ -74,16 +77,17 @@ static inline void NAMED(unpad)(const REAL *padded, size_t begin, size_t count, 
 }
 
 static double NAMED(rest)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arrays,
-                          size_t begin, size_t count, const REAL *gradient) {
-    REAL room[7][LANES];
+                          size_t begin, size_t count, GradientSum gradient) {
+    REAL room[8][LANES];
     UpdateArrays padded = {.x = NAMED(pad)(arrays->x, begin, count, room[0]),
                            .mean = NAMED(pad)(arrays->mean, begin, count, room[1]),
                            .squares = NAMED(pad)(arrays->squares, begin, count, room[2]),
                            .l1 = NAMED(pad)(arrays->l1, begin, count, room[3]),
                            .lower = NAMED(pad)(arrays->lower, begin, count, room[4]),
                            .upper = NAMED(pad)(arrays->upper, begin, count, room[5])};
-    double change =
-        NAMED(vectors)(factors, shrink, &padded, 0, LANES, NAMED(pad)(gradient, 0, count, room[6]));
+    gradient.first = NAMED(pad)(gradient.first, 0, count, room[6]);
+    gradient.second = NAMED(pad)(gradient.second, 0, count, room[7]);
+    double change = NAMED(vectors)(factors, shrink, &padded, 0, LANES, gradient);
     NAMED(unpad)(room[0], begin, count, arrays->x);
     NAMED(unpad)(room[1], begin, count, arrays->mean);
     NAMED(unpad)(room[2], begin, count, arrays->squares);
@@ -91,17 +95,20 @@ static double NAMED(rest)(const UpdateFactors *factors, REAL shrink, const Updat
 }
 
 static double NAMED(update)(const UpdateFactors *factors, double shrink, const UpdateArrays *arrays,
-                            size_t begin, size_t end, const void *gradient) {
+                            size_t begin, size_t end, GradientSum gradient) {
     size_t rest = (end - begin) % LANES, middle = end - rest;
+    if (!gradient.second)
+        gradient = (GradientSum){gradient.first, gradient.first, gradient.factor / 2};
     unsigned mode = denormals_flush(); /* averages decay into them where there is no gradient */
     double change = NAMED(vectors)(factors, (REAL)shrink, arrays, begin, middle, gradient);
     if (rest)
         change += NAMED(rest)(factors, (REAL)shrink, arrays, middle, rest,
-                              (const REAL *)gradient + (middle - begin));
+                              gradient_from(gradient, ELEMENT, middle - begin));
     denormals_restore(mode);
     return change;
 }
 
 #undef REAL
+#undef ELEMENT
 #undef LANES
 #undef NAMED

@@ -113,16 +113,16 @@ static void rearrange(const Matrix *matrix, void *params, void *joined, bool joi
 }
 
 /* Leaves the matrix's change in self->rotated, in the parameters' order. */
-static void find_change(Soap *self, const Matrix *matrix, void *gradient, bool refreshes) {
+static void find_change(Soap *self, const Matrix *matrix, const void *gradient, bool refreshes) {
     const Eigenbasis *basis = &matrix->basis;
     size_t first = matrix->offset, count = basis->rows.size * basis->columns.size;
     void *rotated = element_at(self->rotated, basis->real, first);
     void *change = element_at(self->change, basis->real, first);
-    rearrange(matrix, gradient, self->rotated, true);
+    rearrange(matrix, (void *)gradient, self->rotated, true);
     eigenbasis_enter(basis, rotated);
     eigenbasis_observe(basis, rotated);
     memset(change, 0, count * element_size(basis->real));
-    updater_apply(&self->adam, first, first + count, rotated);
+    updater_apply(&self->adam, first, first + count, gradient_alone(rotated));
     eigenbasis_leave(basis, change);
     rearrange(matrix, self->rotated, self->change, false);
     if (refreshes)
@@ -130,7 +130,7 @@ static void find_change(Soap *self, const Matrix *matrix, void *gradient, bool r
                            element_at(self->adam.arrays.squares, basis->real, first));
 }
 
-static double apply(void *soap, size_t begin, size_t end, void *gradient) {
+static double apply(void *soap, size_t begin, size_t end, GradientSum gradient) {
     Soap *self = soap;
     bool refreshes = ++self->steps >= self->next_refresh;
     if (refreshes)
@@ -138,9 +138,9 @@ static double apply(void *soap, size_t begin, size_t end, void *gradient) {
                                                                SOONEST_REFRESH, LATEST_REFRESH);
     unsigned mode = denormals_flush();
     for (size_t i = 0; i < self->matrix_count; i++)
-        find_change(self, &self->matrices[i], gradient, refreshes);
+        find_change(self, &self->matrices[i], gradient.first, refreshes);
     denormals_restore(mode);
-    return updater_apply(&self->mover, begin, end, self->rotated);
+    return updater_apply(&self->mover, begin, end, gradient_alone(self->rotated));
 }
 
 static bool step(void *soap, Step *step, Error *error) {

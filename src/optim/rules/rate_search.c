@@ -92,7 +92,7 @@ static bool propose(RateSearch *self, double rate) {
     vector_scale(size, clipping, self->point.gradient, self->push);
     updater_prepare(self->updater, rate, self->decay_share);
     self->updater->factors.l1_share *= clipping;
-    updater_apply(self->updater, 0, size, self->push);
+    updater_apply(self->updater, 0, size, gradient_alone(self->push));
     return memcmp(self->point.x, self->before.x, size * sizeof(double)) != 0;
 }
 

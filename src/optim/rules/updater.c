@@ -95,7 +95,7 @@ void updater_prepare(Updater *self, double rate, double decay_share) {
     self->shrink = 1 - rate * rule->weight_decay * decay_share;
 }
 
-double updater_apply(void *context, size_t begin, size_t end, void *gradient) {
+double updater_apply(void *context, size_t begin, size_t end, GradientSum gradient) {
     const Updater *self = context;
     const Layout *layout = self->objective->layout;
     if (self->shrink == 1 || !layout)
@@ -108,7 +108,7 @@ double updater_apply(void *context, size_t begin, size_t end, void *gradient) {
         if (first < last)
             change +=
                 self->kernel(&self->factors, tensor->penalised ? self->shrink : 1, &self->arrays,
-                             first, last, element_at(gradient, self->real, first - begin));
+                             first, last, gradient_from(gradient, self->real, first - begin));
     }
     return change;
 }

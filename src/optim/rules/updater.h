@@ -44,6 +44,6 @@ void updater_forget_mean(Updater *self);
 /* Once before each update. `decay_share` multiplies the rule's weight decay. */
 void updater_prepare(Updater *self, double rate, double decay_share);
 /* A Descent.apply, whose context is the Updater. */
-double updater_apply(void *context, size_t begin, size_t end, void *gradient);
+double updater_apply(void *context, size_t begin, size_t end, GradientSum gradient);
 
 #endif

@@ -39,8 +39,9 @@ static double update(Case *self, int form, size_t begin, size_t end) {
         arrays.lower = self->room[LOWER];
         arrays.upper = self->room[UPPER];
     }
+    GradientSum gradient = gradient_alone(self->room[GRADIENT]);
     return update_kernels()->of[self->real](&factors, SHRINK, &arrays, begin, end,
-                                            element_at(self->room[GRADIENT], self->real, begin));
+                                            gradient_from(gradient, self->real, begin));
 }
 
 static double by_the_formula(const Case *self, int form, size_t i) {
