@@ -70,6 +70,10 @@ SCREE_API double scree_job_number(const scree_job *job, const char *key);
 /* The fitted parameters: weights before biases, layer by layer, or in the order of "init". */
 SCREE_API const double *scree_job_params(const scree_job *job, size_t *count);
 
+/* Local, and safe in a signal handler. The HDF5 file that this process read last, or "": the one to
+ * name if HDF5 crashes. */
+SCREE_API const char *scree_last_file_read(void);
+
 /* Local. The version, then the MPI, HDF5 and kernels in use, on several lines. */
 SCREE_API const char *scree_job_version(scree_job *job);
 

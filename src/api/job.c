@@ -5,7 +5,7 @@
 #include "comm/world.h"
 #include "core/clock.h"
 #include "core/version.h"
-#include "data/h5.h"
+#include "data/file_driver.h"
 #include "kernel/gemm.h"
 #include "kernel/simd.h"
 
@@ -123,6 +123,10 @@ const double *scree_job_params(const scree_job *job, size_t *count) {
     if (count)
         *count = job->param_count;
     return job->params;
+}
+
+const char *scree_last_file_read(void) {
+    return file_driver_last_read();
 }
 
 const char *scree_job_version(scree_job *job) {

@@ -1,29 +1,11 @@
 /* The program: flags in, text out. */
 #include "cli/help.h"
 #include "cli/progress.h"
+#include "cli/signals.h"
 
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-static scree_job *_Atomic signalled_job;
-static atomic_bool signalled;
-
-static void ask_to_stop(int number) {
-    (void)number;
-    signalled = true;
-    scree_job *job = signalled_job;
-    if (job)
-        scree_job_stop(job);
-}
-
-static void catch_stop_signals(void) {
-    struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
-    sigaction(SIGUSR1, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGINT, &action, NULL);
-}
 
 static bool is(const char *word, const char *text) {
     return strcmp(word, text) == 0;
@@ -50,13 +32,10 @@ static void print_result(scree_job *job, scree_status status) {
 static int run(scree_job *job, const char *command, int count, char **words) {
     ProgressView view = {0};
     scree_job_parse(job, command, count, (const char *const *)words);
-    if (scree_job_speaks(job) && !scree_job_has(job, "quiet"))
-        progress_attach(&view, job);
-    signalled_job = job;
-    if (signalled)
-        scree_job_stop(job);
+    progress_attach(&view, job, scree_job_speaks(job) && !scree_job_has(job, "quiet"));
+    signals_attach(job, &view.started);
     scree_status status = scree_job_run(job, command);
-    signalled_job = NULL;
+    signals_detach();
     progress_clear(&view);
     if (scree_job_speaks(job))
         print_result(job, status);
@@ -92,7 +71,7 @@ int main(int count, char **words) {
     scree_command_info command;
     /* Before MPI starts, since Slurm may signal at once. */
     if (count > 1 && find_command(words[1], &command) && command.stoppable)
-        catch_stop_signals();
+        signals_catch_stops();
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit gives a message */
     /* HDF5 1.10 has no other switch for the files behind virtual datasets and external links. */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);

@@ -73,7 +73,7 @@ static int watch(void *user, const scree_progress *now) {
     ProgressView *view = user;
     view->loss_sum += now->loss;
     view->loss_count++;
-    if (view->started && now->seconds < view->due)
+    if (view->started && (!view->shows || now->seconds < view->due))
         return 0;
     if (view->started) {
         show(view, now);
@@ -87,11 +87,13 @@ static int watch(void *user, const scree_progress *now) {
     return 0;
 }
 
-void progress_attach(ProgressView *view, scree_job *job) {
+void progress_attach(ProgressView *view, scree_job *job, bool shows) {
     const char *kind = getenv("TERM");
     bool terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
-    *view =
-        (ProgressView){.terminal = terminal, .period = terminal ? redraw_period : first_log_period};
-    scree_job_log(job, print_line, view);
+    *view = (ProgressView){.shows = shows,
+                           .terminal = terminal,
+                           .period = terminal ? redraw_period : first_log_period};
+    if (shows)
+        scree_job_log(job, print_line, view);
     scree_job_watch(job, watch, view);
 }

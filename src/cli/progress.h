@@ -3,15 +3,17 @@
 #define SCREE_CLI_PROGRESS_H
 
 #include <scree/scree.h>
+#include <stdatomic.h>
 
 typedef struct {
-    bool terminal, bar_showing, started;
+    bool shows, terminal, bar_showing;
+    atomic_bool started;  /* there has been an update */
     double due, period;   /* seconds of training */
     scree_progress first; /* of this launch, which rates are measured from */
     double loss_sum, loss_count;
 } ProgressView;
 
-void progress_attach(ProgressView *view, scree_job *job);
+void progress_attach(ProgressView *view, scree_job *job, bool shows);
 /* Takes the bar away before other output. */
 void progress_clear(ProgressView *view);
 

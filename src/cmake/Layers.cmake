@@ -42,13 +42,14 @@ set_target_properties(scree PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PR
 target_include_directories(scree PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                         $<INSTALL_INTERFACE:include>)
 target_link_libraries(scree PUBLIC MPI::MPI_C PRIVATE scree_report)
-target_link_options(scree PRIVATE LINKER:--exclude-libs,ALL)
+# It is never unloaded, since HDF5 keeps pointers to its functions.
+target_link_options(scree PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(scree_program ${cli_sources})
 set_target_properties(scree_program PROPERTIES OUTPUT_NAME scree)
 scree_strict(scree_program)
-target_link_libraries(scree_program PRIVATE scree)
+target_link_libraries(scree_program PRIVATE scree ${CMAKE_DL_LIBS})
 
 # Every file in src/optim/methods is a method, so adding one takes no other change.
 file(GLOB methods CONFIGURE_DEPENDS src/optim/methods/*.c)

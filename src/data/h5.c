@@ -1,5 +1,8 @@
 #include "data/h5.h"
 
+#include "data/file_driver.h"
+#include "data/heap.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -60,6 +63,12 @@ const char *h5_cause(Pool *pool) {
     return cause.text;
 }
 
+bool h5_fail(const char *cause) {
+    H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_IO, H5E_READERROR, "%s",
+             cause);
+    return false;
+}
+
 static void stop_printing(void) {
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
@@ -83,6 +92,7 @@ hid_t h5_open(const char *path, Pool *pool, Error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, end_silently);
     hid_t properties = h5_keep(pool, H5Pcreate(H5P_FILE_ACCESS));
+    file_driver_use(properties, NULL);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     H5Pset_file_locking(properties, false, true); /* NFS and Lustre often have no locks */
 #endif
@@ -94,6 +104,24 @@ hid_t h5_open(const char *path, Pool *pool, Error *error) {
     error_set(error, SCREE_FAILED, "%s: not a whole HDF5 file (%s); copy or write it again", path,
               h5_cause(pool));
     return H5I_INVALID_HID;
+}
+
+static herr_t pass_over(hid_t group, const char *name, const H5L_info_t *link, void *user) {
+    (void)group, (void)name, (void)link, (void)user;
+    return 0;
+}
+
+bool h5_links_are_whole(hid_t group, bool deep) {
+    return (deep ? H5Lvisit(group, H5_INDEX_NAME, H5_ITER_NATIVE, pass_over, NULL)
+                 : H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, pass_over, NULL)) >= 0;
+}
+
+bool h5_read(hid_t object, hid_t type, hid_t memory, hid_t stored, void *values) {
+    if (!heap_holds_values(object, type, memory, stored))
+        return false;
+    if (H5Iget_type(object) == H5I_ATTR)
+        return H5Aread(object, type, values) >= 0;
+    return H5Dread(object, type, memory, stored, H5P_DEFAULT, values) >= 0;
 }
 
 hid_t h5_native_type(Element element) {
@@ -110,4 +138,14 @@ hid_t h5_text_type(Pool *pool) {
     H5Tset_size(type, H5T_VARIABLE);
     H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
+}
+
+bool h5_append_member(hid_t *record, hid_t model, int member, hid_t type, Pool *pool) {
+    size_t offset = *record < 0 ? 0 : H5Tget_size(*record), size = offset + H5Tget_size(type);
+    if (*record < 0)
+        *record = h5_keep(pool, H5Tcreate(H5T_COMPOUND, size));
+    char *name = H5Tget_member_name(model, (unsigned)member);
+    bool added = H5Tset_size(*record, size) >= 0 && H5Tinsert(*record, name, offset, type) >= 0;
+    H5free_memory(name);
+    return added;
 }

@@ -13,10 +13,19 @@ hid_t h5_keep(Pool *pool, hid_t id);
 void h5_silence(Pool *pool);
 /* The innermost cause of the last failed call, from the pool. */
 const char *h5_cause(Pool *pool);
+/* Gives false, and leaves the cause where HDF5 leaves its own. */
+bool h5_fail(const char *cause);
 /* Opens for reading, silently and without file locks. Negative, with a message, on failure. */
 hid_t h5_open(const char *path, Pool *pool, Error *error);
+/* Whether the group's links can be listed; `deep` includes the groups below. To list them in order,
+ * HDF5 fills a table, and where that fails it frees what it never set. */
+bool h5_links_are_whole(hid_t group, bool deep);
+/* H5Aread or H5Dread, for an object in such a file. Damaged strings fail it, not the process. */
+bool h5_read(hid_t object, hid_t type, hid_t memory, hid_t stored, void *values);
 hid_t h5_native_type(Element element);
 /* Variable-length UTF-8 strings. */
 hid_t h5_text_type(Pool *pool);
+/* Appends `type`, named as that member of `model`, to a packed compound that begins negative. */
+bool h5_append_member(hid_t *record, hid_t model, int member, hid_t type, Pool *pool);
 
 #endif

@@ -1,6 +1,6 @@
 #include "data/new_file.h"
 
-#include "data/write_driver.h"
+#include "data/file_driver.h"
 
 static bool check(NewFile *file, hid_t result) {
     if (result < 0 || file->failure)
@@ -30,7 +30,7 @@ NewFile *new_file_create(const char *path, Pool *pool, Error *error) {
     h5_silence(pool);
     pool_defer(pool, release_objects, file);
     hid_t access = h5_keep(&file->pool, H5Pcreate(H5P_FILE_ACCESS));
-    write_driver_use(access, &file->failure, &file->pool);
+    file_driver_use(access, &file->failure);
     H5Pset_cache(access, 0, 1, 0, 0); /* no chunk is read back */
     limit_metadata_cache(access);
     file->id = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);

@@ -30,15 +30,9 @@ static bool find_element(hid_t type, Element *element, Pool *scratch) {
     return false;
 }
 
-static bool read_values(hid_t object, hid_t type, void *values) {
-    if (H5Iget_type(object) == H5I_ATTR)
-        return H5Aread(object, type, values) >= 0;
-    return H5Dread(object, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0;
-}
-
 static bool read_texts(hid_t object, hid_t type, TextList *texts, Pool *pool) {
     char **stored = POOL_NEW(pool, char *, texts->count);
-    if (!stored || (texts->count && !read_values(object, type, stored)))
+    if (!stored || (texts->count && !h5_read(object, type, H5S_ALL, H5S_ALL, stored)))
         return false;
     texts->items = (const char **)stored;
     for (size_t i = 0; i < texts->count; i++) {
@@ -82,7 +76,7 @@ static bool read_entry(Reader *reader, hid_t object, const char *path, Pool *scr
     }
     void *values = pool_alloc(record->pool, count, element_size(element));
     record_put_array(record, path, element, rank, shape, values);
-    return values && (!count || read_values(object, h5_native_type(element), values));
+    return values && (!count || h5_read(object, h5_native_type(element), H5S_ALL, H5S_ALL, values));
 }
 
 static herr_t visit(Reader *reader, hid_t root, char kind, const char *name) {
@@ -158,7 +152,8 @@ static Reading read_open_file(hid_t file, bool sealed, Reader *reader) {
     }
     if (!version || !(*version >= 1))
         return damaged(path, "it has no valid format_version", reader->error);
-    if (H5Lvisit(file, H5_INDEX_CRT_ORDER, H5_ITER_INC, visit_link, reader) < 0 ||
+    if ((!sealed && !h5_links_are_whole(file, true)) ||
+        H5Lvisit(file, H5_INDEX_CRT_ORDER, H5_ITER_INC, visit_link, reader) < 0 ||
         !pool_ok(reader->record->pool, reader->error))
         return unreadable(reader);
     return sealed ? READ_AS_SAVED : READ_EDITED;

@@ -1,6 +1,7 @@
 """Wrong and damaged files give one message with the place, and leave nothing behind."""
 
 import os
+import struct
 import subprocess
 import unittest
 from pathlib import Path
@@ -19,6 +20,27 @@ def changed(values, place, value):
     values = values.copy()
     values[place] = value
     return values
+
+
+def spoil_strings(path, length):
+    """Copies of the file, each with one field wrong: of the last string of this length, or of its heap."""
+    whole = Path(path).read_bytes()
+    heap = whole.index(b"GCOL")
+    reference = whole.rindex(struct.pack("<IQ", length, heap))
+    for place, field, value in (
+        (reference, "<I", length - 1),
+        (reference, "<I", 2**32 - 1),
+        (reference + 4, "<Q", heap + 8),
+        (reference + 12, "<I", 60_000),
+        (reference + 12, "<I", 2**31),
+        (heap + 8, "<Q", 2**40),
+        (heap + 24, "<Q", 2**64 - 16),  # a step of 0 to the next object
+        (heap + 24, "<Q", 3000),  # into the zeros of the free space
+    ):
+        damaged = bytearray(whole)
+        struct.pack_into(field, damaged, place, value)
+        Path("spoilt.h5").write_bytes(damaged)
+        yield "spoilt.h5"
 
 
 class Damage(DataCase):
@@ -67,6 +89,43 @@ class Damage(DataCase):
         self.assert_refused("hit.h5: /x, rows 201 to 300: cannot be read", "hit.h5")
         Path("old.mat").write_bytes(b"MATLAB 5.0 MAT-file" + bytes(200))
         self.assert_refused("old.mat: not an HDF5 file.*-v7.3", "old.mat")
+
+    def test_damaged_strings(self):
+        soil = np.array(["loamy", "sandy"] * 10, h5py.string_dtype())
+        table = np.zeros(20, [("a", "f8"), ("soils", soil.dtype, (1,)), ("y", "f8")])
+        table["soils"], table["y"] = soil[:, None], Y[:20]
+        with h5py.File(write("attribute.h5", x=X, y=Y), "a") as file:
+            file["x"].attrs["_Unsigned"] = "false"
+        for path, pattern in (
+            (write("column.h5", a=X[:20, 0], soil=soil, y=Y[:20]), "/soil, rows 1 to 20: cannot be read"),
+            (write("compound.h5", table=table), "/table, rows 1 to 20: cannot be read"),
+            ("attribute.h5", "/x: cannot be opened .an attribute's text is damaged"),
+        ):
+            self.train(path, "--y", "y")
+            for spoilt in spoil_strings(path, 5):
+                self.assert_refused(f"spoilt.h5: {pattern}", spoilt, "--y", "y")
+        self.assert_refused("an attribute's text is damaged", "spoilt.h5", ranks=2)
+
+    def test_damaged_strings_in_files_of_scree(self):
+        Path("table.csv").write_text("depth,y\n1,2.5\n2,3.5\n4,4.25\n")
+        self.scree("convert", "table.csv", "-o", "table.h5")
+        for spoilt in spoil_strings("table.h5", len("depth")):
+            self.assert_refused("spoilt.h5: .*the list of columns is damaged", spoilt, "--y", "y")
+        self.train("table.h5", "--y", "y")
+        with h5py.File("run.h5", "a") as run:  # which removes the checksum of the whole file
+            run.attrs["note"] = 1
+        for spoilt in spoil_strings("run.h5", len("depth")):
+            self.assert_refused("spoilt.h5: the file is damaged", spoilt, command=["report"])
+
+    def test_damaged_map_of_a_virtual_dataset(self):
+        layout = h5py.VirtualLayout(X.shape, "f8")
+        layout[:] = h5py.VirtualSource(write("source.h5", x=X), "x", X.shape)
+        with h5py.File(write("virtual.h5", y=Y), "a") as file:
+            file.create_virtual_dataset("x", layout)
+        damaged = bytearray(Path("virtual.h5").read_bytes())
+        struct.pack_into("<Q", damaged, damaged.index(b"GCOL") + 24, 3000)
+        Path("virtual.h5").write_bytes(damaged)
+        self.assert_refused("virtual.h5: /x: cannot be opened .a broken heap", "virtual.h5")
 
     def test_unknown_filter(self):
         with h5py.File(write("filter.h5", y=Y), "a") as file:

@@ -68,6 +68,26 @@ class Arrays(DataCase):
         self.assertIn("note (an identifier)", summary["log"])
         self.assert_fits(X[:, 0], Y, "compound.h5", "--x", "/table/a", "--y", "/table/out")
 
+    def test_strings_wherever_they_lie(self):
+        """Behind a user block, with short addresses, rewritten, unwritten, and in another file."""
+        soil = np.array(["clay", "sand" * 2000] * (ROWS // 2), h5py.string_dtype())
+        creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+        creation.set_sizes(4, 4)
+        creation.set_userblock(512)
+        with h5py.File(h5py.h5f.create(b"short.h5", fcpl=creation)) as file:
+            file["y"] = np.append(Y[: len(soil)], [0, 0])
+            column = file.create_dataset("soil", len(soil) + 2, soil.dtype, chunks=(2,), compression="gzip")
+            column[: len(soil)] = soil[::-1]
+            column[: len(soil)] = soil
+        layout = h5py.VirtualLayout(soil.shape, soil.dtype)
+        layout[:] = h5py.VirtualSource(write("source.h5", soil=soil), "soil", soil.shape)
+        with h5py.File(write("virtual.h5", y=Y[: len(soil)]), "a") as file:
+            file.create_virtual_dataset("soil", layout)
+        for path in "short.h5", "virtual.h5":
+            summary = self.train(path, "--x", "soil", "--y", "y", "--no-bias")
+            self.assertEqual(summary["rows"], len(soil))
+            np.testing.assert_allclose(parameters(), [Y[: len(soil) : 2].mean(), Y[1 : len(soil) : 2].mean()])
+
     def test_matlab_reverses_the_axes(self):
         def save(x, y):
             with h5py.File("matlab.mat", "w", userblock_size=512) as file:

@@ -30,7 +30,7 @@ static const char *try_library(const Array *array, const Box *box, void *cells, 
           memory = H5Screate_simple(array->rank, box->size, NULL);
     bool read =
         H5Sselect_hyperslab(stored, H5S_SELECT_SET, box->start, NULL, box->size, NULL) >= 0 &&
-        H5Dread(array->dataset, array->type, memory, stored, H5P_DEFAULT, cells) >= 0;
+        h5_read(array->dataset, array->type, memory, stored, cells);
     const char *cause = read ? NULL : h5_cause(pool);
     H5Sclose(memory);
     H5Sclose(stored);

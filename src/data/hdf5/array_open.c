@@ -2,32 +2,17 @@
 #include "data/hdf5/array.h"
 
 #include "core/sizes.h"
+#include "data/file_driver.h"
 #include "data/hdf5/chunks.h"
 #include "data/hdf5/filters.h"
 #include "data/hdf5/virtual.h"
+#include "data/heap.h"
 
-static bool has_pointers(hid_t type) {
-    H5T_class_t class = H5Tget_class(type);
-    int parts = class == H5T_COMPOUND ? H5Tget_nmembers(type) : class == H5T_ARRAY;
-    bool found = class == H5T_STRING && H5Tis_variable_str(type) > 0;
-    for (int i = 0; i < parts && !found; i++) {
-        hid_t part =
-            class == H5T_ARRAY ? H5Tget_super(type) : H5Tget_member_type(type, (unsigned)i);
-        found = has_pointers(part);
-        H5Tclose(part);
-    }
-    return found;
-}
-
-static void locate_in_file(Array *array, Pool *scratch) {
-    hid_t file = h5_keep(scratch, H5Iget_file_id(array->dataset));
-    hid_t access = h5_keep(scratch, H5Fget_access_plist(file));
+static void locate_in_file(Array *array) {
     haddr_t start = H5Dget_offset(array->dataset);
-    void *handle;
-    if (start != HADDR_UNDEF && H5Pget_driver(access) == H5FD_SEC2 &&
-        H5Dget_storage_size(array->dataset) == array->rows * array->row_size &&
-        H5Fget_vfd_handle(file, access, &handle) >= 0) {
-        array->descriptor = *(int *)handle;
+    if (start != HADDR_UNDEF &&
+        H5Dget_storage_size(array->dataset) == array->rows * array->row_size) {
+        array->descriptor = file_driver_descriptor(array->dataset);
         array->start = start;
     }
 }
@@ -70,10 +55,10 @@ static size_t cache_needed(hid_t dataset, Pool *scratch) {
 static bool plan_reading(Array *array, Pool *pool, Pool *scratch, Error *error) {
     hid_t creation = h5_keep(scratch, H5Dget_create_plist(array->dataset));
     H5D_layout_t layout = H5Pget_layout(creation);
-    array->has_pointers = has_pointers(array->type);
+    array->has_pointers = heap_is_used_by(array->type);
     bool plain = !array->has_pointers && H5Tequal(array->stored_type, array->type) > 0;
     if (layout == H5D_CONTIGUOUS && plain && !array->reversed)
-        locate_in_file(array, scratch);
+        locate_in_file(array);
     array->seeks_quickly = array->descriptor >= 0;
     if (layout == H5D_CHUNKED && H5Pget_chunk(creation, array->rank, array->chunk) > 0) {
         if (H5Pget_nfilters(creation) == 0 && chunks_hold_whole_rows(array)) {

@@ -21,20 +21,10 @@ static hid_t memory_type(hid_t stored, int depth, Pool *pool);
 /* The readable members, packed. */
 static hid_t record_type(hid_t stored, int depth, Pool *pool) {
     hid_t record = H5I_INVALID_HID;
-    size_t size = 0;
     for (int member = 0; member < H5Tget_nmembers(stored); member++) {
         hid_t type = h5_keep(pool, H5Tget_member_type(stored, (unsigned)member));
         type = memory_type(type, depth + 1, pool);
-        if (type < 0)
-            continue;
-        size_t offset = size;
-        size += H5Tget_size(type);
-        if (record < 0)
-            record = h5_keep(pool, H5Tcreate(H5T_COMPOUND, size));
-        char *name = H5Tget_member_name(stored, (unsigned)member);
-        bool added = H5Tset_size(record, size) >= 0 && H5Tinsert(record, name, offset, type) >= 0;
-        H5free_memory(name);
-        if (!added)
+        if (type >= 0 && !h5_append_member(&record, stored, member, type, pool))
             return H5I_INVALID_HID;
     }
     return record;
@@ -64,6 +54,14 @@ static hid_t memory_type(hid_t stored, int depth, Pool *pool) {
     }
 }
 
+/* HDF5 would set aside whatever a damaged type or shape asks for. */
+static bool exceeds_its_storage(const Array *array) {
+    double bytes =
+        (double)array->rows * (double)array->cells * (double)H5Tget_size(array->stored_type);
+    return H5Dget_offset(array->dataset) != HADDR_UNDEF &&
+           bytes > (double)H5Dget_storage_size(array->dataset);
+}
+
 bool array_inspect(Array *array, hid_t dataset, Pool *pool) {
     array->dataset = dataset;
     array->stored_type = h5_keep(pool, H5Dget_type(dataset));
@@ -87,5 +85,5 @@ bool array_inspect(Array *array, hid_t dataset, Pool *pool) {
     size_t bytes;
     overflow |= __builtin_mul_overflow(array->cells, array->cell_size, &array->row_size);
     overflow |= __builtin_mul_overflow(array->rows, array->row_size, &bytes);
-    return !overflow && bytes < (size_t)1 << 60;
+    return !overflow && bytes < (size_t)1 << 60 && !exceeds_its_storage(array);
 }

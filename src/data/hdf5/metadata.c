@@ -1,6 +1,7 @@
 #include "data/hdf5/metadata.h"
 
 #include "core/sizes.h"
+#include "data/heap.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -14,13 +15,18 @@ bool h5_has_attribute(hid_t object, const char *name) {
     return H5Aexists(object, name) > 0;
 }
 
-static herr_t pass_over(hid_t object, const char *name, const H5A_info_t *info, void *user) {
-    (void)object, (void)name, (void)info, (void)user;
-    return 0;
+static herr_t check_attribute(hid_t object, const char *name, const H5A_info_t *info, void *user) {
+    (void)info, (void)user;
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), type = H5Aget_type(attribute);
+    bool whole =
+        H5Tget_class(type) != H5T_STRING || heap_holds_values(attribute, type, H5S_ALL, H5S_ALL);
+    H5Tclose(type);
+    H5Aclose(attribute);
+    return whole || h5_fail("an attribute's text is damaged") ? 0 : -1;
 }
 
 bool h5_attributes_are_whole(hid_t object) {
-    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, pass_over, NULL) >= 0;
+    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, check_attribute, NULL) >= 0;
 }
 
 typedef struct {
@@ -42,7 +48,8 @@ bool h5_list_links(hid_t group, Pool *pool, TextList *names) {
     H5Pclose(properties);
     H5_index_t index = order & H5P_CRT_ORDER_TRACKED ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME;
     *names = (TextList){0};
-    return H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0;
+    return h5_links_are_whole(group, false) &&
+           H5Literate(group, index, H5_ITER_INC, NULL, list_link, &(Listing){pool, names}) >= 0;
 }
 
 const char *h5_join(Pool *pool, const char *group, const char *name) {
@@ -92,11 +99,8 @@ static bool read_values(const Values *values, hid_t type, void *buffer, Pool *po
         H5Tinsert(record, values->field, 0, type);
         type = record;
     }
-    if (!buffer || !values->count)
-        return false;
-    if (H5Iget_type(values->id) == H5I_ATTR)
-        return H5Aread(values->id, type, buffer) >= 0;
-    return H5Dread(values->id, type, values->memory, values->space, H5P_DEFAULT, buffer) >= 0;
+    return buffer && values->count &&
+           h5_read(values->id, type, values->memory, values->space, buffer);
 }
 
 static void narrow_to(Values *values, hsize_t first, hsize_t count, Pool *pool) {

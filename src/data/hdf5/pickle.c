@@ -223,7 +223,7 @@ TextList pickle_read(hid_t location, const char *path, Pool *pool) {
     hid_t dataset = h5_keep(&scratch, H5Dopen2(location, path, H5P_DEFAULT));
     hid_t type = h5_keep(&scratch, H5Tvlen_create(H5T_NATIVE_UINT8));
     if (H5Sget_simple_extent_npoints(h5_keep(&scratch, H5Dget_space(dataset))) == 1 &&
-        H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, &bytes) >= 0 && bytes.p)
+        h5_read(dataset, type, H5S_ALL, H5S_ALL, &bytes) && bytes.p)
         list = pickle_items(bytes.p, bytes.len, pool);
     H5free_memory(bytes.p);
     pool_release(&scratch);

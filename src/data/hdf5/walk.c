@@ -124,6 +124,9 @@ static void list_converted_table(Catalog *catalog) {
     Pool *pool = catalog->pool;
     TextList names = h5_dataset_texts(catalog->file, "/.scree/columns", pool);
     TextList paths = h5_dataset_texts(catalog->file, "/.scree/column_paths", pool);
+    if (!names.count || names.count != paths.count)
+        add_problem(catalog, column_in(pool, "/.scree", "columns"), STORED_BROKEN,
+                    "the list of columns is damaged; copy or convert the file again");
     for (size_t i = 0; i < size_min(names.count, paths.count); i++) {
         Column column = column_in(pool, "/", names.items[i]);
         column.path = paths.items[i];

@@ -79,14 +79,15 @@ static void close_stream(void *stream) {
     gzclose(((ByteStream *)stream)->file);
 }
 
-bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *error) {
+bool byte_stream_open(ByteStream *stream, const char *path, const Comm *comm, Pool *pool,
+                      Error *error) {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return fail(error, "%s: this is %s", path,
                     S_ISDIR(status.st_mode) ? "a folder; name a file in it"
                                             : "a pipe or device, which cannot be read twice; "
                                               "save it to a file");
-    *stream = (ByteStream){.path = path, .file = gzopen(path, "rbe")};
+    *stream = (ByteStream){.path = path, .file = gzopen(path, "rbe"), .comm = comm};
     if (!stream->file)
         return fail(error, "%s: %s; check the path", path, strerror(errno));
     gzbuffer(stream->file, 1 << 16);
@@ -94,6 +95,11 @@ bool byte_stream_open(ByteStream *stream, const char *path, Pool *pool, Error *e
 }
 
 bool byte_stream_read(ByteStream *stream, void *bytes, size_t size, size_t *got, Error *error) {
+    *got = 0;
+    if (stream->comm && comm_poll(stream->comm) & FLAG_STOP) {
+        error_set(error, SCREE_INTERRUPTED, "stopped on request");
+        return false;
+    }
     *got = stream->ahead ? take_inflated(stream->ahead, bytes, size)
                          : gzfread(bytes, 1, size, stream->file);
     if (stream->ahead && *got == size)

@@ -37,11 +37,11 @@ static bool looks_binary(Cursor sample) {
     return controls > 2 && CONTROL_RARITY * controls > length;
 }
 
-static Reader choose_reader(const char *path, const Settings *settings, Pool *pool, Error *error) {
+static Reader choose_reader(const char *path, const Context *context, Pool *pool, Error *error) {
     ByteStream *stream = pool_object(pool, sizeof *stream, error);
     char start[16] = {0};
     size_t got;
-    if (!stream || !byte_stream_open(stream, path, pool, error) ||
+    if (!stream || !byte_stream_open(stream, path, context->comm, pool, error) ||
         !byte_stream_read(stream, start, sizeof start - 1, &got, error))
         return NULL;
     if (idx_recognize((const unsigned char *)start, got))
@@ -51,13 +51,12 @@ static Reader choose_reader(const char *path, const Settings *settings, Pool *po
             error_set(error, SCREE_FAILED, "%s: this is %s", path, other_formats[i].advice);
     if (got == 0)
         error_set(error, SCREE_FAILED, "%s: the file is empty; write or copy it again", path);
-    const Lines *lines =
-        error_is_set(error) ? NULL : lines_open(path, settings->encoding, pool, error);
+    const Lines *lines = error_is_set(error) ? NULL : lines_open(path, context, pool, error);
     if (!lines)
         return NULL;
     if (!looks_binary(lines->cursor))
-        return !settings->separator && libsvm_recognize(lines->cursor) ? libsvm_convert
-                                                                       : table_convert;
+        return !context->settings->separator && libsvm_recognize(lines->cursor) ? libsvm_convert
+                                                                                : table_convert;
     error_set(error, SCREE_FAILED,
               "%s: this is not HDF5, IDX or UTF-8 text; check the file, or "
               "name its --encoding, such as UTF-16LE",
@@ -72,7 +71,7 @@ json_t *convert_for_reading(Context *context, TextList inputs, ColumnUse use,
         return NULL;
     }
     Pool scratch = {0};
-    Reader reader = choose_reader(inputs.items[0], context->settings, &scratch, error);
+    Reader reader = choose_reader(inputs.items[0], context, &scratch, error);
     pool_release(&scratch);
     Conversion conversion = {context, inputs, use, destination, error, .options = ""};
     if (!reader || !reader(&conversion))

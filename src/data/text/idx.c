@@ -29,10 +29,10 @@ bool idx_recognize(const unsigned char *start, size_t size) {
     return size >= 4 && start[0] == 0 && start[1] == 0 && stored_type(start[2]) >= 0 && start[3];
 }
 
-static bool read_header(Idx *idx, const char *path, Pool *pool, Error *error) {
+static bool read_header(Idx *idx, const char *path, const Comm *comm, Pool *pool, Error *error) {
     unsigned char bytes[4];
     size_t got;
-    if (!byte_stream_open(&idx->stream, path, pool, error) ||
+    if (!byte_stream_open(&idx->stream, path, comm, pool, error) ||
         !byte_stream_read(&idx->stream, bytes, sizeof bytes, &got, error))
         return false;
     if (!idx_recognize(bytes, got))
@@ -121,7 +121,8 @@ bool idx_convert(Conversion *conversion) {
     Idx *files = pool_object(&file->pool, inputs.count * sizeof *files, file->error);
     size_t rows = 0;
     for (size_t i = 0; i < inputs.count; i++) {
-        if (!files || !read_header(&files[i], inputs.items[i], &file->pool, file->error))
+        if (!files || !read_header(&files[i], inputs.items[i], conversion->context->comm,
+                                   &file->pool, file->error))
             return false;
         rows += i % 2 ? 0 : files[i].rows;
     }

@@ -149,7 +149,7 @@ static bool must_restart(const Libsvm *libsvm) {
 static void read_input(Libsvm *libsvm, const char *path) {
     Error *error = libsvm->conversion->error;
     Pool pool = {0};
-    Lines *lines = lines_open(path, libsvm->conversion->context->settings->encoding, &pool, error);
+    Lines *lines = lines_open(path, libsvm->conversion->context, &pool, error);
     libsvm->lines = lines;
     while (lines && !error_is_set(error) && !must_restart(libsvm)) {
         Cursor *cursor = &lines->cursor;

@@ -126,15 +126,15 @@ static bool start_decoding(Lines *lines, const char *encoding, Pool *pool, Error
     return pool_ok(pool, error);
 }
 
-Lines *lines_open(const char *path, const char *encoding, Pool *pool, Error *error) {
+Lines *lines_open(const char *path, const Context *context, Pool *pool, Error *error) {
     char *window = pool_object(pool, LINES_WINDOW_BYTES, error);
     Lines *lines = pool_object(pool, sizeof *lines, error);
     if (!window || !lines)
         return NULL;
     *lines =
         (Lines){.path = path, .cursor = {window, window, 1}, .window = window, .filled = window};
-    if (!byte_stream_open(&lines->stream, path, pool, error) ||
-        !start_decoding(lines, encoding, pool, error))
+    if (!byte_stream_open(&lines->stream, path, context->comm, pool, error) ||
+        !start_decoding(lines, context->settings->encoding, pool, error))
         return NULL;
     byte_stream_read_ahead(&lines->stream, pool);
     while (lines_advance(lines, error) && lines->filled - window < LONGEST_LINE / 2 &&

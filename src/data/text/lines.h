@@ -2,6 +2,7 @@
 #ifndef SCREE_DATA_TEXT_LINES_H
 #define SCREE_DATA_TEXT_LINES_H
 
+#include "comm/context.h"
 #include "data/text/byte_stream.h"
 
 #include <iconv.h>
@@ -28,8 +29,8 @@ typedef struct {
     size_t raw_count;
 } Lines;
 
-/* The first window is a sample of some hundred lines. A byte-order mark overrules `encoding`. */
-Lines *lines_open(const char *path, const char *encoding, Pool *pool, Error *error);
+/* The first window is a sample of some hundred lines. A byte-order mark overrules --encoding. */
+Lines *lines_open(const char *path, const Context *context, Pool *pool, Error *error);
 /* Drops what is before the cursor and adds more. False at the end, or with an error. */
 bool lines_advance(Lines *lines, Error *error);
 

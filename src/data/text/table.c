@@ -104,9 +104,8 @@ static bool has_unclear_numbers(const Table *table) {
 
 static bool read_input(Table *table, size_t input, Pool *pass, Pool *scratch) {
     const Conversion *conversion = table->conversion;
-    const Settings *settings = conversion->context->settings;
-    Lines *lines =
-        lines_open(conversion->inputs.items[input], settings->encoding, scratch, conversion->error);
+    Lines *lines = lines_open(conversion->inputs.items[input], conversion->context, scratch,
+                              conversion->error);
     Heading heading;
     if (!lines || !heading_read(&heading, lines, conversion, &table->row, scratch))
         return false;
