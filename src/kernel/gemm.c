@@ -38,7 +38,7 @@ static void cblas_product(const Product *p) {
                     (int)p->a.stride, p->b.data, (int)p->b.stride, adds, p->c, (int)p->c_stride);
 }
 
-void gemm_product(const Product *product) {
+void gemm_product(Product *product) {
     if (!product->m || !product->n || !product->k)
         start_from_bias(product);
     else if (is_tuned())

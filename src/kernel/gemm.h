@@ -38,7 +38,8 @@ typedef struct {
     RowList live_c, live_b;
 } Product;
 
-void gemm_product(const Product *product);
+/* It may rewrite *product: copying one costs a tiny product as much as its arithmetic. */
+void gemm_product(Product *product);
 
 static inline void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
                         size_t c_stride, bool accumulate) {

@@ -68,30 +68,32 @@ static void multiply_slab(const Product *product, const Tiles *tiles, const Slab
 }
 
 static void multiply_in_place(const Product *product, const Tiles *tiles, Window window,
-                              Slab slab) {
-    slab.b = move_from_b(product, window).from;
-    slab.b_step = product->b.stride;
-    slab.b_panel_step = tiles->panel;
-    multiply_slab(product, tiles, &slab);
+                              Slab *slab) {
+    slab->b = move_from_b(product, window).from;
+    slab->b_step = product->b.stride;
+    slab->b_panel_step = tiles->panel;
+    multiply_slab(product, tiles, slab);
 }
 
 /* The panels take at most PANELS_BYTES of stack. */
-static void multiply_packed(const Product *product, const Tiles *tiles, Window window, Slab slab) {
-    slab.k = product->bf16 ? divide_up(window.rows, 2) : window.rows;
-    _Alignas(64) char panels[slab.k * round_up(slab.n, tiles->panel) * element_size(product->real)];
+static void multiply_packed(const Product *product, const Tiles *tiles, Window window, Slab *slab) {
+    slab->k = product->bf16 ? divide_up(window.rows, 2) : window.rows;
+    _Alignas(
+        64) char panels[slab->k * round_up(slab->n, tiles->panel) * element_size(product->real)];
     _Alignas(64) char scratch[product->bf16 ? tiles->panel * SHALLOW_BYTES : 1];
-    slab.b = panels;
-    slab.b_step = tiles->panel;
-    slab.b_panel_step = slab.k * tiles->panel;
+    slab->b = panels;
+    slab->b_step = tiles->panel;
+    slab->b_panel_step = slab->k * tiles->panel;
     for (size_t done = 0; done < window.columns; done += tiles->panel) {
         Window part = {window.first_row, window.rows, window.first_column + done,
                        size_min(tiles->panel, window.columns - done)};
-        pack_panel(product, tiles, part, element_at(panels, product->real, done * slab.k), scratch);
+        pack_panel(product, tiles, part, element_at(panels, product->real, done * slab->k),
+                   scratch);
     }
     if (product->bf16)
-        multiply_rounded(product, window, slab, scratch);
+        multiply_rounded(product, window, *slab, scratch);
     else
-        multiply_slab(product, tiles, &slab);
+        multiply_slab(product, tiles, slab);
 }
 
 /* The size of the fewest even pieces of `total`, in whole units, that are at most `most`. */
@@ -127,12 +129,13 @@ static void multiply_broad(const Product *product, const Tiles *tiles, bool uppe
             columns -= columns % tiles->lanes;
         for (size_t row = 0; row < k; row += depth) {
             Window window = {row, size_min(depth, k - row), column, columns};
-            Slab slab = slab_for(product, window);
+            Slab slab;
+            slab_for(product, window, &slab);
             if (upper) {
                 slab.full_rows = column;
                 slab.m = column + columns;
             }
-            (whole_vectors ? multiply_in_place : multiply_packed)(product, tiles, window, slab);
+            (whole_vectors ? multiply_in_place : multiply_packed)(product, tiles, window, &slab);
         }
     }
 }
@@ -160,20 +163,28 @@ static void take_hints(Product *product) {
     product->k = product->live_b.index ? product->live_b.count : product->k;
 }
 
-void blocked_product(const Product *product, bool upper) {
+/* One row or column with no gaps can be read either way, so take the way that fills vectors. */
+static void orient_vectors(Product *product) {
+    Operand *a = &product->a, *b = &product->b;
+    if (b->stride == 1 && (b->transposed ? product->k : product->n) == 1) {
+        b->stride = product->k * product->n;
+        b->transposed = product->n == 1 && product->k > 1;
+    }
+    if (a->stride == 1 && (a->transposed ? product->m : product->k) == 1) {
+        a->stride = product->m * product->k;
+        a->transposed = product->k == 1 && product->m > 1;
+    }
+}
+
+void blocked_product(Product *product, bool upper) {
     const Tiles *tiles = product->real == ELEMENT_F32 ? tiles_f32() : tiles_f64();
-    Product plain = *product;
-    /* One row or column with no gaps can be read either way. */
-    if (plain.b.stride == 1 && (plain.b.transposed ? plain.k : plain.n) == 1)
-        plain.b = (Operand){plain.b.data, plain.k * plain.n, plain.n == 1 && plain.k > 1};
-    if (plain.a.stride == 1 && plain.a.transposed && plain.m == 1)
-        plain.a = (Operand){plain.a.data, plain.k, false};
-    if (is_thin(tiles, size_min(plain.m, plain.n))) {
-        plain.bf16 = false;
-        plain.live_b = plain.live_c = (RowList){0};
-        if (thin_product(&plain, tiles))
+    orient_vectors(product);
+    if (is_thin(tiles, size_min(product->m, product->n))) {
+        product->bf16 = false;
+        product->live_b.index = product->live_c.index = NULL;
+        if (thin_product(product, tiles))
             return;
     }
-    take_hints(&plain);
-    multiply_broad(&plain, tiles, upper);
+    take_hints(product);
+    multiply_broad(product, tiles, upper);
 }

@@ -5,6 +5,6 @@
 #include "kernel/gemm.h"
 
 /* With `upper`, what lies below C's diagonal may be left out. No size may be 0. */
-void blocked_product(const Product *product, bool upper);
+void blocked_product(Product *product, bool upper);
 
 #endif

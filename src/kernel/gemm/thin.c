@@ -15,7 +15,8 @@ static void multiply_by_dots(const Product *product, const Tiles *tiles) {
         Move move = move_to(move_from_b(product, window), columns, DEPTH);
         if (!in_place)
             tiles->transpose(&move);
-        Slab slab = slab_for(product, window);
+        Slab slab;
+        slab_for(product, window, &slab);
         slab.b = in_place ? move.from : columns;
         slab.b_step = in_place ? move.from_stride : DEPTH;
         tiles->multiply_thin(&slab);
@@ -26,6 +27,11 @@ static void multiply_by_dots(const Product *product, const Tiles *tiles) {
 static void multiply_flipped(const Product *product) {
     _Alignas(64) double flipped[FLIPPED_COUNT];
     Element real = product->real;
+    if (product->n == 1 && product->c_stride == 1 && !product->row_bias) { /* C^T is C */
+        gemm(real, 1, product->m, product->k, operand_transposed(product->b),
+             operand_transposed(product->a), product->c, product->m, product->accumulate);
+        return;
+    }
     bool tall = product->m > product->n;
     size_t height = tall ? FLIPPED_COUNT / product->n : product->m;
     size_t width = tall ? product->n : FLIPPED_COUNT / product->m;

@@ -37,25 +37,24 @@ static inline Move move_to(Move move, void *to, size_t to_stride) {
     return move;
 }
 
-/* The slab for a window of B, but for B itself. */
-static inline Slab slab_for(const Product *product, Window window) {
+/* Fills in the slab for a window of B, but for B itself. */
+static inline void slab_for(const Product *product, Window window, Slab *slab) {
     Operand a = product->a;
     bool first = window.first_row == 0;
-    Slab slab = {.m = product->m,
-                 .n = window.columns,
-                 .k = window.rows,
-                 .a_row_step = a.transposed ? 1 : a.stride,
-                 .a_step = a.transposed ? a.stride : 1,
-                 .c = element_at(product->c, product->real, window.first_column),
-                 .c_stride = product->c_stride,
-                 .accumulate = product->accumulate || !first,
-                 .row_bias = first ? product->row_bias : NULL,
-                 .full_rows = SIZE_MAX,
-                 .a_rows = product->live_c.index,
-                 .c_rows = product->live_c.index,
-                 .a_words = product->live_b.index};
-    slab.a = skip_items(product->real, a.data, slab.a_step, &slab.a_words, window.first_row);
-    return slab;
+    slab->m = product->m;
+    slab->n = window.columns;
+    slab->k = window.rows;
+    slab->a_row_step = a.transposed ? 1 : a.stride;
+    slab->a_step = a.transposed ? a.stride : 1;
+    slab->a_rows = slab->c_rows = product->live_c.index;
+    slab->a_words = product->live_b.index;
+    slab->a = skip_items(product->real, a.data, slab->a_step, &slab->a_words, window.first_row);
+    slab->c = element_at(product->c, product->real, window.first_column);
+    slab->c_stride = product->c_stride;
+    slab->accumulate = product->accumulate || !first;
+    slab->row_bias = first ? product->row_bias : NULL;
+    slab->full_rows = SIZE_MAX;
+    slab->next = NULL;
 }
 
 static inline Slab slab_rows(Element real, Slab slab, size_t first, size_t count) {

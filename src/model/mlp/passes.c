@@ -6,11 +6,11 @@ static Operand weights(const Worker *worker, const Layer *layer, const void *par
                      layer->inputs, false};
 }
 
-static void multiply(const Worker *worker, Product product) {
-    product.real = worker->network->base.precision;
-    product.bf16 = worker->rounds;
-    product.c_stride = product.n;
-    gemm_product(&product);
+static void multiply(const Worker *worker, Product *product) {
+    product->real = worker->network->base.precision;
+    product->bf16 = worker->rounds;
+    product->c_stride = product->n;
+    gemm_product(product);
 }
 
 /* Inputs by rows. */
@@ -37,28 +37,28 @@ void layer_apply(const Worker *worker, size_t layer, const void *params, void *z
     const Network *network = worker->network;
     const Layer *sizes = &network->layers[layer];
     const void *bias = element_at(params, network->base.precision, sizes->bias);
-    multiply(worker, (Product){.m = sizes->units,
-                               .n = worker->rows,
-                               .k = sizes->inputs,
-                               .a = weights(worker, sizes, params),
-                               .b = layer_input(worker, layer),
-                               .c = z,
-                               .row_bias = network->shape.bias ? bias : NULL,
-                               .live_b = live_inputs(worker, layer)});
+    multiply(worker, &(Product){.m = sizes->units,
+                                .n = worker->rows,
+                                .k = sizes->inputs,
+                                .a = weights(worker, sizes, params),
+                                .b = layer_input(worker, layer),
+                                .c = z,
+                                .row_bias = network->shape.bias ? bias : NULL,
+                                .live_b = live_inputs(worker, layer)});
 }
 
 void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
                      void *earlier, bool accumulate) {
     const Layer *sizes = &worker->network->layers[layer];
-    multiply(worker, (Product){.m = sizes->inputs,
-                               .n = worker->rows,
-                               .k = sizes->units,
-                               .a = operand_transposed(weights(worker, sizes, params)),
-                               .b = {delta, worker->rows, false},
-                               .c = earlier,
-                               .accumulate = accumulate,
-                               .live_c = live_inputs(worker, layer),
-                               .live_b = worker->values[layer].live});
+    multiply(worker, &(Product){.m = sizes->inputs,
+                                .n = worker->rows,
+                                .k = sizes->units,
+                                .a = operand_transposed(weights(worker, sizes, params)),
+                                .b = {delta, worker->rows, false},
+                                .c = earlier,
+                                .accumulate = accumulate,
+                                .live_c = live_inputs(worker, layer),
+                                .live_b = worker->values[layer].live});
 }
 
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
@@ -69,14 +69,14 @@ void layer_gradient(const Worker *worker, size_t layer, const void *delta, void 
     if (layer == 0 && worker->sparse)
         sparse_gradient(worker, delta, gradient, accumulate);
     else
-        multiply(worker, (Product){.m = sizes->units,
-                                   .n = sizes->inputs,
-                                   .k = worker->rows,
-                                   .a = deltas,
-                                   .b = operand_transposed(layer_input(worker, layer)),
-                                   .c = element_at(gradient, real, sizes->weight),
-                                   .accumulate = accumulate,
-                                   .live_c = worker->values[layer].live});
+        multiply(worker, &(Product){.m = sizes->units,
+                                    .n = sizes->inputs,
+                                    .k = worker->rows,
+                                    .a = deltas,
+                                    .b = operand_transposed(layer_input(worker, layer)),
+                                    .c = element_at(gradient, real, sizes->weight),
+                                    .accumulate = accumulate,
+                                    .live_c = worker->values[layer].live});
     if (worker->network->shape.bias)
         gemm(real, sizes->units, 1, worker->rows, deltas, ones,
              element_at(gradient, real, sizes->bias), 1, accumulate);
