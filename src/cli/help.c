@@ -61,7 +61,7 @@ void print_help(FILE *stream, const char *name) {
         print_commands(stream);
         return;
     }
-    fprintf(stream, "usage: scree %s %s [OPTIONS]\n%s\n\nexamples:\n", name, command.usage,
+    fprintf(stream, "usage: scree %s [OPTIONS] %s\n%s\n\nexamples:\n", name, command.usage,
             command.summary);
     for (const char *line = command.examples; *line; line = strchr(line, '\n') + 1)
         fprintf(stream, "  %.*s\n", (int)strcspn(line, "\n"), line);

@@ -3,6 +3,7 @@
 
 #include "core/sizes.h"
 #include "train/status.h"
+#include "train/stored_model.h"
 
 enum { FEW_POINTS = 40, SMOOTHING_WINDOWS = 50 };
 
@@ -136,8 +137,8 @@ static void write_overlays(const Html *html, const Fitted *runs, size_t count,
 }
 
 static bool share_objective(const Fitted *a, const Fitted *b) {
-    return text_is(text_or(record_text(&a->record, "/data/fingerprint"), ""),
-                   text_or(record_text(&b->record, "/data/fingerprint"), "")) &&
+    return text_is(text_or(record_text(&a->record, FINGERPRINT), ""),
+                   text_or(record_text(&b->record, FINGERPRINT), "")) &&
            text_is(text_or(a->settings.objective, ""), text_or(b->settings.objective, "")) &&
            !record_find(&a->record, "/scaling/y_scale") ==
                !record_find(&b->record, "/scaling/y_scale") &&

@@ -130,6 +130,15 @@ static void add_time(Page *page, const json_t *summary) {
             number(page, summary, "ranks", 17));
 }
 
+static const char *work_text(const json_t *summary, Pool *pool) {
+    if (!(json_get_real(summary, "rows") > 0))
+        return text_count(pool, json_integer_value(json_object_get(summary, "evaluations")),
+                          "evaluation");
+    double passes = json_get_real(summary, "passes");
+    const char *count = pool_format(pool, passes < 1e3 ? "%.4g" : "%.0f", passes);
+    return pool_format(pool, "%s %s", count, text_is(count, "1") ? "pass" : "passes");
+}
+
 const char *outcome_text(const json_t *summary, Pool *pool) {
     const char *status = text_of(summary, "status"), *reason = text_of(summary, "stop_reason");
     if (strncmp(reason, status, strlen(status)) == 0) /* as in "diverged at step 9" */
@@ -141,20 +150,14 @@ const char *run_summary_text(json_t *summary, Pool *pool) {
     Page page = {.pool = pool};
     LINE(&page, "%s", outcome_text(summary, pool));
     LINE(&page, "model       %s, by %s", text_of(summary, "model"), text_of(summary, "optimizer"));
-    bool has_rows = json_get_real(summary, "rows") > 0;
-    if (has_rows)
+    if (json_get_real(summary, "rows") > 0)
         LINE(&page, "rows        %s%s", number(&page, summary, "rows", 17),
              json_get_real(summary, "rows_dropped") > 0
                  ? pool_format(pool, ", and %s left out for missing values",
                                number(&page, summary, "rows_dropped", 17))
                  : "");
-    const char *unit = has_rows ? "passes" : "evaluations";
-    double work = json_get_real(summary, unit);
-    LINE(&page, "updates     %s, in %.*g %s", number(&page, summary, "updates", 17),
-         work < 1e3 ? 4 : 15, work < 1e3 ? work : round(work),
-         work != 1  ? unit
-         : has_rows ? "pass"
-                    : "evaluation");
+    LINE(&page, "updates     %s, in %s", number(&page, summary, "updates", 17),
+         work_text(summary, pool));
     LINE(&page, "objective   %s", number(&page, summary, "objective", 11));
     if (json_object_get(summary, "best_update"))
         LINE(&page, "kept        the best model, from update %s",

@@ -5,19 +5,20 @@
 /* The run's weights count where the file has them too, so that the loss is the objective's. */
 static Dataset *open_for_eval(Context *context, const Fitted *fitted, DataRequest data,
                               Error *error) {
+    static const char absent[] = "so all rows count alike";
     const Settings *given = context->settings, *run = &fitted->settings;
     bool inherits = !given->weights && !given->sigma && (run->weights || run->sigma);
     DataRequest weighted = data;
     weighted.weights = (inherits ? run : given)->weights;
     weighted.sigma = (inherits ? run : given)->sigma;
+    weighted.missing_hint = inherits ? absent : NULL;
     Dataset *dataset = fitted_open_data(context, fitted, weighted, error);
-    if (dataset || !inherits)
+    if (dataset || !inherits || !strstr(error->message, absent))
         return dataset;
-    Error unweighted = {0};
-    if (!(dataset = fitted_open_data(context, fitted, data, &unweighted)))
-        return NULL;
-    log_line(&context->log, "all rows count alike, since %s", error->message);
+    Error lack = *error;
     error_clear(error);
+    if ((dataset = fitted_open_data(context, fitted, data, error)))
+        log_line(&context->log, "%s", lack.message);
     return dataset;
 }
 

@@ -30,7 +30,10 @@ void run_record(const Run *run, const double *params, const TraceRow *closing, R
     store_settings(record, GIVEN_SETTINGS, &run->given);
     store_model(record, &run->problem, params);
     if (dataset)
-        record_put_text(record, "/data/fingerprint", fingerprint_text(dataset, record->pool));
+        record_put_text(record, FINGERPRINT, fingerprint_text(dataset, record->pool));
+    if (run->held_out)
+        record_put_text(record, VALIDATION_FINGERPRINT,
+                        fingerprint_text(run->held_out, record->pool));
     if (run->request->paths.count)
         record_put_texts(record, "/data/files", absolute_paths(run->request->paths, record->pool));
     trace_store(&run->trace, closing, record);

@@ -17,16 +17,12 @@ static size_t select_rows(Run *run, Error *error) {
 }
 
 static bool validate(Run *run, Error *error) {
-    Pool pool = {0};
-    double began = clock_now(),
-           *x = pool_object(&pool, run->problem.objective->size * sizeof *x, error);
-    if (x)
-        run_point(run, false, x);
+    double began = clock_now();
+    run_point(run, false, run->validated);
     dataset_settle(run->problem.dataset);
-    bool scored = comm_agree(run->context->comm, error) &&
-                  objective_value(&run->validation->base, x, &run->progress.validation_loss, error);
+    bool scored = objective_value(&run->validation->base, run->validated,
+                                  &run->progress.validation_loss, error);
     dataset_settle(run->held_out);
-    pool_release(&pool);
     run->timing.evaluate += clock_now() - began;
     return scored;
 }

@@ -2,7 +2,6 @@
 #include "train/run.h"
 
 #include "core/sizes.h"
-#include "train/fitted.h"
 #include "train/record_share.h"
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
@@ -25,19 +24,7 @@ bool run_claim_output(Run *run, Error *error) {
     return record_share(context->comm, &run->previous, error);
 }
 
-static void recall_params(const Run *run, Record record, TrainResult *result, Error *error) {
-    const char *named = stored_init(&record);
-    Layout layout;
-    double *values;
-    if (named && layout_parse_init(named, &layout, &values, record.pool, error))
-        *result = (TrainResult){result->summary, values, layout.size};
-    Fitted fitted;
-    if (!named && fitted_from_record(run->given.output, record, &fitted, error) &&
-        fitted_build(&fitted, NULL, NULL, error))
-        *result = (TrainResult){result->summary, fitted.values, fitted.model->layout.size};
-}
-
-bool run_take_up_previous(Run *run, TrainResult *result, Error *error) {
+bool run_take_up_previous(Run *run, Error *error) {
     Pool *pool = run->context->pool;
     Record lasting = run->previous;
     lasting.pool = pool;
@@ -53,25 +40,36 @@ bool run_take_up_previous(Run *run, TrainResult *result, Error *error) {
     run->timing.earlier_train =
         real_or(json_get_real(json_object_get(summary, "seconds"), "train"), 0);
     RunStatus status = run_status_of(summary);
-    if (run_status_is_final(status) && settings_stop_alike(&before, &run->given, pool)) {
-        log_line(&run->context->log, "%s has already ended; raise --epochs or --steps to go on",
-                 run->given.output);
+    if (run_status_is_final(status) && settings_stop_alike(&before, &run->given, pool))
         run_end(run, status, json_get_text(summary, "stop_reason"));
-        result->summary = summary;
-        recall_params(run, lasting, result, error);
-    }
-    return comm_agree(run->context->comm, error);
+    return true;
 }
 
-bool run_check_same_data(const Run *run, Error *error) {
-    const Dataset *dataset = run->problem.dataset;
-    const char *before = record_text(&run->previous, "/data/fingerprint");
-    return !run->previous.first || !dataset ||
-           text_is(before, fingerprint_text(dataset, run->context->pool)) ||
+static bool check_same_rows(const Run *run, const Dataset *rows, const char *entry, Error *error) {
+    return !rows || !run->previous.first ||
+           text_is(record_text(&run->previous, entry),
+                   fingerprint_text(rows, run->context->pool)) ||
            fail(error,
                 "%s: cannot resume, since the data in %s are not those that the run began with; "
                 "restore them, or start a new run with --init-from",
-                run->given.output, dataset->source);
+                run->given.output, rows->source);
+}
+
+bool run_check_same_data(const Run *run, Error *error) {
+    return check_same_rows(run, run->problem.dataset, FINGERPRINT, error) &&
+           check_same_rows(run, run->held_out, VALIDATION_FINGERPRINT, error);
+}
+
+bool run_recall(Run *run, TrainResult *result, Error *error) {
+    const Problem *problem = &run->problem;
+    const Layout *layout = problem->objective->layout;
+    stored_params(problem->origin, run->given.output, layout, problem->start, error);
+    if (!comm_agree(run->context->comm, error))
+        return false;
+    log_line(&run->context->log, "%s has already ended; raise --epochs or --steps to go on",
+             run->given.output);
+    *result = (TrainResult){run->timing.earlier, problem->start, layout->size};
+    return true;
 }
 
 bool run_restore(Run *run, Error *error) {

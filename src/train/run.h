@@ -29,7 +29,7 @@ typedef struct {
     double communication; /* within `train`, apart from saving */
     double reductions, reduced_bytes;
     double train_began, comm_began;
-    const json_t *earlier; /* the summary of the launches before this one, or NULL */
+    json_t *earlier; /* the summary of the launches before this one, or NULL */
     double earlier_train;
 } Timing;
 
@@ -40,6 +40,7 @@ typedef struct {
     Problem problem;
     Dataset *held_out;
     DataObjective *validation;
+    double *validated; /* x as doubles, for that objective */
 
     const Method *method;
     Solve solve;
@@ -81,8 +82,10 @@ bool run_finish(Run *run, TrainResult *result, Error *error);
 /* resume.c */
 /* Fills `previous` where the run is to continue. */
 bool run_claim_output(Run *run, Error *error);
-/* Checks the options against it, and fills `result` where it has nothing left to do. */
-bool run_take_up_previous(Run *run, TrainResult *result, Error *error);
+/* Local. Checks the options against it, and ends a run that has nothing left to do. */
+bool run_take_up_previous(Run *run, Error *error);
+/* The result of such a run, once it is assembled. */
+bool run_recall(Run *run, TrainResult *result, Error *error);
 /* Local. */
 bool run_check_same_data(const Run *run, Error *error);
 bool run_restore(Run *run, Error *error);

@@ -97,7 +97,9 @@ static void register_progress(Run *run) {
     state_real(state, "run/evaluations", &objective->evaluations);
     if (run->given.patience > 0)
         run->best = state_add(state, "run/best_x", ELEMENT_F64, objective->size);
-    if (run->best && !run->validation && !run->batches && run_value_lags(run))
+    if (run->validation)
+        run->validated = POOL_NEW(state->pool, double, objective->size);
+    else if (run->best && !run->batches && run_value_lags(run))
         run->before_step = POOL_NEW(state->pool, double, objective->size);
     trace_init(&run->trace, objective->size, run->batches, state);
 }

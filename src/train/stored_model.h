@@ -4,6 +4,9 @@
 
 #include "train/problem.h"
 
+#define FINGERPRINT "/data/fingerprint"
+#define VALIDATION_FINGERPRINT "/data/validation_fingerprint"
+
 /* `params` are in the user's units, and are stored in the objective's precision. */
 void store_model(Record *record, const Problem *problem, const double *params);
 

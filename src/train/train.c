@@ -20,12 +20,20 @@ static void report_status(const Run *run, Error *error) {
                   output ? "; --resume continues the run" : "");
 }
 
+static bool has_ended(const Run *run) {
+    return run->status != RUN_RUNNING;
+}
+
+/* A run that has ended is assembled too, so that other data are refused. */
+static bool prepare(Run *run, Error *error) {
+    if (run_assemble(run, error) && (has_ended(run) || run_create_solver(run, error)))
+        return true;
+    if (error->status == SCREE_INTERRUPTED)
+        error_append(error, " before any update; run it again with --resume");
+    return false;
+}
+
 static bool solve(Run *run, TrainResult *result, Error *error) {
-    if (!run_assemble(run, error) || !run_create_solver(run, error)) {
-        if (error->status == SCREE_INTERRUPTED)
-            error_append(error, " before any update; run it again with --resume");
-        return false;
-    }
     run_announce(run);
     run->previous = (Record){0};
     pool_release(&run->previous_pool);
@@ -42,8 +50,9 @@ void train(Context *context, const TrainRequest *request, TrainResult *result, E
                 alarm_set(&run.alarm, context, request->stop, request->began, error) &&
                 heartbeat_start(context->comm, &run.given, &context->log, context->pool, error) &&
                 run_claim_output(&run, error) &&
-                (!run.previous.first || run_take_up_previous(&run, result, error)) &&
-                (result->summary || solve(&run, result, error));
+                (!run.previous.first || run_take_up_previous(&run, error)) &&
+                prepare(&run, error) &&
+                (has_ended(&run) ? run_recall(&run, result, error) : solve(&run, result, error));
     if (done)
         report_status(&run, error);
     else

@@ -42,9 +42,17 @@ on 2 "${run[@]}" --epochs 2 --seed 0 --resume -o run.h5
 cp run.h5 finished.h5
 exits 0 scree "${run[@]}" --epochs 2 --resume -o run.h5
 cmp run.h5 finished.h5
+refuses 'data in other.h5' scree train other.h5 "${run[@]:2}" --epochs 2 --resume -o run.h5
 scree "${run[@]}" --epochs 3 --resume -o run.h5
 scree "${run[@]}" --epochs 3 -o straight.h5
 same run.h5 straight.h5 /params 1e-12
+
+cp other.h5 held.h5
+exits 75 scree "${run[@]}" --validation held.h5 --stop-after 5 -o validated.h5
+cp data.h5 held.h5
+refuses 'data in held.h5' scree "${run[@]}" --validation held.h5 --resume -o validated.h5
+exits 75 on 3 "${run[@]}" --validation 0.3 --stop-after 5 -o split.h5
+exits 0 scree "${run[@]}" --validation 0.3 --resume -o split.h5
 
 # --init-from takes the parameters, with a network's scaling, and nothing else.
 scree train data.h5 --model mlp --hidden 5 --epochs 2 -o first.h5

@@ -49,6 +49,13 @@ scree train weighted.csv --y y --weights w --model linear --no-bias --optimizer 
     --batch 1 --epochs 50 -o weighted.h5
 near "$(values weighted.h5 /params/weight)" 0.9 0.01
 
+# eval takes the run's weights where the file has them, and never passes over wrong ones.
+cut -d , -f 1,2 weighted.csv >plain.csv
+exits 0 scree eval weighted.h5 plain.csv
+says 'all rows count alike'
+sed '2s/1$/-1/' weighted.csv >negative.csv
+refuses 'weight -1 is negative' scree eval weighted.h5 negative.csv
+
 # The trace stays bounded, and ends at the last update.
 scree train train.h5 --optimizer sgd --lr 0.001 --batch 1 --epochs 1000 -o long.h5
 holds "$(values long.h5 /trace/loss | wc -l) <= 4097"
