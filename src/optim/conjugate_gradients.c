@@ -106,7 +106,7 @@ static bool solve_free(ConjugateGradients *self, double accuracy, double *direct
 
 bool conjugate_gradients_solve(ConjugateGradients *self, double accuracy, double *direction,
                                Error *error) {
-    if (!preconditioner_refresh(&self->preconditioner, self->free.point->x, error))
+    if (!preconditioner_refresh(&self->preconditioner, self->free.point, error))
         return false;
     if (self->scaling)
         vector_copy(self->objective->size, self->next_scaling, self->scaling);

@@ -50,6 +50,11 @@ double convergence_target(const Convergence *test, double value) {
     return fmax(tolerance(test) * fabs(value), zero_level(test) - fabs(value));
 }
 
+bool convergence_is_near(const Convergence *test) {
+    double left = test->least_gap / convergence_target(test, test->least_value);
+    return left * left < (test->first_value - test->least_value) / test->least_gap;
+}
+
 /* The gains still to come, if they go on shrinking as they have from one window to the next. */
 static double gap_by_trend(const Convergence *test) {
     int64_t window = test->steps / 8 + 1;

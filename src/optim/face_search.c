@@ -19,15 +19,16 @@ struct FaceSearch {
     double products_left;
 };
 
-FaceSearch *face_search_create(const Objective *objective, const SecantMatrix *matrix, Pool *pool) {
+FaceSearch *face_search_create(const Objective *objective, size_t most, const SecantMatrix *matrix,
+                               Pool *pool) {
     FaceSearch *self = POOL_NEW(pool, FaceSearch, 1);
     if (!self)
         return NULL;
     *self = (FaceSearch){objective, matrix, .z = NULL};
-    double **arrays[] = {&self->gradient,  &self->slope,    &self->free, &self->low,    &self->high,
+    double **arrays[] = {&self->slope,     &self->free,     &self->low,  &self->high,
                          &self->direction, &self->residual, &self->axis, &self->product};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        *arrays[i] = POOL_NEW(pool, double, objective->size);
+        *arrays[i] = POOL_NEW(pool, double, most);
     return self;
 }
 
@@ -155,11 +156,10 @@ static double search_face(FaceSearch *self, double accuracy) {
     return fall;
 }
 
-ModelFall face_search(FaceSearch *self, const Point *point, double *target) {
+ModelFall face_search(FaceSearch *self, Point *point) {
     size_t size = self->objective->size;
-    self->z = target;
-    vector_copy(size, point->x, target);
-    vector_copy(size, point->gradient, self->gradient);
+    self->z = point->x;
+    self->gradient = point->gradient;
     /* A small model is solved closely, since that costs little beside an evaluation of J. */
     self->products_left = 30 + 1e6 / (double)(size + 100);
     double left = choose_face(self), total = 0;

@@ -7,15 +7,11 @@
 
 typedef struct FaceSearch FaceSearch;
 
-typedef struct {
-    double reached; /* on the way to the target */
-    double left;    /* roughly, beyond it */
-} ModelFall;
-
-/* Failures show in pool_ok. */
-FaceSearch *face_search_create(const Objective *objective, const SecantMatrix *matrix, Pool *pool);
-/* Sets `target` to about the minimum of the model around `point`, with exact zeros and exact
- * bounds. */
-ModelFall face_search(FaceSearch *self, const Point *point, double *target);
+/* The objective's size may change, up to `most`. Failures show in pool_ok. */
+FaceSearch *face_search_create(const Objective *objective, size_t most, const SecantMatrix *matrix,
+                               Pool *pool);
+/* Moves the point to about the minimum of the model around it, with exact zeros and exact bounds.
+ * Its gradient becomes the model's. */
+ModelFall face_search(FaceSearch *self, Point *point);
 
 #endif

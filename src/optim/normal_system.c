@@ -108,12 +108,20 @@ static void find_rank(NormalSystem *self, double null_share) {
     self->condition = values[0] / values[self->rank - 1];
 }
 
+/* This is an iteration, which may fail. The other calls of LAPACK here fail only for wrong
+ * arguments or a zero pivot, which no factor has. */
 static void decompose_singular(NormalSystem *self) {
     lapack_int rows = (lapack_int)self->size, n = (lapack_int)self->count;
-    LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'N', 'S', rows, n, self->columns, rows,
-                        self->singular_values, NULL, 1, self->basis, n, self->work,
-                        WORK_PER_PARAMETER * rows);
-    find_rank(self, NULL_SINGULAR_VALUE);
+    self->spectral = !LAPACKE_dgesvd_work(LAPACK_COL_MAJOR, 'N', 'S', rows, n, self->columns, rows,
+                                          self->singular_values, NULL, 1, self->basis, n,
+                                          self->work, WORK_PER_PARAMETER * rows);
+    if (self->spectral) {
+        find_rank(self, NULL_SINGULAR_VALUE);
+        return;
+    }
+    gather_columns(self);
+    decompose_stacked(self, sqrt(DAMPING_FLOOR), self->norms);
+    self->condition = INFINITY;
 }
 
 void normal_decompose(NormalSystem *self, double damping, const double *damping_scale) {
@@ -124,7 +132,7 @@ void normal_decompose(NormalSystem *self, double damping, const double *damping_
         self->scale[i] =
             1 / hypot(self->norms[parameter], damped ? root * damping_scale[parameter] : 0);
     }
-    self->spectral = self->form == CURVATURE_FACTOR && !damped;
+    self->spectral = false;
     self->rank = self->count;
     self->condition = 1;
     if (self->count == 0)

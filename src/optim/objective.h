@@ -14,7 +14,7 @@ enum {
     OFFERS_GAUSS_NEWTON = 1 << 3,   /* CURVATURE_GAUSS_NEWTON */
     OFFERS_FACTOR = 1 << 4,         /* CURVATURE_FACTOR */
     OFFERS_SAMPLES = 1 << 5,        /* Evaluation.sample_rows */
-    OFFERS_PRECONDITIONER = 1 << 6, /* estimate_curvature and the three that use it */
+    OFFERS_PRECONDITIONER = 1 << 6, /* estimate_curvature and those that use it */
     OFFERS_EXTENDED = 1 << 7        /* Evaluation.extended */
 };
 
@@ -52,6 +52,34 @@ typedef struct {
     double value, gradient_norm, step_norm; /* norms are NaN unless `measure` */
 } Descent;
 
+typedef enum {
+    ESTIMATE_SCALES,  /* little more than each parameter's scale */
+    ESTIMATE_SAMPLED, /* matrices that approximate the curvature */
+    ESTIMATE_EXACT,   /* the curvature itself */
+    ESTIMATE_SINGULAR /* likewise, but of use to `estimate_minimise` alone */
+} EstimateKind;
+
+/* A request for a cheap positive definite estimate M of the curvature. M depends on these inputs
+ * alone, so a method resumes by saving them and asking again. */
+typedef struct {
+    const double *x;
+    /* At x, or NULL. With it, M may leave out parameters that rest at 0 or a bound and are the
+     * least inclined to move. */
+    const double *gradient;
+    double passes_made; /* over the rows, since the method's start */
+    /* Out. */
+    double lasts_until;    /* the count of passes at which to ask again; it may be infinite */
+    const size_t *covered; /* the parameters of M, rising; left NULL for all */
+    size_t count;          /* of those */
+    EstimateKind kind;
+} Estimation;
+
+/* Of a quadratic model of J with the l1 term. */
+typedef struct {
+    double reached; /* on the way to the target */
+    double left;    /* roughly, beyond it */
+} ModelFall;
+
 typedef struct Objective Objective;
 
 typedef struct {
@@ -65,16 +93,15 @@ typedef struct {
                    Error *error);
     /* Gradient, reduction and update in one, with x in `precision`. */
     bool (*descend)(Objective *self, void *x, Descent *descent, Error *error);
-    /* Builds a cheap positive definite estimate M of the curvature at x, for a method that has made
-     * `passes_made` passes over the rows since its start, and sets *lasts_until to the count at
-     * which to ask again (it may be infinite). M depends on x and passes_made alone, so a method
-     * resumes by saving those two and calling this again. */
-    bool (*estimate_curvature)(Objective *self, const double *x, double passes_made,
-                               double *lasts_until, Error *error);
-    /* Local: out = M^-1 in; out = M in (`out` is not `in`); and the diagonal of M. */
+    bool (*estimate_curvature)(Objective *self, Estimation *estimation, Error *error);
+    /* Local. On the covered parameters alone: out = M^-1 in, and out = M in (`out` is not
+     * `in`). Then roughly the curvature's diagonal, for all parameters. */
     void (*precondition)(Objective *self, const double *in, double *out);
     void (*estimate_times)(Objective *self, const double *in, double *out);
     void (*estimate_diagonal)(Objective *self, double *out);
+    /* Local, for a singular M. Moves x to about the minimum of the model with this gradient, within
+     * the bounds. Both have all parameters. */
+    ModelFall (*estimate_minimise)(Objective *self, const double *gradient, double *x);
 } ObjectiveOps;
 
 /* The first member of each objective's own struct. */

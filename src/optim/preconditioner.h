@@ -3,25 +3,31 @@
 #ifndef SCREE_OPTIM_PRECONDITIONER_H
 #define SCREE_OPTIM_PRECONDITIONER_H
 
-#include "optim/method.h"
+#include "optim/point.h"
 
 typedef struct {
     Objective *objective;
     bool offered;
     bool built;    /* in this launch */
     double passes; /* since the start: the method adds each evaluation and product that it makes */
-    double *built_x, built_at, lasts_until;
+    double patience; /* M is kept so many times as long as the objective suggests */
+    double *built_x, *built_gradient;
+    Estimation estimation;
 } Preconditioner;
 
 /* Local. Failures show in pool_ok. */
 void preconditioner_register(Preconditioner *self, const Solve *solve, const char *method);
+/* Local. Lets M cover a working set alone. */
+void preconditioner_allow_narrowing(Preconditioner *self, const Solve *solve, const char *method);
 /* Local. Counts the one pass that a start makes. */
 void preconditioner_start(Preconditioner *self);
 
+/* Local. Makes the next refresh change M. */
+void preconditioner_expire(Preconditioner *self);
 /* Local. Whether the next refresh will change M. */
 bool preconditioner_is_stale(const Preconditioner *self);
 /* Collective. Call it in each step before M is used. */
-bool preconditioner_refresh(Preconditioner *self, const double *x, Error *error);
+bool preconditioner_refresh(Preconditioner *self, const Point *point, Error *error);
 /* Local. out = M^-1 in */
 void preconditioner_apply(const Preconditioner *self, const double *in, double *out);
 

@@ -5,14 +5,18 @@
 #include "core/sizes.h"
 #include "optim/vector.h"
 
-SecantMatrix secant_matrix_create(const Secants *secants, Pool *pool) {
-    return (SecantMatrix){secants, .images = POOL_NEW(pool, double, MATRIX_SECANTS * secants->size),
+SecantMatrix secant_matrix_create(const Secants *secants, const WorkingSet *set, Pool *pool) {
+    return (SecantMatrix){secants,
+                          set,
+                          .changes = POOL_NEW(pool, double, MATRIX_SECANTS * secants->size),
+                          .images = POOL_NEW(pool, double, MATRIX_SECANTS * secants->size),
+                          .step = POOL_NEW(pool, double, secants->size),
                           .diagonal = POOL_NEW(pool, double, secants->size)};
 }
 
 void secant_matrix_times(const SecantMatrix *self, const double *in, double *out) {
     const Preconditioner *preconditioner = self->secants->preconditioner;
-    size_t size = self->secants->size;
+    size_t size = self->set->part.size;
     if (preconditioner) {
         preconditioner->objective->ops->estimate_times(preconditioner->objective, in, out);
         vector_scale(size, self->fit, out, out);
@@ -20,7 +24,7 @@ void secant_matrix_times(const SecantMatrix *self, const double *in, double *out
         vector_multiply(size, self->diagonal, in, out);
     }
     for (size_t pair = 0; pair < self->pairs; pair++) {
-        const double *change = self->changes[pair], *image = self->images + pair * size;
+        const double *change = self->changes + pair * size, *image = self->images + pair * size;
         vector_add(size, out, vector_dot(size, change, in) / self->bends[pair], change, out);
         vector_add(size, out, -vector_dot(size, image, in) / self->image_bends[pair], image, out);
     }
@@ -34,40 +38,43 @@ void secant_matrix_precondition(const SecantMatrix *self, const double *in, doub
         vector_multiply(secants->size, secants->scaling, in, out);
 }
 
-static void set_first_matrix(SecantMatrix *self) {
+/* Puts a pair in the next place, and tells whether it shows positive curvature within the set. */
+static bool prepare_pair(SecantMatrix *self, size_t age) {
     const Secants *secants = self->secants;
-    size_t size = secants->size;
-    self->fit = 1;
-    self->pairs = 0;
-    if (!secants->preconditioner) {
-        for (size_t i = 0; i < size; i++)
-            self->diagonal[i] = 1 / secants->scaling[i];
-        return;
-    }
-    Objective *objective = secants->preconditioner->objective;
-    objective->ops->estimate_diagonal(objective, self->diagonal);
-    if (secants->count == 0)
-        return;
-    size_t newest = (size_t)(secants->count - 1) % secants->capacity;
-    const double *step = secants->steps + newest * size;
-    secant_matrix_times(self, step, self->images);
-    double fit = secants->bends[newest] / vector_dot(size, step, self->images);
-    self->fit = fit > 0 && isfinite(fit) ? fit : 1;
+    size_t size = self->set->part.size, next = self->pairs;
+    size_t at = ((size_t)secants->count - age) % secants->capacity * secants->size;
+    double *change = self->changes + next * size, *image = self->images + next * size;
+    working_set_gather(self->set, secants->steps + at, self->step);
+    working_set_gather(self->set, secants->changes + at, change);
+    secant_matrix_times(self, self->step, image);
+    self->bends[next] = vector_dot(size, self->step, change);
+    self->image_bends[next] = vector_dot(size, self->step, image);
+    double ratio = self->bends[next] / self->image_bends[next];
+    return self->bends[next] > 0 && ratio > 0 && isfinite(ratio);
+}
+
+/* Between s.y / s.Ms, whose steps overshoot, and y.M^-1 y / s.y, whose steps fall short. */
+static double fit_to_first_pair(SecantMatrix *self) {
+    secant_matrix_precondition(self, self->changes, self->step);
+    double square =
+        vector_dot(self->set->part.size, self->changes, self->step) / self->image_bends[0];
+    return square > 0 && isfinite(square) ? sqrt(square) : 1;
 }
 
 void secant_matrix_update(SecantMatrix *self) {
     const Secants *secants = self->secants;
-    size_t size = secants->size, count = (size_t)secants->count;
-    set_first_matrix(self);
-    for (size_t age = size_min(count, size_min(secants->capacity, MATRIX_SECANTS)); age > 0;
-         age--) {
-        size_t slot = (count - age) % secants->capacity;
-        const double *step = secants->steps + slot * size;
-        double *image = self->images + self->pairs * size;
-        secant_matrix_times(self, step, image);
-        self->changes[self->pairs] = secants->changes + slot * size;
-        self->bends[self->pairs] = secants->bends[slot];
-        self->image_bends[self->pairs] = vector_dot(size, step, image);
-        self->pairs += self->image_bends[self->pairs] > 0;
+    size_t count = size_min((size_t)secants->count, size_min(secants->capacity, MATRIX_SECANTS));
+    self->fit = 1;
+    self->pairs = 0;
+    if (secants->preconditioner) {
+        working_set_gather(self->set, self->set->diagonal, self->diagonal);
+        if (count > 0 && prepare_pair(self, 1))
+            self->fit = fit_to_first_pair(self);
+    } else {
+        for (size_t i = 0; i < secants->size; i++)
+            self->diagonal[i] = 1 / secants->scaling[i];
     }
+    for (size_t age = count; age > 0; age--)
+        if (prepare_pair(self, age))
+            self->pairs++;
 }

@@ -1,24 +1,26 @@
-/* The matrix B whose inverse L-BFGS applies, for methods that need B itself. */
+/* The matrix B whose inverse L-BFGS applies, for methods that need B itself, within a working set.
+ */
 #ifndef SCREE_OPTIM_SECANT_MATRIX_H
 #define SCREE_OPTIM_SECANT_MATRIX_H
 
 #include "optim/secants.h"
+#include "optim/working_set.h"
 
 enum { MATRIX_SECANTS = 8 };
 
 typedef struct {
     const Secants *secants;
+    const WorkingSet *set;
     double fit;   /* multiplies the first matrix */
     size_t pairs; /* in use, each with its gradient's change y and the image a of its step s */
-    const double *changes[MATRIX_SECANTS];
-    double *images;
+    double *changes, *images, *step;
     double bends[MATRIX_SECANTS], image_bends[MATRIX_SECANTS]; /* s.y and s.a */
     double *diagonal;                                          /* of the first matrix */
 } SecantMatrix;
 
 /* Failures show in pool_ok. */
-SecantMatrix secant_matrix_create(const Secants *secants, Pool *pool);
-/* Call it after the secants or their preconditioner have changed. */
+SecantMatrix secant_matrix_create(const Secants *secants, const WorkingSet *set, Pool *pool);
+/* Call it after the secants, their preconditioner or the set have changed. */
 void secant_matrix_update(SecantMatrix *self);
 /* out = B in; `out` is not `in`. */
 void secant_matrix_times(const SecantMatrix *self, const double *in, double *out);

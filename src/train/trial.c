@@ -24,15 +24,16 @@ static bool evaluate(Objective *base, const double *x, Evaluation *evaluation, E
 }
 
 /* Passes over a sample are cheap, and so must the estimates be. */
-static bool estimate_curvature(Objective *base, const double *x, double passes_made,
-                               double *lasts_until, Error *error) {
+static bool estimate_curvature(Objective *base, Estimation *estimation, Error *error) {
     const View *self = (View *)base;
     Objective *whole = self->whole;
     double share = self->rows ? fmin(4 * (double)self->rows / (double)whole->rows, 1) : 1;
     /* A quadratic's first estimate serves the run itself too. */
-    bool sound =
-        whole->ops->estimate_curvature(whole, x, whole->quadratic ? 1 : share, lasts_until, error);
-    *lasts_until = whole->quadratic ? INFINITY : 2 * passes_made + 1;
+    double passes_made = estimation->passes_made;
+    estimation->passes_made = whole->quadratic ? 1 : share;
+    bool sound = whole->ops->estimate_curvature(whole, estimation, error);
+    estimation->passes_made = passes_made;
+    estimation->lasts_until = whole->quadratic ? INFINITY : 2 * passes_made + 1;
     return sound;
 }
 
@@ -49,6 +50,11 @@ static void estimate_times(Objective *base, const double *in, double *out) {
 static void estimate_diagonal(Objective *base, double *out) {
     Objective *whole = ((View *)base)->whole;
     whole->ops->estimate_diagonal(whole, out);
+}
+
+static ModelFall estimate_minimise(Objective *base, const double *gradient, double *x) {
+    Objective *whole = ((View *)base)->whole;
+    return whole->ops->estimate_minimise(whole, gradient, x);
 }
 
 /* Turns the l1 term into a tilt. A parameter at 0 is bounded to the side that lies downhill. */
@@ -80,7 +86,8 @@ static bool minimise(Problem *problem, Trial trial, double *x, Pool *pool, Error
                                      .estimate_curvature = estimate_curvature,
                                      .precondition = precondition,
                                      .estimate_times = estimate_times,
-                                     .estimate_diagonal = estimate_diagonal};
+                                     .estimate_diagonal = estimate_diagonal,
+                                     .estimate_minimise = estimate_minimise};
     Comm *comm = problem->context->comm;
     View view = {*problem->objective, problem->objective, trial.rows, NULL};
     view.base.ops = &ops;

@@ -29,7 +29,8 @@ def save(x, y, **more):
 def run(flags, ranks=0, status=0):
     launcher = ["mpirun", "-n", str(ranks)] if ranks else []
     leaks = {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"} if ranks else {}
-    command = [*launcher, os.environ["SCREE"], "train", "data.h5", "-o", "run.h5", "--overwrite", "--json"]
+    command = [*launcher, os.environ["SCREE"], "train", "data.h5", "-o", "run.h5", "--json"]
+    command += [] if "--resume" in flags else ["--overwrite"]
     done = subprocess.run(command + flags.split(), env=os.environ | leaks, capture_output=True, text=True, timeout=120)
     assert done.returncode == status, f"{flags}: status {done.returncode}: {done.stderr}{done.stdout}"
     return done
@@ -197,12 +198,6 @@ class PenaltiesAndBounds(unittest.TestCase):
                     assert_minimum(model, x, y, params, l2, 0.03, 1e-7)
                     self.assertIn(0, params)
 
-    def test_more_columns_than_rows(self):
-        for model in ["linear", "logistic"]:
-            x, y = make(model, rows=40, features=300)
-            save(scipy.sparse.csr_matrix(x), y)
-            assert_minimum(model, x, y, fit(f"--model {model} --l1 0.01")[0], l1=0.01)
-
     def test_non_negative_least_squares(self):
         x, y = make("linear", features=12)
         x = (x + 3) * np.logspace(-3, 3, 12)
@@ -212,6 +207,57 @@ class PenaltiesAndBounds(unittest.TestCase):
         for method in ["auto", "fista", "lbfgs", "newton"]:
             np.testing.assert_allclose(fit(f"--bounds 0: --optimizer {method}")[0][0, :-1], expected, rtol=1e-6)
         np.testing.assert_allclose(fit("--bounds 0: --no-bias")[0][0, :-1], scipy.optimize.nnls(x, y)[0], rtol=1e-6)
+
+
+class MoreColumnsThanRows(unittest.TestCase):
+    """Most columns stay outside the working set, and must still have no slope."""
+
+    def test_lasso_and_elastic_net(self):
+        for model in MODELS:
+            x, y = make(model, rows=150, features=1500)
+            for form, l1, l2 in [("raw", 0.1, 0), ("raw", 0.003, 0), ("f4", 0.01, 0.1), ("sparse", 0.01, 0)]:
+                with self.subTest(model=model, form=form, l1=l1):
+                    rows = (x + 3) * np.logspace(-1, 1, 1500) if form == "raw" else x.astype("f4")
+                    save(scipy.sparse.csr_matrix(rows) if form == "sparse" else rows, y)
+                    params, _ = fit(f"--model {model} --l1 {l1} --l2 {l2}")
+                    assert_minimum(model, rows, y, params, l2, l1, 1e-7)
+
+    def test_a_support_as_large_as_the_rows_takes_few_passes(self):
+        x, y = make("linear", rows=300, features=2000)
+        save(x, y)
+        params, summary = fit("--l1 0.002")
+        assert_minimum("linear", x, y, params, l1=0.002)
+        self.assertGreater(np.count_nonzero(params), 280)
+        self.assertLess(summary["passes"], 80)
+
+    def test_several_outputs_weights_and_repeated_columns(self):
+        x, y = make("linear", rows=90, features=500)
+        x, y, times = np.tile(x, 2), np.column_stack([y, y**2]), np.arange(90) % 3
+        save(x, y, w=times)
+        params, _ = fit("--weights w --l1 0.01")
+        assert_minimum("linear", x.repeat(times, 0), y.repeat(times, 0), params, l1=0.01)
+
+    def test_bounds(self):
+        x, y = make("linear", rows=100, features=800)
+        save(x := abs(x), y)
+        for low, high in [(0, np.inf), (0.001, 0.013)]:
+            params, summary = fit(f"--no-bias --bounds {low}:{high}")
+            peer = scipy.optimize.lsq_linear(x, y, (low, high), "bvls", tol=1e-14)
+            np.testing.assert_allclose(summary["objective"], 2 * peer.cost / len(y), rtol=1e-11, atol=1e-18)
+            self.assertIn(low, params[0, :-1])
+
+    def test_ranks_and_stops_change_nothing(self):
+        for model, sparse in [("linear", False), ("logistic", False), ("softmax", False), ("linear", True)]:
+            x, y = make(model, rows=100, features=1200)
+            save(scipy.sparse.csr_matrix(x) if sparse else x, y)
+            flags = f"--model {model} --l1 0.01 --reproducible"
+            unbroken, summary = fit(flags)
+            run(f"{flags} --stop-after 2", status=75)
+            for _ in range(4):
+                run(f"{flags} --stop-after 1 --resume", status=75)
+            resumed, resumed_summary = fit(f"{flags} --resume", ranks=3)
+            np.testing.assert_array_equal(resumed, unbroken)
+            self.assertEqual(resumed_summary["passes"], summary["passes"])
 
 
 class Sizes(unittest.TestCase):

@@ -5,21 +5,24 @@
  *
  * where T turns weights on x into weights on s. The shift and scale come from moments that are
  * weighted by c, so that C is near the identity. The cheapest estimate takes it to be just that;
- * a better one sums C over rows that are drawn in proportion to c, and factors it. Where
- * that is too dear and most weights are held at 0 or a bound, it does so for the others alone. */
+ * a better one sums C over rows that are drawn in proportion to c, and factors it. Where most
+ * weights rest at 0 or a bound, M covers only a working set of the features. */
 #ifndef SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
 #define SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
 
 #include "model/linear.h"
 #include "objective/data_objective.h"
 
+enum { SWEEPING_VECTORS = 6 };
+
 typedef struct {
     size_t parts;       /* distinct blocks: 1, which all outputs share, or one for each */
     size_t moment_rows; /* behind the shift and scale */
-    size_t order;       /* of each C: the width, or else the support and a bias */
+    size_t order;       /* of each block of M: the covered features and a bias */
     size_t rows;        /* summed into each C; 0 to take the identity */
     size_t candidates;  /* that those are drawn from */
     Element real;       /* of C */
+    EstimateKind kind;  /* a singular C is not factored */
     double ridge;       /* added to C, in proportion to its diagonal */
     double lasts_until; /* in passes */
 } EstimatePlan;
@@ -37,32 +40,51 @@ typedef struct {
     const LinearModel *model;
     size_t width;        /* of a block: the features, and 1 for a bias */
     size_t most_numbers; /* in the matrices, and in each thread's panels */
-    size_t *support;     /* the features that a narrower C covers */
+    size_t *covered;     /* the parameters of M, so first its features */
+    double *urges;       /* scratch for choosing those: 2 for each feature */
     EstimatePlan plan;
     const double *x;
-    double *shift, *scale; /* parts by width */
-    double *mean_bend;     /* of each part: the mean of w * c over the rows */
+    double *shift, *scale;                 /* parts by width */
+    double *covered_shift, *covered_scale; /* parts by order */
+    double *mean_bend;                     /* of each part: the mean of w * c over the rows */
     double mean_weight;
     void *factors; /* of each part's C */
     /* Large matrices are dealt out to the ranks, which then factor and apply only their own. */
     bool dealt;
     size_t first_part, own_parts;
     EstimateWorker *workers;
-    void *vector;       /* scratch for one block */
-    double *class_mean; /* likewise */
+    void *vector;        /* scratch for one block */
+    const double *zeros; /* a row of them */
+    double *sweeping;    /* scratch for SWEEPING_VECTORS blocks */
+    double *class_mean;  /* likewise */
     ObjectiveOps ops;
 } Estimate;
 
-/* Local. The best estimate that is cheap beside the passes made so far. It depends on x and the
- * shape of the problem, never on the ranks or on a clock. */
-EstimatePlan estimate_plan(Estimate *self, const double *x, double passes);
+/* Local. The best estimate that is cheap beside the passes made so far. It depends on the request
+ * and the shape of the problem, never on the ranks or on a clock. */
+EstimatePlan estimate_plan(const Estimate *self, const Estimation *request);
+
+/* Local. How many features a working set should have: all that are in use, and room for more. */
+size_t estimate_wanted_features(const Estimate *self, const Estimation *request);
+/* Local. Picks the plan's number of features, once the moments are known. */
+void estimate_cover(Estimate *self, const Estimation *request);
+
+static inline size_t estimate_features(const Estimate *self) {
+    return self->plan.order - self->model->bias;
+}
 
 /* Which of a block's entries is entry i of C. */
 static inline size_t estimate_entry(const Estimate *self, size_t i) {
-    if (self->plan.order == self->width)
-        return i;
-    return self->model->bias && i + 1 == self->plan.order ? self->width - 1 : self->support[i];
+    return i < estimate_features(self) ? self->covered[i] : self->width - 1;
 }
+
+/* A part's C where the plan is singular, else its factor. */
+static inline void *estimate_matrix(const Estimate *self, size_t part) {
+    return element_at(self->factors, self->plan.real, part * self->plan.order * self->plan.order);
+}
+
+/* Local. ObjectiveOps.estimate_minimise. */
+ModelFall estimate_minimise(const Estimate *self, const double *gradient, double *x);
 
 /* These follow self->plan at self->x, and are collective. */
 bool estimate_moments(Estimate *self, Error *error);

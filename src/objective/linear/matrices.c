@@ -41,24 +41,24 @@ static void flush_panels(void *context, int thread, void *sums) {
         flush_panel(self, thread, part, sums);
 }
 
-/* The entries of a dense row that a narrower C covers, standardised. */
-static void gather_support(const Estimate *self, const RowMatrix *rows, size_t row, size_t part,
-                           double factor, void *out) {
-    const double *shift = self->shift + part * self->width,
-                 *scale = self->scale + part * self->width;
+/* The entries of a dense row that a narrower C covers, as a row of their own. */
+static RowMatrix gather_covered(const Estimate *self, const RowMatrix *rows, size_t row,
+                                double *out) {
     const void *x = element_at(rows->x, rows->type, row * rows->features);
-    for (size_t i = 0; i < self->plan.order; i++) {
-        size_t j = estimate_entry(self, i);
-        double centred = j < rows->features ? real_get(x, rows->type, j) - shift[j] : 1;
-        real_set(out, self->plan.real, i, factor * centred * scale[j]);
-    }
+    size_t count = estimate_features(self);
+    for (size_t i = 0; i < count; i++)
+        out[i] = real_get(x, rows->type, self->covered[i]);
+    return (RowMatrix){1, count, ELEMENT_F64, .x = out};
 }
 
 static void standardise_row(const Estimate *self, const RowMatrix *rows, size_t row, size_t part,
                             double factor, void *out) {
-    const double *scale = self->scale + part * self->width;
-    row_products()->standardise(rows, row, self->shift + part * self->width, scale, factor,
-                                self->plan.real, out);
+    size_t width = rows->features + self->model->bias;
+    bool whole = width == self->width;
+    const double *scale = (whole ? self->scale : self->covered_scale) + part * width;
+    row_products()->standardise(rows, row,
+                                (whole ? self->shift : self->covered_shift) + part * width, scale,
+                                factor, self->plan.real, out);
     if (self->model->bias)
         real_set(out, self->plan.real, rows->features, factor * scale[rows->features]);
 }
@@ -71,7 +71,8 @@ static void add_row(const Estimate *self, int thread, const RowMatrix *rows, siz
     if (self->plan.order == self->width) {
         standardise_row(self, rows, row, part, factor, out);
     } else if (!rows->row_start) {
-        gather_support(self, rows, row, part, factor, out);
+        RowMatrix covered = gather_covered(self, rows, row, worker->row);
+        standardise_row(self, &covered, 0, part, factor, out);
     } else {
         standardise_row(self, rows, row, part, factor, worker->row);
         for (size_t i = 0; i < self->plan.order; i++)
@@ -112,11 +113,20 @@ typedef struct {
     atomic_bool failed;
 } Factoring;
 
+/* Copies the upper triangle to the lower, in bands of rows that stay in the cache. */
+static void mirror(Element real, size_t order, void *matrix) {
+    enum { BAND = 16 };
+    for (size_t first = 0; first < order; first += BAND)
+        for (size_t j = first; j < order; j++)
+            for (size_t i = first; i < size_min(first + BAND, j); i++)
+                real_set(matrix, real, j * order + i, real_get(matrix, real, i * order + j));
+}
+
 static bool factor_part(const Factoring *job, size_t part) {
     const Estimate *self = job->self;
     Element real = self->plan.real;
     size_t order = self->plan.order, at = part * matrix_count(self);
-    void *matrix = element_at(self->factors, real, at);
+    void *matrix = estimate_matrix(self, part);
     memcpy(matrix, element_at(job->sums, real, at), matrix_count(self) * element_size(real));
     /* A column that the sample missed keeps the size that the moments gave it. */
     double missed = self->plan.rows < self->data->dataset->total ? 1e-2 : 1e-10;
@@ -126,6 +136,10 @@ static bool factor_part(const Factoring *job, size_t part) {
             estimate_penalty(self, part, j) * pow(self->scale[part * self->width + j], 2);
         double entry = real_get(matrix, real, i * order + i) + penalty;
         real_set(matrix, real, i * order + i, entry < missed ? 1 : entry * (1 + job->ridge));
+    }
+    if (self->plan.kind == ESTIMATE_SINGULAR) {
+        mirror(real, order, matrix);
+        return true;
     }
     /* A small pivot in single precision is mostly rounding. */
     return cholesky_factor(real, order, matrix) > (real == ELEMENT_F32 ? 5e-3 : 0);
@@ -153,7 +167,8 @@ static bool factor_all(const Estimate *self, const void *sums, double ridge) {
 static void deal_parts(Estimate *self) {
     const Comm *comm = self->data->context->comm;
     size_t parts = self->plan.parts;
-    self->dealt = parts > 1 && parts * matrix_count(self) >= LEAST_DEALT;
+    self->dealt = parts > 1 && self->plan.kind != ESTIMATE_SINGULAR &&
+                  parts * matrix_count(self) >= LEAST_DEALT;
     size_t ranks = self->dealt ? (size_t)comm->size : 1,
            rank = self->dealt ? (size_t)comm->rank : 0;
     self->first_part = part_start(parts, ranks, rank);

@@ -1,5 +1,6 @@
 /* The shift and scale of each column: its mean and deviation, weighted by the curvature. */
 #include "core/random.h"
+#include "kernel/combine.h"
 #include "objective/linear/estimate.h"
 #include "optim/vector.h"
 
@@ -60,6 +61,19 @@ static void add_squares(RowMatrix rows, size_t parts, const double *bend, double
         }
 }
 
+static void add_powers(const Estimate *self, int thread, RowMatrix rows, const double *bend,
+                       double *sums) {
+    size_t parts = self->plan.parts, features = rows.features;
+    if (parts > 1 || rows.row_start) {
+        row_products()->backward(&rows, parts, bend, sums);
+        add_squares(rows, parts, bend, self->workers[thread].squares, sums + parts * features);
+        return;
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        combine(rows.type)->add_deviations(features, element_at(rows.x, rows.type, i * features),
+                                           self->zeros, bend[i], sums, sums + features);
+}
+
 /* The sums are those of c * x and c * x^2, parts by features, then of c, and last of w. */
 static void add_moments(void *context, int thread, const Block *block, void *sums, bool first) {
     (void)first;
@@ -68,8 +82,7 @@ static void add_moments(void *context, int thread, const Block *block, void *sum
     const double *bend = estimate_bends(self, thread, block);
     double *totals = (double *)sums + 2 * count;
     RowMatrix rows = linear_row_matrix(self->model, block);
-    row_products()->backward(&rows, parts, bend, sums);
-    add_squares(rows, parts, bend, self->workers[thread].squares, (double *)sums + count);
+    add_powers(self, thread, rows, bend, sums);
     for (size_t i = 0; i < block->count; i++)
         for (size_t part = 0; part < parts; part++)
             totals[part] += bend[i * parts + part];

@@ -3,13 +3,13 @@
  * a matrix product in double precision. */
 #include "core/sizes.h"
 #include "objective/linear/estimate.h"
-#include "optim/bounds.h"
 
 #include <math.h>
 
 enum {
     MOMENT_ROWS = 2048,
     LEAST_ROWS_PER_ORDER = 2, /* fewer give a poorer estimate than the identity */
+    FEW_ROWS_PER_ORDER = 8,
     AMPLE_ROWS_PER_ORDER = 256
 };
 static const double NEGLIGIBLE = 2e7; /* a fraction of a millisecond */
@@ -44,30 +44,44 @@ static bool try_matrices(const Estimate *self, size_t parts, size_t order, doubl
     double total = (double)self->data->dataset->total, spent = passes * total * row_cost(self);
     double row = (double)parts * gram_cost(self, order);
     double least = fmin(LEAST_ROWS_PER_ORDER * (double)order, total);
-    /* A matrix of far too few rows sends the search for zeros astray. */
+    /* The factor of far too few rows sends the search for zeros astray. */
     bool singular = self->data->base.l1 && (double)order > fmax(1.1 * total, 400);
     if (order == 0 || singular || parts * order * order > self->most_numbers ||
         least * row + (double)parts * factor_cost(order) > 2 * spent + NEGLIGIBLE)
         return false;
     double ample = fmax(passes, 1) * fmax(AMPLE_ROWS_PER_ORDER * (double)order, 4 * MOMENT_ROWS);
     double rows = fmax(fmin(0.3 * spent / row, ample), NEGLIGIBLE / row);
+    plan->kind = ESTIMATE_SAMPLED;
     plan->parts = parts;
     plan->order = order;
     plan->rows = (size_t)fmin(fmax(rows, least), total);
     return true;
 }
 
-/* Lists the features with a weight that is neither held at 0 by --l1 nor at a bound. */
-static size_t find_support(Estimate *self, const double *x) {
+/* Whether the matrices of all rows are the whole curvature, and the biases are free to follow. */
+static bool suits_sweeps(const Estimate *self) {
     const Objective *objective = &self->data->base;
-    size_t features = self->model->base.features, count = 0;
-    for (size_t j = 0; j < features; j++)
-        for (size_t i = j; i < self->model->weights; i += features)
-            if (!(objective->l1 && x[i] == 0) && !bounds_block(objective, i, x[i], 0)) {
-                self->support[count++] = j;
-                break;
-            }
-    return count;
+    LossKind kind = self->model->base.loss.kind;
+    for (size_t i = self->model->weights; objective->lower && i < objective->size; i++)
+        if (isfinite(objective->lower[i]) || isfinite(objective->upper[i]))
+            return false;
+    return kind == LOSS_SQUARED || kind == LOSS_LOGISTIC || kind == LOSS_POISSON;
+}
+
+/* Where the rows are few for the order, a sample saves little and the exact matrix saves many
+ * passes. But one of far more columns than rows is dearer to use than the rows themselves. */
+static bool try_all_rows(const Estimate *self, double passes, EstimatePlan *plan) {
+    size_t total = self->data->dataset->total, parts = plan->parts, order = plan->order;
+    bool singular = total < LEAST_ROWS_PER_ORDER * order;
+    double cost = (double)parts *
+                  ((double)total * gram_cost(self, order) + (singular ? 0 : factor_cost(order)));
+    if (total >= FEW_ROWS_PER_ORDER * order || order > 3 * total + 400 ||
+        parts * order * order > self->most_numbers || !suits_sweeps(self) ||
+        cost > (2 * passes + 16) * (double)total * row_cost(self) + NEGLIGIBLE)
+        return false;
+    plan->rows = total;
+    plan->kind = singular ? ESTIMATE_SINGULAR : ESTIMATE_EXACT;
+    return true;
 }
 
 /* More rows are looked at than are summed, where some matter more than others. */
@@ -93,27 +107,36 @@ static double lasts_until(const Estimate *self, const EstimatePlan *plan, double
         return 4 * passes + 4;
     if (plan->rows == 0)
         return (objective->l1 ? 1.25 : 2) * passes + 2;
-    if (plan->order < self->width) /* the support keeps changing */
-        return passes + 2 + cost / ((double)total * row_cost(self));
-    if (plan->rows == total && objective->quadratic && plan->real == ELEMENT_F64)
+    if (plan->rows == total && objective->quadratic &&
+        (plan->real == ELEMENT_F64 || plan->kind >= ESTIMATE_EXACT))
         return INFINITY;
-    return plan->rows == total && cost <= NEGLIGIBLE ? passes + 1 : 2 * passes + 2;
+    return plan->kind >= ESTIMATE_EXACT || (plan->rows == total && cost <= NEGLIGIBLE)
+               ? passes + 1
+               : 2 * passes + 2;
 }
 
-EstimatePlan estimate_plan(Estimate *self, const double *x, double passes) {
+/* A singular C must only stay clear of its rounding, but a factor must be fit to invert. */
+static double ridge_for(const Estimate *self, const EstimatePlan *plan) {
+    if (plan->kind == ESTIMATE_SINGULAR)
+        return plan->real == ELEMENT_F32 ? 1e-6 : 1e-12;
+    return self->data->base.l1 && plan->order > plan->rows ? 1e-4 : 0;
+}
+
+EstimatePlan estimate_plan(const Estimate *self, const Estimation *request) {
     const Objective *objective = &self->data->base;
+    double passes = request->passes_made;
     size_t distinct = objective->quadratic ? 1 : self->model->base.loss.outputs;
-    size_t narrow = objective->l1 || objective->lower ? find_support(self, x) : 0;
-    narrow += narrow > 0 && self->model->bias;
-    EstimatePlan plan = {.parts = distinct};
-    if (!try_matrices(self, distinct, self->width, passes, &plan) &&
-        !try_matrices(self, distinct, narrow, passes, &plan) &&
-        !try_matrices(self, 1, self->width, passes, &plan))
-        try_matrices(self, 1, narrow, passes, &plan);
+    size_t order = estimate_wanted_features(self, request) + self->model->bias;
+    EstimatePlan plan = {.parts = distinct, .order = order};
+    /* Whole matrices that cost as little as a pass save choosing again and again. */
+    if (!(request->gradient && try_all_rows(self, passes, &plan)) &&
+        !try_matrices(self, distinct, self->width, fmin(passes, 1), &plan) &&
+        !try_matrices(self, distinct, order, passes, &plan))
+        try_matrices(self, 1, order, passes, &plan);
     plan.candidates = candidates_for(self, &plan);
     plan.moment_rows = moment_rows(self, plan.parts);
     plan.real = plan_cost(self, &plan) <= 5 * NEGLIGIBLE ? ELEMENT_F64 : ELEMENT_F32;
-    plan.ridge = objective->l1 && plan.order > plan.rows ? 1e-4 : 0;
+    plan.ridge = ridge_for(self, &plan);
     plan.lasts_until = lasts_until(self, &plan, passes);
     return plan;
 }

@@ -13,24 +13,30 @@ static Estimate *estimate_of(const Objective *objective) {
     return ((const DataObjective *)objective)->extension;
 }
 
-static bool estimate_curvature(Objective *objective, const double *x, double passes_made,
-                               double *lasts_until, Error *error) {
+static bool estimate_curvature(Objective *objective, Estimation *request, Error *error) {
     Estimate *self = estimate_of(objective);
-    EstimatePlan plan = estimate_plan(self, x, passes_made);
-    *lasts_until = plan.lasts_until;
+    EstimatePlan plan = estimate_plan(self, request);
+    bool narrow = plan.order < self->width;
+    request->lasts_until = plan.lasts_until;
+    request->covered = narrow ? self->covered : NULL;
+    request->count = self->model->base.loss.outputs * plan.order;
+    request->kind = plan.kind;
     bool has_moments = self->x && objective->quadratic; /* they are the same at any x */
-    if (has_moments && plan.rows == self->plan.rows && plan.order == self->plan.order &&
-        (plan.rows == 0 || plan.order == self->width))
+    if (has_moments && !narrow && plan.rows == self->plan.rows && plan.order == self->plan.order &&
+        plan.kind == self->plan.kind)
         return true;
     self->plan = plan;
-    self->x = x;
-    bool sound = (has_moments || estimate_moments(self, error)) &&
-                 (!plan.rows || estimate_matrices(self, error));
-    self->x = sound ? x : NULL;
+    self->x = request->x;
+    bool sound = has_moments || estimate_moments(self, error);
+    if (sound)
+        estimate_cover(self, request);
+    sound = sound && (!plan.rows || estimate_matrices(self, error));
+    request->kind = self->plan.rows ? plan.kind : ESTIMATE_SCALES; /* the factoring may fail */
+    self->x = sound ? request->x : NULL;
     return sound;
 }
 
-/* One output's share of a vector of parameters, with its block. */
+/* One output's share of a vector of the covered parameters, with its block. */
 typedef struct {
     size_t features;
     double *weights, *bias; /* `bias` points to a spare 0 where the model has none */
@@ -39,23 +45,26 @@ typedef struct {
     const void *factor;
 } Part;
 
-static Part part_of(const Estimate *self, size_t output, double *vector, double *spare) {
-    size_t features = self->model->base.features, part = self->plan.parts > 1 ? output : 0;
-    const double *scale = self->scale + part * self->width;
-    *spare = 0;
-    return (Part){
-        features,
-        vector + output * features,
-        self->model->bias ? vector + self->model->weights + output : spare,
-        self->shift + part * self->width,
-        scale,
-        self->model->bias ? scale[features] : 1,
-        element_at(self->factors, self->plan.real, part * self->plan.order * self->plan.order)};
+static double *biases_of(const Estimate *self, double *vector) {
+    return vector + self->model->base.loss.outputs * estimate_features(self);
 }
 
-static double *entry_of(const Estimate *self, const Part *part, size_t i) {
-    size_t j = estimate_entry(self, i);
-    return j < part->features ? &part->weights[j] : part->bias;
+static Part part_of(const Estimate *self, size_t output, double *vector, double *spare) {
+    size_t features = estimate_features(self), order = self->plan.order;
+    size_t part = self->plan.parts > 1 ? output : 0;
+    const double *scale = self->covered_scale + part * order;
+    *spare = 0;
+    return (Part){features,
+                  vector + output * features,
+                  self->model->bias ? biases_of(self, vector) + output : spare,
+                  self->covered_shift + part * order,
+                  scale,
+                  self->model->bias ? scale[features] : 1,
+                  estimate_matrix(self, part)};
+}
+
+static double *entry_of(const Part *part, size_t i) {
+    return i < part->features ? &part->weights[i] : part->bias;
 }
 
 /* Multiplies the part by C or its inverse. Single precision needs numbers near 1. */
@@ -65,14 +74,14 @@ static void apply_matrix(const Estimate *self, const Part *part,
     size_t order = self->plan.rows ? self->plan.order : 0;
     double size = 0;
     for (size_t i = 0; i < order; i++)
-        size += fabs(*entry_of(self, part, i));
+        size += fabs(*entry_of(part, i));
     if (size == 0)
         return;
     for (size_t i = 0; i < order; i++)
-        real_set(self->vector, real, i, *entry_of(self, part, i) / size);
+        real_set(self->vector, real, i, *entry_of(part, i) / size);
     apply(real, order, part->factor, self->vector);
     for (size_t i = 0; i < order; i++)
-        *entry_of(self, part, i) = real_get(self->vector, real, i) * size;
+        *entry_of(part, i) = real_get(self->vector, real, i) * size;
 }
 
 static void solve_part(const Estimate *self, const Part *part) {
@@ -111,12 +120,13 @@ static void apply_blocks(const Estimate *self, bool inverse, double *vector) {
         }
     }
     if (dealt)
-        comm_sum(self->data->context->comm, vector, model->layout.size, ELEMENT_F64);
+        comm_sum(self->data->context->comm, vector, model->loss.outputs * self->plan.order,
+                 ELEMENT_F64);
 }
 
 /* Takes the mean over the classes out of a vector, and leaves it in `mean`: a block's width. */
 static void centre_classes(const Estimate *self, double *vector, double *mean) {
-    size_t features = self->model->base.features, classes = self->model->base.loss.outputs;
+    size_t features = estimate_features(self), classes = self->model->base.loss.outputs;
     vector_zero(features, mean);
     for (size_t k = 0; k < classes; k++)
         vector_add(features, mean, 1 / (double)classes, vector + k * features, mean);
@@ -124,7 +134,7 @@ static void centre_classes(const Estimate *self, double *vector, double *mean) {
         vector_add(features, vector + k * features, -1, mean, vector + k * features);
     if (!self->model->bias)
         return;
-    double *bias = vector + self->model->weights;
+    double *bias = biases_of(self, vector);
     mean[features] = loss_sum(classes, bias) / (double)classes;
     for (size_t k = 0; k < classes; k++)
         bias[k] -= mean[features];
@@ -136,29 +146,30 @@ static void centre_classes(const Estimate *self, double *vector, double *mean) {
 static double common_bend(const Estimate *self, size_t j) {
     const Objective *objective = &self->data->base;
     double assumed = objective->l1 || objective->lower ? 1e-3 : 0;
-    return estimate_penalty(self, 0, j) + assumed / (self->scale[j] * self->scale[j]);
+    return estimate_penalty(self, 0, estimate_entry(self, j)) +
+           assumed / pow(self->covered_scale[j], 2);
 }
 
 static void apply(const Estimate *self, bool inverse, const double *in, double *out) {
     const LinearModel *model = self->model;
-    size_t features = model->base.features, outputs = model->base.loss.outputs;
+    size_t features = estimate_features(self), outputs = model->base.loss.outputs;
     bool softmax = model->base.loss.kind == LOSS_SOFTMAX;
     double *common = self->class_mean;
-    vector_copy(model->base.layout.size, in, out);
+    vector_copy(outputs * self->plan.order, in, out);
     if (softmax)
         centre_classes(self, out, common);
     apply_blocks(self, inverse, out);
     if (!softmax)
         return;
     centre_classes(self, out, self->vector);
-    for (size_t j = 0; j < self->width; j++) {
+    for (size_t j = 0; j < self->plan.order; j++) {
         double bend = common_bend(self, j);
         common[j] = !inverse ? common[j] * bend : bend > 0 ? common[j] / bend : 0;
     }
     for (size_t k = 0; k < outputs; k++) {
         vector_add(features, out + k * features, 1, common, out + k * features);
         if (model->bias)
-            out[model->weights + k] += common[features];
+            biases_of(self, out)[k] += common[features];
     }
 }
 
@@ -173,14 +184,19 @@ static void estimate_times(Objective *objective, const double *in, double *out) 
 /* As if C were the identity. */
 static void estimate_diagonal(Objective *objective, double *out) {
     const Estimate *self = estimate_of(objective);
-    for (size_t k = 0; k < self->model->base.loss.outputs; k++) {
-        double spare;
-        Part part = part_of(self, k, out, &spare);
-        double bend = *part.bias = 1 / (part.bias_scale * part.bias_scale);
-        for (size_t j = 0; j < part.features; j++)
-            part.weights[j] =
-                1 / (part.scale[j] * part.scale[j]) + part.shift[j] * part.shift[j] * bend;
+    const LinearModel *model = self->model;
+    size_t features = model->base.features;
+    for (size_t k = 0; k < model->base.loss.outputs; k++) {
+        size_t at = self->plan.parts > 1 ? k * self->width : 0;
+        const double *shift = self->shift + at, *scale = self->scale + at;
+        double bend = model->bias ? out[model->weights + k] = 1 / pow(scale[features], 2) : 0;
+        for (size_t j = 0; j < features; j++)
+            out[k * features + j] = 1 / pow(scale[j], 2) + shift[j] * shift[j] * bend;
     }
+}
+
+static ModelFall minimise(Objective *objective, const double *gradient, double *x) {
+    return estimate_minimise(estimate_of(objective), gradient, x);
 }
 
 /* Room for matrices costs no memory until a plan calls for them. */
@@ -190,12 +206,17 @@ static void allocate(Estimate *self, Pool *pool) {
     double all = (double)outputs * pow((double)self->width, 2);
     size_t values = self->model->sparse ? 0 : model->block_rows * model->features;
     self->most_numbers = (size_t)fmin(all, MOST_NUMBERS);
-    self->support = POOL_NEW(pool, size_t, self->width);
+    self->covered = POOL_NEW(pool, size_t, outputs * (self->width + 1));
+    self->urges = POOL_NEW(pool, double, 2 * self->width);
+    self->covered_shift = POOL_NEW(pool, double, outputs * self->width);
+    self->covered_scale = POOL_NEW(pool, double, outputs * self->width);
     self->shift = POOL_NEW(pool, double, outputs * self->width);
     self->scale = POOL_NEW(pool, double, outputs * self->width);
     self->mean_bend = POOL_NEW(pool, double, outputs);
     self->factors = POOL_NEW(pool, double, self->most_numbers);
     self->vector = POOL_NEW(pool, double, self->width);
+    self->zeros = POOL_NEW(pool, double, self->width);
+    self->sweeping = POOL_NEW(pool, double, SWEEPING_VECTORS * self->width);
     self->class_mean = POOL_NEW(pool, double, self->width);
     self->workers = POOL_NEW(pool, EstimateWorker, threads);
     for (size_t thread = 0; self->workers && thread < threads; thread++)
@@ -221,6 +242,7 @@ bool linear_preconditioner_attach(DataObjective *objective, Error *error) {
     self->ops.precondition = precondition;
     self->ops.estimate_times = estimate_times;
     self->ops.estimate_diagonal = estimate_diagonal;
+    self->ops.estimate_minimise = minimise;
     objective->extension = self;
     objective->base.ops = &self->ops;
     objective->base.offers |= OFFERS_PRECONDITIONER;

@@ -1,127 +1,145 @@
 /* A proximal Newton-type method (Lee, Sun and Saunders, 2014). Each step minimises a quadratic
  * model of the smooth part of J together with the l1 term and the bounds, and backs off towards x
  * until J falls. The model's matrix is the objective's estimate of its curvature, corrected as in
- * L-BFGS. */
+ * L-BFGS. Where the estimate covers only a working set, so does the model. The gradient is always
+ * whole, and calls for a new set when the other parameters promise more. */
 #include "optim/bounds.h"
-#include "optim/convergence.h"
 #include "optim/face_search.h"
 #include "optim/proximal.h"
+#include "optim/quasi_newton.h"
 #include "optim/vector.h"
 
 enum { MOST_TRIALS = 60 };
 
+/* How many times more a parameter outside the set may gain together with others than alone. */
+static const double MOST_SYNERGY = 1e4;
+
 typedef struct {
-    Objective *objective;
-    Point point, trial;
-    Preconditioner preconditioner;
-    Secants secants;
+    QuasiNewton base;
+    Point trial;
+    WorkingSet set;
+    Point part; /* of the point, within the set */
     SecantMatrix matrix;
     FaceSearch *search;
-    Convergence test;
-    /* The end of a step needs the next target to judge by. A resumed run works it out again. */
-    bool aimed;
     double *target, *move;
     ModelFall fall;
 } ProxNewton;
 
 static void *create(const Solve *solve, Error *error) {
-    ProxNewton *self = pool_object(solve->pool, sizeof *self, error);
+    Pool *pool = solve->pool;
+    ProxNewton *self = pool_object(pool, sizeof *self, error);
     if (!self)
         return NULL;
     size_t size = solve->objective->size;
-    *self = (ProxNewton){solve->objective, .trial = point_create(size, solve->pool),
-                         .target = POOL_NEW(solve->pool, double, size),
-                         .move = POOL_NEW(solve->pool, double, size)};
-    point_register(&self->point, solve, "prox-newton");
-    preconditioner_register(&self->preconditioner, solve, "prox-newton");
-    secants_register(&self->secants, solve, "prox-newton", &self->point, &self->preconditioner);
-    self->secants.free.mask = NULL; /* the model covers the parameters at their bounds too */
-    self->matrix = secant_matrix_create(&self->secants, solve->pool);
-    self->search = face_search_create(solve->objective, &self->matrix, solve->pool);
-    convergence_register(&self->test, solve, "prox-newton", EVIDENCE_SECANTS);
-    return pool_ok(solve->pool, error) ? self : NULL;
+    *self = (ProxNewton){.trial = point_create(size, pool),
+                         .part = point_create(size, pool),
+                         .target = POOL_NEW(pool, double, size),
+                         .move = POOL_NEW(pool, double, size)};
+    quasi_newton_register(&self->base, solve, "prox-newton");
+    preconditioner_allow_narrowing(&self->base.preconditioner, solve, "prox-newton");
+    self->base.secants.free.mask = NULL; /* the model covers the parameters at their bounds too */
+    self->set = working_set_create(&self->base.preconditioner, pool);
+    self->matrix = secant_matrix_create(&self->base.secants, &self->set, pool);
+    self->search = face_search_create(&self->set.part, size, &self->matrix, pool);
+    return pool_ok(pool, error) ? self : NULL;
 }
 
 static bool start(void *method, Error *error) {
-    ProxNewton *self = method;
-    if (!point_start(self->objective, &self->point, error))
-        return false;
-    self->aimed = false;
-    preconditioner_start(&self->preconditioner);
-    secants_clear(&self->secants);
-    convergence_start(&self->test, proximal_value(self->objective, &self->point));
-    return true;
+    return quasi_newton_start(&((ProxNewton *)method)->base, error);
 }
 
-static void aim(ProxNewton *self) {
+static ModelFall minimise_model(ProxNewton *self) {
+    Objective *objective = self->base.objective;
+    const Point *point = &self->base.point;
+    vector_copy(objective->size, point->x, self->target);
+    if (self->base.preconditioner.estimation.kind == ESTIMATE_SINGULAR)
+        return objective->ops->estimate_minimise(objective, point->gradient, self->target);
     secant_matrix_update(&self->matrix);
-    self->fall = face_search(self->search, &self->point, self->target);
-    vector_add(self->objective->size, self->target, -1, self->point.x, self->move);
-    self->aimed = true;
+    working_set_gather(&self->set, point->x, self->part.x);
+    working_set_gather(&self->set, point->gradient, self->part.gradient);
+    ModelFall fall = face_search(self->search, &self->part);
+    working_set_scatter(&self->set, self->part.x, self->target);
+    return fall;
+}
+
+static bool aim(ProxNewton *self, Error *error) {
+    QuasiNewton *base = &self->base;
+    bool renews = quasi_newton_is_stale(base);
+    if (!preconditioner_refresh(&base->preconditioner, &base->point, error))
+        return false;
+    if (renews && base->preconditioner.estimation.kind >= ESTIMATE_EXACT)
+        secants_clear(&base->secants); /* they could only spoil it */
+    if (renews || !base->aimed)
+        working_set_update(&self->set);
+    self->fall = minimise_model(self);
+    vector_add(base->objective->size, self->target, -1, base->point.x, self->move);
+    base->aimed = true;
+    return true;
 }
 
 /* Leaves the accepted point in self->trial, or gives a length of 0. */
 static bool back_off(ProxNewton *self, double *length, double *gain, Error *error) {
-    Objective *objective = self->objective;
+    Objective *objective = self->base.objective;
     *length = 1;
     vector_copy(objective->size, self->target, self->trial.x);
     for (int trial = 0; trial < MOST_TRIALS; trial++) {
-        if (vector_distance(objective->size, self->trial.x, self->point.x) == 0)
+        if (vector_distance(objective->size, self->trial.x, self->base.point.x) == 0)
             break;
         if (!point_evaluate(objective, &self->trial, error))
             return false;
-        self->preconditioner.passes++;
-        *gain = proximal_gain(objective, &self->point, &self->trial);
+        self->base.preconditioner.passes++;
+        *gain = proximal_gain(objective, &self->base.point, &self->trial);
         double promise =
             2 * *length * self->fall.reached; /* about what the slope at x would give */
         if (*gain > 1e-4 * promise)
             return true;
         *length *= fmax(promise / (promise - *gain) / 2, 0.05);
-        bounds_move(objective, self->point.x, *length, self->move, self->trial.x);
+        bounds_move(objective, self->base.point.x, *length, self->move, self->trial.x);
     }
     *length = 0;
     return true;
 }
 
+static void judge(ProxNewton *self, double gain, double outside, Step *step) {
+    QuasiNewton *base = &self->base;
+    bool has_scale = base->secants.count || base->preconditioner.offered;
+    double left = self->fall.left + MOST_SYNERGY * outside;
+    Progress progress = {step->value, gain,
+                         has_scale || step->gradient_norm == 0 ? self->fall.reached + left : NAN,
+                         has_scale && left <= self->fall.reached ? self->move : NULL};
+    if (step->rate > 0)
+        convergence_judge(&base->test, &progress, step);
+    else
+        convergence_stuck(&base->test, &progress, step);
+}
+
 static bool advance(ProxNewton *self, Step *step, Error *error) {
-    Objective *objective = self->objective;
+    QuasiNewton *base = &self->base;
+    Objective *objective = base->objective;
     double gain = NAN;
-    if (!back_off(self, &step->rate, &gain, error))
+    if (((quasi_newton_is_stale(base) || !base->aimed) && !aim(self, error)) ||
+        !back_off(self, &step->rate, &gain, error))
         return false;
     step->step_norm = step->rate * vector_norm(objective->size, self->move);
     if (step->rate > 0) {
-        secants_add(&self->secants, &self->point, &self->trial);
-        point_copy(objective->size, &self->trial, &self->point);
-        aim(self);
+        secants_add(&base->secants, &base->point, &self->trial);
+        point_copy(objective->size, &self->trial, &base->point);
     }
-    step->value = proximal_value(objective, &self->point);
-    step->gradient_norm = proximal_gradient_norm(objective, &self->point);
-    bool has_scale = self->secants.count || self->preconditioner.offered;
-    double gap = has_scale || step->gradient_norm == 0 ? self->fall.reached + self->fall.left : NAN;
-    bool solved = has_scale && self->fall.left <= self->fall.reached;
-    Progress progress = {step->value, gain, gap, solved ? self->move : NULL};
-    if (step->rate > 0)
-        convergence_judge(&self->test, &progress, step);
-    else
-        convergence_stuck(&self->test, &progress, step);
+    step->value = proximal_value(objective, &base->point);
+    step->gradient_norm = proximal_gradient_norm(objective, &base->point);
+    Promise promise = working_set_promise(&self->set, &base->point);
+    if (step->rate > 0 && promise.outside > promise.inside)
+        preconditioner_expire(&base->preconditioner);
+    if (step->rate > 0 && !aim(self, error))
+        return false;
+    judge(self, gain, promise.outside, step);
     return true;
 }
 
 static bool take_step(void *method, Step *step, Error *error) {
     ProxNewton *self = method;
-    self->aimed &= !preconditioner_is_stale(&self->preconditioner);
-    if (!preconditioner_refresh(&self->preconditioner, self->point.x, error))
-        return false;
-    if (!self->aimed)
-        aim(self);
-    if (!advance(self, step, error))
-        return false;
-    if (!step->unmoved || step->verdict != VERDICT_STALLED || !self->secants.count)
-        return true;
-    secants_clear(&self->secants); /* the memory may be to blame */
-    aim(self);
-    convergence_reopen(&self->test, step);
-    return advance(self, step, error);
+    return advance(self, step, error) &&
+           (!quasi_newton_retries(&self->base, step) || advance(self, step, error));
 }
 
 const Method prox_newton_method = {.name = "prox-newton",

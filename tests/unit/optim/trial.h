@@ -89,14 +89,14 @@ static inline bool trial_product(Objective *objective, const double *x, const do
     return true;
 }
 
-static inline bool trial_estimate(Objective *objective, const double *x, double passes_made,
-                                  double *lasts_until, Error *error) {
+static inline bool trial_estimate(Objective *objective, Estimation *estimation, Error *error) {
     (void)error;
     Trial *trial = (Trial *)objective;
-    trial_hessian(trial, x, trial->matrix);
+    double passes_made = estimation->passes_made;
+    trial_hessian(trial, estimation->x, trial->matrix);
     for (size_t i = 0; i < objective->size; i++)
         trial->diagonal[i] = fabs(trial->matrix[i * objective->size + i]) * (1 + 1 / passes_made);
-    *lasts_until = passes_made + 3;
+    estimation->lasts_until = passes_made + 3;
     objective->passes += 0.25;
     return true;
 }
