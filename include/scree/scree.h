@@ -59,7 +59,8 @@ SCREE_API void scree_job_stop(scree_job *job);
  * option "output", train and minimize write no file. */
 SCREE_API scree_status scree_job_run(scree_job *job, const char *command);
 
-/* Local. What the last run left, owned by the job until its next run. */
+/* Local. What the last run left, owned by the job until its next run. Only train, minimize, eval
+ * and predict leave a result on ranks other than 0. */
 /* Why it failed, or "". */
 SCREE_API const char *scree_job_error(const scree_job *job);
 /* The result as one JSON object, and as text for people; "" when there is none. */

@@ -41,32 +41,33 @@ static double bounds_excess(const Objective *objective, const Chart *chart, cons
     return excess;
 }
 
+/* One that names a weight by its feature is left out. */
+static void write_constraint(const Html *html, const Chart *chart, Landscape *self,
+                             const char *text) {
+    bool equality;
+    Error unknown_names = {0};
+    Expression *excess = expression_parse_relation("--constraint", text, self->names, &equality,
+                                                   html->pool, &unknown_names);
+    if (!excess)
+        return;
+    for (size_t i = 0; i < GRID_POINTS; i++)
+        self->grid[i] = expression_value(excess, grid_point(chart, i).at);
+    boundary_write(html, chart, self->grid, !equality);
+}
+
 static void write_underlay(const Html *html, const Chart *chart, void *context) {
     Landscape *self = context;
-    double point[2];
-    for (size_t i = 0; i < GRID_POINTS; i++) {
-        grid_point(chart, i, point);
-        self->grid[i] = objective_at(self, point);
-    }
+    for (size_t i = 0; i < GRID_POINTS; i++)
+        self->grid[i] = objective_at(self, grid_point(chart, i).at);
     contours_write(html, chart, self->grid);
     TextList constraints = self->problem.settings.constraints;
-    for (size_t c = 0; c < constraints.count + !!self->problem.objective->lower; c++) {
-        bool equality = false;
-        Error unknown_names = {0};
-        Expression *relation =
-            c < constraints.count
-                ? expression_parse_relation("--constraint", constraints.items[c], self->names,
-                                            &equality, html->pool, &unknown_names)
-                : NULL;
-        if (error_is_set(&unknown_names))
-            continue;
-        for (size_t i = 0; i < GRID_POINTS; i++) {
-            grid_point(chart, i, point);
-            self->grid[i] = relation ? expression_value(relation, point)
-                                     : bounds_excess(self->problem.objective, chart, point);
-        }
-        boundary_write(html, chart, self->grid, !equality);
-    }
+    for (size_t c = 0; c < constraints.count; c++)
+        write_constraint(html, chart, self, constraints.items[c]);
+    if (!self->problem.objective->lower)
+        return;
+    for (size_t i = 0; i < GRID_POINTS; i++)
+        self->grid[i] = bounds_excess(self->problem.objective, chart, grid_point(chart, i).at);
+    boundary_write(html, chart, self->grid, true);
 }
 
 static bool set_up(Landscape *self, Context *context, const Fitted *run, Scorer *scorer,

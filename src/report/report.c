@@ -38,40 +38,53 @@ static bool open_data(Context *context, Fitted *run, Scorer *scorer, Error *erro
     return dataset && scorer_init(scorer, context, run, dataset, error);
 }
 
-static bool write_sections(const Html *html, Context *context, Fitted *runs, size_t count,
-                           Error *error) {
-    bool planar = json_get_real(runs->summary, "parameters") == 2;
-    Scorer scorer;
-    Error no_data = {0};
-    bool has_data = runs->schema && (count == 1 || planar) &&
-                    open_data(context, runs, &scorer, context->settings->data ? error : &no_data);
-    if (count == 1) {
-        write_outcome(html, runs);
-        write_parameters(html, runs);
-    }
+static bool has_path(const Fitted *run) {
+    return json_get_real(run->summary, "parameters") == 2;
+}
+
+/* `scorer` has the first run's data, or is NULL. */
+static bool write_progress(const Html *html, Context *context, const Fitted *runs, size_t count,
+                           Scorer *scorer, Error *error) {
     charts_begin(html, "Progress");
     if (count == 1)
         write_curves(html, runs);
     else
         write_compared_curves(html, runs, count);
-    if (planar && !write_landscape(html, context, runs, count, has_data ? &scorer : NULL, error))
-        return false;
+    bool written = !has_path(runs) || write_landscape(html, context, runs, count, scorer, error);
     charts_end(html);
-    if (count > 1)
-        write_comparison(html, runs, count);
-    else if (has_data && !write_fit(html, &scorer, error))
-        return false;
-    if (error_is_set(&no_data)) {
+    return written;
+}
+
+/* Data that have gone leave a note, and only those that --data names are required. */
+static Scorer *find_scorer(const Html *html, Context *context, Fitted *run, Scorer *scorer,
+                           Error *error) {
+    Error lack = {0};
+    if (run->schema && open_data(context, run, scorer, context->settings->data ? error : &lack))
+        return scorer;
+    if (error_is_set(&lack)) {
         log_line(&context->log, "the fit is not shown (%s); name the data with --data",
-                 no_data.message);
+                 lack.message);
         html_element(html, "p class=note", "The fit is not shown (%s). Name the data with --data.",
-                     no_data.message);
+                     lack.message);
     }
-    if (count == 1) {
-        write_usage(html, runs);
-        write_settings(html, runs);
-    }
-    return true;
+    return NULL;
+}
+
+static void write_one(const Html *html, Context *context, Fitted *run, Error *error) {
+    write_outcome(html, run);
+    write_parameters(html, run);
+    Scorer room, *scorer = find_scorer(html, context, run, &room, error);
+    if (write_progress(html, context, run, 1, scorer, error) && scorer)
+        write_fit(html, scorer, error);
+    write_usage(html, run);
+    write_settings(html, run);
+}
+
+static void write_several(const Html *html, Context *context, Fitted *runs, size_t count,
+                          Error *error) {
+    Scorer room, *scorer = has_path(runs) ? find_scorer(html, context, runs, &room, error) : NULL;
+    write_progress(html, context, runs, count, scorer, error);
+    write_comparison(html, runs, count);
 }
 
 json_t *report_write(Context *context, TextList run_paths, Error *error) {
@@ -100,7 +113,10 @@ json_t *report_write(Context *context, TextList run_paths, Error *error) {
     Html html;
     if (!output || !html_begin(&html, output, title, context->pool, error))
         return NULL;
-    write_sections(&html, context, runs, run_paths.count, error);
+    if (run_paths.count == 1)
+        write_one(&html, context, runs, error);
+    else
+        write_several(&html, context, runs, run_paths.count, error);
     if (!html_end(&html, output, error))
         return NULL;
     return json_pooled(context->pool, json_pack("{so}", "text", json_text(settings->output)));

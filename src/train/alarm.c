@@ -15,14 +15,16 @@ static unsigned poll_alarm(void *poller) {
 static bool read_save_period(Alarm *alarm, const char *text, Error *error) {
     alarm->adapts = !text;
     alarm->save_period = text ? INFINITY : default_save_period;
+    if (!text)
+        return true;
     double number;
-    bool understood = !text || (text_to_real(text, &number)
-                                    ? text_to_integer(text, &alarm->save_updates) && number >= 1
-                                    : text_to_seconds(text, &alarm->save_period));
-    return understood || fail_usage(error,
-                                    "--checkpoint-every is '%s' but must be a number of updates, "
-                                    "as 500, or a time, as 30s or 10m",
-                                    text);
+    if (text_to_real(text, &number) ? text_to_integer(text, &alarm->save_updates) && number >= 1
+                                    : text_to_seconds(text, &alarm->save_period))
+        return true;
+    return fail_usage(error,
+                      "--checkpoint-every is '%s' but must be a number of updates, as 500, or a "
+                      "time, as 30s or 10m",
+                      text);
 }
 
 bool alarm_set(Alarm *alarm, Context *context, atomic_bool *requested, double began, Error *error) {

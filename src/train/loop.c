@@ -3,6 +3,11 @@
 
 #include "core/clock.h"
 
+/* A batch's norms cost time, so few rows of the trace get them. */
+enum { TRACE_ROWS_PER_NORM = 4 };
+/* The most that a pass over the rows may cost for the sake of the trace alone. */
+static const double negligible_flops = 1e6;
+
 static size_t select_rows(Run *run, Error *error) {
     if (!run->batches)
         return run->problem.objective->rows;
@@ -27,53 +32,62 @@ static bool validate(Run *run, Error *error) {
     return scored;
 }
 
-static bool take_step(Run *run, Error *error) {
-    Progress *progress = &run->progress;
-    bool lags = !run->batches && run_value_lags(run);
-    TraceRow row = lags ? run_trace_row(run, clock_now()) : trace_blank_row();
-    size_t rows = select_rows(run, error);
-    Step step = {.update = progress->updates + 1,
-                 .schedule = schedule_factor(&run->problem.schedule, progress->updates + 1),
-                 .measure = !run->batches || run_wants_norms(run) ||
-                            (trace_is_due(&run->trace) && run->trace.count % 4 == 0),
-                 .value = NAN,
-                 .gradient_norm = NAN,
-                 .step_norm = NAN,
-                 .rate = NAN};
-    if (run->before_step)
-        run_point(run, false, run->before_step);
-    if (!run->method->step(run->solver, &step, error) ||
-        (!step.unmoved && !run_judge_step_loss(run, step.value, error)))
-        return false;
-    if (run->status == RUN_DIVERGED) {
-        progress->updates++;
-        return true;
-    }
-    static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING,
-                                         [VERDICT_CONVERGED] = RUN_CONVERGED,
-                                         [VERDICT_STALLED] = RUN_NOT_CONVERGED,
-                                         [VERDICT_FINISHED] = RUN_FINISHED};
-    run_end(run, statuses[step.verdict], step.reason);
-    if (step.unmoved)
-        return true;
+static Step next_step(const Run *run) {
+    int64_t update = run->progress.updates + 1;
+    bool traces_norms = trace_is_due(&run->trace) && run->trace.count % TRACE_ROWS_PER_NORM == 0;
+    return (Step){.update = update,
+                  .schedule = schedule_factor(&run->problem.schedule, update),
+                  .measure = !run->batches || run_wants_norms(run) || traces_norms,
+                  .value = NAN,
+                  .gradient_norm = NAN,
+                  .step_norm = NAN,
+                  .rate = NAN};
+}
 
-    run_note_update(run, &step, rows);
+/* `before` is the trace's row for the point before the step, where the step's loss is of that. */
+static bool note_step(Run *run, const Step *step, size_t rows, const TraceRow *before,
+                      Error *error) {
+    Progress *progress = &run->progress;
+    run_note_update(run, step, rows);
     bool ends_epoch = progress->updates % run->epoch_updates == 0;
-    if (!lags)
-        row = run_trace_row(run, clock_now());
+    TraceRow row = before ? *before : run_trace_row(run, clock_now());
     if (ends_epoch && run->validation) {
-        double before = progress->validation_loss;
+        double earlier = progress->validation_loss;
         if (!validate(run, error))
             return false;
-        row.of[TRACE_VALIDATION_LOSS] = lags ? before : progress->validation_loss;
+        row.of[TRACE_VALIDATION_LOSS] = before ? earlier : progress->validation_loss;
     }
-    row.of[TRACE_LOSS] = step.value;
-    row.of[TRACE_GRADIENT_NORM] = step.gradient_norm;
-    row.of[TRACE_RATE] = step.rate;
+    row.of[TRACE_LOSS] = step->value;
+    row.of[TRACE_GRADIENT_NORM] = step->gradient_norm;
+    row.of[TRACE_RATE] = step->rate;
     trace_add(&run->trace, &row);
     if (ends_epoch && !run_is_wrapped(run))
         run_judge_epoch(run);
     return true;
+}
+
+static bool take_step(Run *run, Error *error) {
+    static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING,
+                                         [VERDICT_CONVERGED] = RUN_CONVERGED,
+                                         [VERDICT_STALLED] = RUN_NOT_CONVERGED,
+                                         [VERDICT_FINISHED] = RUN_FINISHED};
+    bool lags = !run->batches && run_value_lags(run);
+    TraceRow before;
+    if (lags)
+        before = run_trace_row(run, clock_now());
+    if (run->before_step)
+        run_point(run, false, run->before_step);
+    size_t rows = select_rows(run, error);
+    Step step = next_step(run);
+    if (!run->method->step(run->solver, &step, error) ||
+        (!step.unmoved && !run_judge_step_loss(run, step.value, error)))
+        return false;
+    if (run->status == RUN_DIVERGED) {
+        run->progress.updates++;
+        return true;
+    }
+    run_end(run, statuses[step.verdict], step.reason);
+    return step.unmoved || note_step(run, &step, rows, lags ? &before : NULL, error);
 }
 
 static void tell_watcher(Run *run, double now) {
@@ -92,6 +106,21 @@ static void tell_watcher(Run *run, double now) {
         *request->stop = true;
 }
 
+static bool keep_progress(Run *run, double now, Error *error) {
+    int64_t every = run->alarm.save_updates;
+    bool due =
+        run->context->comm->raised & FLAG_SAVE || (every && run->progress.updates % every == 0);
+    bool saves = due && run->given.output;
+    /* Until an update rule's second step, no loss has shown what its rate does. */
+    bool proven = run->progress.updates > 1 || !run_value_lags(run);
+    bool copies = proven && (saves || snapshot_is_due(&run->snapshot, now));
+    if (!(saves || copies) || !run_is_sound(run))
+        return true;
+    if (copies)
+        snapshot_take(&run->snapshot);
+    return !saves || run_checkpoint(run, error);
+}
+
 /* What happens between two steps: watching, saving and stopping on request. */
 static bool attend(Run *run, int64_t launch_updates, Error *error) {
     Comm *comm = run->context->comm;
@@ -105,28 +134,16 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
         return true;
     if (comm->raised & FLAG_STOP)
         run_end(run, RUN_INTERRUPTED, alarm_reason(&run->alarm, comm));
-    else if (launch_updates == run->given.stop_after)
-        return true;
-    int64_t every = run->alarm.save_updates;
-    bool saves = run->status == RUN_RUNNING && run->given.output &&
-                 (comm->raised & FLAG_SAVE || (every && run->progress.updates % every == 0));
-    /* Until an update rule's second step, no loss has shown what its rate does. */
-    bool proven = run->progress.updates > 1 || !run_value_lags(run);
-    bool copies = proven && (saves || snapshot_is_due(&run->snapshot, now));
-    if (!(saves || copies) || !run_is_sound(run))
-        return true;
-    if (copies)
-        snapshot_take(&run->snapshot);
-    return !saves || run_checkpoint(run, error);
+    bool ends = run->status != RUN_RUNNING || launch_updates == run->given.stop_after;
+    return ends || keep_progress(run, now, error);
 }
 
-/* A solver reports the loss after its step, so the start is added where that costs next to nothing.
- */
+/* A solver reports the loss after its step, so the start gets a row of its own. */
 static bool trace_start(Run *run, Error *error) {
     Problem *problem = &run->problem;
-    bool cheap = problem->data
-                     ? (double)problem->dataset->total * problem->model->flops_per_row < 1e6
-                     : problem->settings.objective != NULL;
+    bool cheap = problem->data ? (double)problem->dataset->total * problem->model->flops_per_row <
+                                     negligible_flops
+                               : problem->settings.objective != NULL;
     if (!cheap || run->batches || run_value_lags(run))
         return true;
     TraceRow row = run_trace_row(run, clock_now());
@@ -150,6 +167,12 @@ static bool start_method(Run *run, Error *error) {
     return true;
 }
 
+static bool advance(Run *run, int64_t first_update, Error *error) {
+    if ((!run->progress.started && !start_method(run, error)) || !take_step(run, error))
+        return false;
+    return run->status == RUN_DIVERGED || attend(run, run->progress.updates - first_update, error);
+}
+
 static bool step_until_end(Run *run, Error *error) {
     int64_t first_update = run->progress.updates;
     while (run->status == RUN_RUNNING) {
@@ -157,9 +180,7 @@ static bool step_until_end(Run *run, Error *error) {
             run_end_at_limit(run);
         else if (run->progress.updates - first_update == run->given.stop_after)
             run_end(run, RUN_INTERRUPTED, "it made the updates that --stop-after allows");
-        else if ((!run->progress.started && !start_method(run, error)) || !take_step(run, error) ||
-                 (run->status != RUN_DIVERGED &&
-                  !attend(run, run->progress.updates - first_update, error)))
+        else if (!advance(run, first_update, error))
             return false;
     }
     return true;
@@ -172,6 +193,7 @@ bool run_loop(Run *run, Error *error) {
         return true;
     if (error->status != SCREE_INTERRUPTED)
         return false;
+    /* A step was cut short, and may have left the state half changed. */
     error_clear(error);
     snapshot_restore(&run->snapshot, comm);
     run->status = RUN_RUNNING;

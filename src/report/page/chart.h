@@ -29,6 +29,7 @@ typedef struct Chart {
     double left; /* where the plot begins, after the labels */
 } Chart;
 
+/* Writes nothing where there is no point to draw. */
 void chart_write(const Html *html, Chart chart);
 /* Writes the command and the place of a point, for an SVG path. */
 void chart_point(const Html *html, const Chart *chart, char command, double x, double y);

@@ -7,10 +7,12 @@
 enum { LEVELS = 14, CORNERS = 4 };
 static const size_t corner_offsets[CORNERS] = {0, 1, GRID_SIDE + 1, GRID_SIDE};
 
-void grid_point(const Chart *chart, size_t index, double point[2]) {
-    size_t column = index % GRID_SIDE, row = index / GRID_SIDE;
-    point[0] = chart->x.low + (chart->x.high - chart->x.low) * (double)column / (GRID_SIDE - 1);
-    point[1] = chart->y.low + (chart->y.high - chart->y.low) * (double)row / (GRID_SIDE - 1);
+static double along(const Axis *axis, size_t line) {
+    return axis->low + (axis->high - axis->low) * (double)line / (GRID_SIDE - 1);
+}
+
+GridPoint grid_point(const Chart *chart, size_t index) {
+    return (GridPoint){{along(&chart->x, index % GRID_SIDE), along(&chart->y, index / GRID_SIDE)}};
 }
 
 /* Walks round one cell. It writes the level's crossings, and for an area the corners above it. */
@@ -23,17 +25,15 @@ static void write_cell(const Html *html, const Chart *chart, const double *value
     for (size_t corner = 0; corner < CORNERS; corner++) {
         size_t from = cell + corner_offsets[corner],
                to = cell + corner_offsets[(corner + 1) % CORNERS];
-        double a[2], b[2];
-        grid_point(chart, from, a);
-        grid_point(chart, to, b);
+        GridPoint a = grid_point(chart, from), b = grid_point(chart, to);
         if (area && values[from] > level)
-            chart_point(html, chart, written++ ? 'L' : 'M', a[0], a[1]);
+            chart_point(html, chart, written++ ? 'L' : 'M', a.at[0], a.at[1]);
         if ((values[from] > level) == (values[to] > level))
             continue;
         double share = (level - values[from]) / (values[to] - values[from]);
         bool starts = area ? written == 0 : written % 2 == 0;
-        chart_point(html, chart, starts ? 'M' : 'L', a[0] + share * (b[0] - a[0]),
-                    a[1] + share * (b[1] - a[1]));
+        chart_point(html, chart, starts ? 'M' : 'L', a.at[0] + share * (b.at[0] - a.at[0]),
+                    a.at[1] + share * (b.at[1] - a.at[1]));
         written++;
     }
 }

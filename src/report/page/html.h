@@ -12,7 +12,7 @@ typedef struct {
 } Html;
 
 bool html_begin(Html *html, const Output *output, const char *title, Pool *pool, Error *error);
-/* Closes the stream and commits the output. */
+/* Closes the stream, and commits the output unless `error` is set. */
 bool html_end(Html *html, Output *output, Error *error);
 
 void html_text(const Html *html, const char *text);
