@@ -14,6 +14,7 @@ cmake -S "$here/../.." -B "$build" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=R
 cmake --build "$build" --parallel 2 --target "${targets[@]/#/fuzz_}" >"$build/build.log" 2>&1 ||
     { cat "$build/build.log"; exit 1; }
 
+export TMPDIR=/dev/shm # where saving a file waits for no disk
 status=0
 for target in "${targets[@]}"; do
     mkdir -p "$build/corpus/$target" "$build/findings"
