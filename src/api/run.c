@@ -5,10 +5,14 @@
 #include "comm/launch.h"
 #include "core/clock.h"
 #include "core/option.h"
+#include "core/random.h"
 #include "kernel/gemm.h"
 
 static bool check_arguments(const scree_job *job, const Command *command, Error *error) {
     size_t count = job->arguments.count + (job->training.rows && command->mask & FOR_DATA);
+    if (job->training.rows && command->mask & FOR_DATA && count > command->arguments.least)
+        return fail_usage(error, "%s has both rows in memory and the file %s; give only one",
+                          command->info.name, job->arguments.items[job->arguments.count - 1]);
     if (count < command->arguments.least)
         return fail_usage(error, "an argument is missing: scree %s %s", command->info.name,
                           command->info.usage);
@@ -16,6 +20,29 @@ static bool check_arguments(const scree_job *job, const Command *command, Error 
            fail_usage(error, "'%s' is one argument too many: scree %s %s",
                       job->arguments.items[command->arguments.most], command->info.name,
                       command->info.usage);
+}
+
+/* Ranks with other options would make other collectives, and hang. */
+static bool check_same_options(const scree_job *job, Comm *comm, Pool *pool, Error *error) {
+    uint64_t *mine = POOL_NEW(pool, uint64_t, option_count),
+             *first = POOL_NEW(pool, uint64_t, option_count);
+    pool_ok(pool, error);
+    if (!comm_agree(comm, error))
+        return false;
+    TextList own = text_split(pool, "threads memory quiet time-limit plugin command", ' ');
+    for (const Option *option = option_table; option < option_table + option_count; option++) {
+        TextList values = option_values(option, &job->settings, pool);
+        bool shared = text_find(own, option->name) == own.count;
+        mine[option - option_table] =
+            shared ? random_key(0, text_join(pool, values, "\n", values.count)) : 0;
+    }
+    memcpy(first, mine, option_count * sizeof *mine);
+    comm_broadcast(comm, first, option_count * sizeof *first, 0);
+    for (size_t i = 0; i < option_count; i++)
+        if (mine[i] != first[i])
+            error_set(error, SCREE_USAGE, "ranks 0 and %d differ in --%s; give all ranks the same",
+                      comm->rank, option_table[i].name);
+    return comm_agree(comm, error);
 }
 
 static json_t *run_on_rank_0(scree_job *job, const Command *command, Context context,
@@ -45,7 +72,8 @@ static void run_command(scree_job *job, const char *name, Pool *pool, Error *err
     const Command *command = error_is_set(error) ? NULL : command_require(name, pool, error);
     if (command)
         check_arguments(job, command, error);
-    if (!comm_agree(comm, error) || !command)
+    if (!comm_agree(comm, error) || !command ||
+        (comm->size > 1 && !check_same_options(job, comm, pool, error)))
         return;
     gemm_prepare();
     Context context = {.comm = comm,

@@ -44,6 +44,9 @@ scree minimize --objective '(a-3)^2 + (b+3)^2' --init a=0 --init b=0 --bounds a=
 refuses 'pieces.h5: it has no /params/weight' scree train data.h5 --init-from pieces.h5 -o run.h5
 refuses 'no parameter c' scree minimize --objective 'a + c' --init a=0,c=0 --init-from pieces.h5 -o run.h5
 
+exits 2 on 1 train data.h5 -o run.h5 : -n 1 "$SCREE" train data.h5 --l2 1 -o run.h5
+says 'ranks 0 and 1 differ in --l2'
+
 exits 0 on 2 train data.h5 --l2=0.1 -o run.h5
 [[ $(wc -l <err) == 1 ]]
 grep -q 'data.h5: 500 rows.*regression by linear.*auto chose' err

@@ -57,8 +57,20 @@ static void formula(void **state) {
               (const char *[]){"--formula", "y = b*x + a*1.0", "--init", "b=1.5,a=0.25"});
 }
 
+static void rows_beside_a_file(void **state) {
+    (void)state;
+    scree_job *job = scree_job_create(MPI_COMM_NULL);
+    require(job, "no job");
+    scree_job_use_rows(job, &rows);
+    scree_job_add_argument(job, "data.h5");
+    assert_int_equal(scree_job_run(job, "train"), SCREE_USAGE);
+    assert_non_null(strstr(scree_job_error(job), "both rows in memory and the file data.h5"));
+    scree_job_free(job);
+}
+
 int main(void) {
     setlocale(LC_NUMERIC, "");
-    const struct CMUnitTest tests[] = {cmocka_unit_test(linear_model), cmocka_unit_test(formula)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(linear_model), cmocka_unit_test(formula),
+                                       cmocka_unit_test(rows_beside_a_file)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
