@@ -22,4 +22,12 @@ function(scree_find name header library)
 endfunction()
 
 scree_find(Jansson jansson.h jansson REQUIRED)
+# Outside Debian, OpenBLAS usually holds LAPACKE itself.
+set(CMAKE_REQUIRED_LIBRARIES LAPACK::LAPACK)
+include(CheckFunctionExists)
+check_function_exists(LAPACKE_dpotrf LAPACK_HOLDS_LAPACKE)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(LAPACK_HOLDS_LAPACKE)
+  set(LAPACKE_LIBRARY LAPACK::LAPACK)
+endif()
 scree_find(LAPACKE lapacke.h lapacke REQUIRED)

@@ -7,6 +7,9 @@
 
 #include <hdf5.h>
 
+/* The root attribute "format" of every run file. */
+#define RUN_FORMAT_NAME "scree run"
+
 /* Closes the identifier, of any kind, when the pool is released; returns it. Negative is fine. */
 hid_t h5_keep(Pool *pool, hid_t id);
 /* Keeps HDF5 from printing its error stack until the pool is released. */

@@ -41,7 +41,7 @@ static void write_head(FILE *page, const char *name, const char *summary) {
 static void write_overview(FILE *page, const scree_command_info *unused) {
     (void)unused;
     write_head(page, "scree", "fit models to data on any number of MPI ranks");
-    fputs("[\\fBmpirun \\-n\\fR N] \\fBscree\\fR COMMAND [ARGUMENTS] [OPTIONS]\n.SH COMMANDS\n",
+    fputs("[\\fBmpirun \\-n\\fR N] \\fBscree\\fR COMMAND [OPTIONS] [ARGUMENTS]\n.SH COMMANDS\n",
           page);
     scree_command_info command;
     for (size_t i = 0; scree_command_at(i, &command); i++)
@@ -63,9 +63,9 @@ static void write_command(FILE *page, const scree_command_info *command) {
     char name[64];
     snprintf(name, sizeof name, "scree-%s", command->name);
     write_head(page, name, command->summary);
-    fprintf(page, "\\fBscree %s\\fR ", command->name);
+    fprintf(page, "\\fBscree %s\\fR [OPTIONS] ", command->name);
     roff(page, command->usage);
-    fputs(" [OPTIONS]\n.SH OPTIONS\n", page);
+    fputs("\n.SH OPTIONS\n", page);
     scree_option_info option;
     const char *group = "";
     for (size_t i = 0; scree_option_at(command->name, i, &option); i++) {

@@ -4,9 +4,6 @@
 
 #include "store/record.h"
 
-/* The root attribute "format" of every run file. */
-#define RUN_FORMAT_NAME "scree run"
-
 typedef struct {
     unsigned char *data;
     size_t bytes;

@@ -2,7 +2,6 @@
 #include "store/reading.h"
 
 #include "data/h5.h"
-#include "store/image.h"
 #include "store/run_file.h"
 #include "store/seal.h"
 

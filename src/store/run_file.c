@@ -3,6 +3,7 @@
 
 #include "core/environment.h"
 #include "core/output.h"
+#include "data/h5.h"
 #include "store/claim.h"
 #include "store/image.h"
 #include "store/reading.h"

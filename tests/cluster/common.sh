@@ -17,7 +17,7 @@ cat >rank <<END
 #!/bin/sh
 echo \$\$ >pid.\${OMPI_COMM_WORLD_RANK:-\${SLURM_PROCID:-\${PMI_RANK:-0}}}
 export ASAN_OPTIONS=\$ASAN_OPTIONS:detect_leaks=0:verify_asan_link_order=0
-LD_PRELOAD="$SCREE_BUILD/tests/cluster/libfaults.so" exec "$SCREE" "\$@"
+LD_PRELOAD="$SCREE_BUILD/tests/cluster/libfaults.so \${LD_PRELOAD:-}" exec "$SCREE" "\$@"
 END
 chmod +x rank
 # shellcheck disable=SC2034 # for the tests, as in `SCREE=$RANK scree ...`

@@ -60,6 +60,13 @@ class Damage(DataCase):
         self.assert_refused("b.h5: /x: has 3 columns, and 4 in a.h5", *parts, ranks=2)
         self.assert_refused(r"no dataset or column 'z'; it holds /x \(300 by 4\), /y", "a.h5", "--y", "z")
 
+    def test_what_is_not_a_column(self):
+        formula = ["--formula", "y = a * t + b", "--init", "b=1"]
+        path = write("scalar.h5", t=X[:, 0], y=Y, a=2.0)
+        self.assert_refused("/a: is a single value.*the parameters in --init are b", path, *formula)
+        self.train(write("good.h5", x=X, y=Y))
+        self.assert_refused("run.h5: .*holds a saved run, not data", "run.h5")
+
     def test_files_that_differ_between_ranks(self):
         """As on the nodes' own disks: each rank runs in a folder of its own."""
         for folder, rows, columns in ("one", 100, 4), ("two", 300, 3):

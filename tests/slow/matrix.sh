@@ -22,13 +22,15 @@ prepare() {
     mpich)
         install_packages libmpich-dev mpich
         mkdir -p "$build/launcher"
-        printf '#!/bin/sh\nexec mpirun.mpich "$@"\n' | install /dev/stdin "$build/launcher/mpirun"
+        cc -shared -fPIC -D_GNU_SOURCE "$SCREE_SOURCE/tests/slow/yield.c" -o "$build/libyield.so" || return
+        printf '#!/bin/sh\nexec mpirun.mpich -genv LD_PRELOAD "%s" "$@"\n' "$build/libyield.so" |
+            install /dev/stdin "$build/launcher/mpirun"
         PATH=$build/launcher:$PATH
         options=(-DMPI_C_COMPILER=mpicc.mpich)
         ;;
     conda) # Open MPI 5 and HDF5 2
         [[ -d $build/env ]] || micromamba create -q -y -p "$build/env" -c conda-forge \
-            'openmpi=5' 'hdf5>=2' openblas liblapacke jansson zlib
+            'openmpi=5' 'hdf5>=2' openblas jansson zlib
         PATH=$build/env/bin:$PATH
         export OMPI_CC=cc
         options=(-DCMAKE_PREFIX_PATH="$build/env")

@@ -140,6 +140,9 @@ const char *catalog_name_of(const Catalog *catalog, const Column *column) {
 const char *catalog_contents(Catalog *catalog) {
     Pool *pool = catalog->pool;
     TextList items = {0};
+    if (catalog->file >= 0 &&
+        text_is(h5_attribute_text(catalog->file, "format", pool), RUN_FORMAT_NAME))
+        return "a saved run, not data";
     catalog_list(catalog);
     for (size_t i = 0; i < catalog->count; i++) {
         const Column *column = catalog->columns[i];

@@ -60,7 +60,7 @@ static const char *problem_of(const Array *array, Pool *scratch) {
     if (array->type < 0)
         return "holds neither numbers nor text; write it as a numeric array";
     if (array->rank == 0)
-        return "is a single value; name a dataset that has rows";
+        return "is a single value, not a column of rows";
     return array->cells ? NULL : "has no columns; name a dataset that has values";
 }
 

@@ -95,11 +95,10 @@ static bool add_named(Chooser *self, TextList names, Role role) {
         const Column *column = catalog_find(self->catalog, name, self->table);
         bool may_be_table = !column && role <= ROLE_Y && !self->request->numbers_only;
         const char *table = may_be_table ? table_named(self->catalog, name) : NULL;
-        if (!column && !table) {
-            catalog_require(self->catalog, name, self->table, self->error);
-            if (self->request->missing_hint)
-                error_append(self->error, "; %s", self->request->missing_hint);
-        }
+        if (!table && (!column || column->storage == STORED_UNSUPPORTED) &&
+            !catalog_require(self->catalog, name, self->table, self->error) &&
+            self->request->missing_hint)
+            error_append(self->error, "; %s", self->request->missing_hint);
         if (table ? !add_table(self, table, role) : !add_field(self, column, role, false))
             return false;
     }

@@ -1,6 +1,7 @@
-"""Scree's Spack recipe. docs/install.md says how to build a checkout with it."""
+"""Scree's recipe for Spack 1.0 or later. docs/install.md says how to build a checkout with it."""
 
-from spack.package import CMakePackage, depends_on, variant, version
+from spack.package import depends_on, variant, version
+from spack_repo.builtin.build_systems.cmake import CMakePackage
 
 
 class Scree(CMakePackage):
@@ -8,19 +9,26 @@ class Scree(CMakePackage):
 
     version("0.1.0")
 
-    variant("libxsmm", default=True, description="Faster matrix products")
+    variant("libxsmm", default=False, description="Slightly faster matrix products on x86-64")
     variant("onnx", default=False, description="Export of models to ONNX")
 
     depends_on("c", type="build")
     depends_on("cmake@3.18:", type="build")
-    depends_on("mpi@3:")
+    depends_on("mpi@3:", type=("build", "link", "run"))
     depends_on("hdf5@1.10:")
-    depends_on("openblas")
+    depends_on("openblas")  # for CBLAS and LAPACKE, which other providers of lapack may lack
     depends_on("jansson")
     depends_on("zlib-api")
-    depends_on("libxsmm", when="+libxsmm")
+    depends_on("libdeflate")
+    depends_on("utf8proc")
+    depends_on("libxsmm@1", when="+libxsmm")
     depends_on("onnx", type="build", when="+onnx")
-    depends_on("protobuf-c", when="+onnx")
+    depends_on("protobuf-c", type=("build", "link"), when="+onnx")
 
-    def cmake_args(self) -> list[str]:
-        return [self.define("BUILD_TESTING", self.run_tests)]
+    def cmake_args(self):
+        return [
+            self.define("BUILD_TESTING", self.run_tests),
+            self.define("BLA_VENDOR", "OpenBLAS"),
+            self.define("MPI_C_COMPILER", self.spec["mpi"].mpicc),
+            self.define("SCREE_LIBXSMM", self.spec.satisfies("+libxsmm")),
+        ]
