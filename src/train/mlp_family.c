@@ -11,15 +11,6 @@
 /* Their float32 values alone take 8 GB, and training keeps several copies. */
 static const double MOST_PARAMS = 2e9;
 
-static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
-    (void)name, (void)error;
-    const char *loss = context->settings->loss;
-    request->task = !loss                            ? TASK_INFER
-                    : text_is(loss, "cross-entropy") ? TASK_CLASSES
-                                                     : TASK_REGRESSION;
-    return true;
-}
-
 static bool parse_hidden(const char *text, MlpShape *shape, Pool *pool, Error *error) {
     TextList items = text_split(pool, text, ',');
     if (items.count > MLP_MOST_HIDDEN_LAYERS)
@@ -92,8 +83,6 @@ static bool plan_network(Problem *problem, Error *error) {
 static bool check_method(const Problem *problem, const Model *model, Error *error) {
     const Settings *settings = &problem->settings;
     const Method *method = method_find(settings->optimizer);
-    if (!method)
-        return true; /* the driver names it */
     if (method->needs & ~(unsigned)OFFERS_GRADIENT && !text_is(settings->precision, "f64"))
         return fail_usage(error, "--optimizer %s needs --precision f64; drop --precision %s",
                           method->name, settings->precision);
@@ -158,5 +147,4 @@ static bool build(Problem *problem, Error *error) {
     return standardise(problem, error) && problem_sum_over_rows(problem, error);
 }
 
-const Family mlp_family = {
-    .request_data = request_data, .plan = plan, .build = build, .create_model = create_model};
+const Family mlp_family = {.plan = plan, .build = build, .create_model = create_model};

@@ -97,16 +97,16 @@ static void plan_solver(Settings *settings, const Method *method) {
 void mlp_plan_training(Problem *problem, const Model *model) {
     Settings *settings = &problem->settings;
     size_t rows = size_max(1, problem->dataset->total);
-    if (!settings->optimizer || text_is(settings->optimizer, "auto"))
+    if (!settings->optimizer)
         settings->optimizer = pick_optimizer(settings, model, rows);
     const Method *method = method_find(settings->optimizer);
-    bool descends = method && method->traits & METHOD_DESCENDS;
+    bool descends = method->traits & METHOD_DESCENDS;
     if (descends) {
         double updates = plan_length(settings, rows);
         if (isnan(settings->lr))
             plan_rate(settings, updates);
         settings->schedule = text_or(settings->schedule, "constant");
-    } else if (method && method->order == 2) {
+    } else if (method->order == 2) {
         plan_solver(settings, method);
     }
     /* Searches and differences need all the digits. */
