@@ -287,6 +287,12 @@ static bool skip_to_line(Lines *lines, size_t line, Error *error) {
     return !error_is_set(error);
 }
 
+/* Excel's hint, as sep=; alone on the first line. Over one column it would pass for the name. */
+static bool starts_with_hint(const Lines *lines) {
+    const char *at = lines->cursor.at;
+    return lines->cursor.end - at > 5 && memcmp(at, "sep=", 4) == 0 && at[5] == '\n';
+}
+
 /* Takes the sample again if the commas that seemed to split it are decimal marks. */
 static bool settle_commas(Search *search, Cursor start, const Conversion *conversion) {
     const Settings *settings = conversion->context->settings;
@@ -313,7 +319,9 @@ bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, 
     Error *error = conversion->error;
     Search search = {heading, lines->path, settings->na, .pool = pool, .error = error};
     Sample *sample = &search.sample;
-    if (!skip_to_line(lines, (size_t)count_or(settings->header, 0), error))
+    size_t first_line =
+        settings->header > 0 ? (size_t)settings->header : 1U + starts_with_hint(lines);
+    if (!skip_to_line(lines, first_line, error))
         return false;
     sample_take(sample, lines->cursor, settings->separator, scratch);
     *heading = (Heading){0};
@@ -322,7 +330,7 @@ bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, 
     heading->separator = sample->separator;
     heading->width = sample->width;
     if (sample->width == 0) {
-        while (row_read(lines, (Dialect){sample->separator, '.'}, scratch, error) &&
+        while (row_read(lines, (Dialect){sample->separator, '.'}, 0, scratch, error) &&
                scratch->commented)
             ;
         return fail(error, "%s: found no table in its first lines; check that the file is whole%s",

@@ -80,6 +80,19 @@ static Shape commonest_shape(const Sample *sample) {
     return best;
 }
 
+/* Nothing but words, and not as many in each row: one column, of names such as "sandy loam". */
+static bool holds_phrases(const Sample *sample, size_t cells) {
+    bool uneven = false;
+    for (size_t index = sample->count / 2; index < sample->count; index++) {
+        const Row *row = sample_row(sample, index);
+        uneven |= !row->commented && row->count != cells;
+        for (size_t i = 0; i < size_min(row->filled, MOST_COLUMNS); i++)
+            if (sample_kind(&row->cells[i]) == CELL_NUMBER)
+                return false;
+    }
+    return uneven;
+}
+
 /* A separator that gives most rows one width is plausible. Among such, it is best if it gives rows
  * of nothing but numbers; then if it is not the space, which all text has; then by the rows that
  * agree. */
@@ -90,7 +103,8 @@ static size_t merit(const Sample *sample) {
         rows += !sample->rows[i].commented;
     bool plausible = 2 * shape.rows > rows, spaced = sample->separator == ' ';
     bool numeric = plausible ? 2 * shape.numeric_rows >= shape.rows : shape.numeric_rows > 2;
-    if (shape.cells < 2 || (spaced && !numeric && !plausible))
+    if (shape.cells < 2 ||
+        (spaced && !numeric && (!plausible || holds_phrases(sample, shape.cells))))
         return 0;
     size_t rank = 4 * (size_t)plausible + 2 * (size_t)numeric + !spaced;
     return rank * (SAMPLE_ROWS + 1) + shape.rows;

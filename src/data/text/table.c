@@ -67,15 +67,16 @@ static bool read_rows(Table *table, Lines *lines, const Heading *heading, TextCo
                          table->scratch, error};
     size_t last = table->file ? SIZE_MAX : table->rows + divide_up(SURVEY_CELLS, heading->width);
     while (table->rows < last && !error_is_set(error) &&
-           row_read(lines, (Dialect){heading->separator, *decimal}, row, error)) {
+           row_read(lines, (Dialect){heading->separator, *decimal}, heading->width, row, error)) {
         if (row->commented && is_comment(row, heading, targets[0]))
             continue;
         if (!row_fits(row, heading->width))
-            return fail(
-                error, "%s: line %zu has %zu cell%s, but the table has %zu columns; %s",
-                lines->path, row->line, row->count, row->count == 1 ? "" : "s", heading->width,
-                row->count > heading->width ? "mend the row, or quote cells that hold the separator"
-                                            : "complete or remove the row");
+            return fail(error, "%s: line %zu has %zu cell%s, but the table has %zu column%s; %s",
+                        lines->path, row->line, row->count, row->count == 1 ? "" : "s",
+                        heading->width, heading->width == 1 ? "" : "s",
+                        row->count > heading->width
+                            ? "mend the row, or quote cells that hold the separator"
+                            : "complete or remove the row");
         for (size_t i = 0; i < heading->width; i++)
             if (targets[i])
                 text_column_add(targets[i], &row->cells[i], &source);

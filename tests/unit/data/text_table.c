@@ -142,6 +142,22 @@ static void headers(void **state) {
     CHECK(cases, NULL);
 }
 
+static void single_columns(void **state) {
+    (void)state;
+    static const Case cases[] = {
+        {"a\n\"\"\n1.5\n\n\"\"\n2\n", "a: nan 1.5 nan 2"},
+        {"a\nu\n\"\"\nv\n", "a: 'u' NA 'v'"},
+        {"a,b\n1,2\n\"\"\n3,4\n", "a: 1 3 | b: 2 4"},
+        {"sep=,\na\n1.5\n2\n", "a: 1.5 2"},
+        {"sep=;\n1.5\n2\n", "column1: 1.5 2", "header", "0"},
+        {"soil type\nsandy loam\nred clay\npeat\nred clay\n",
+         "soil type: 'sandy loam' 'red clay' 'peat' 'red clay'"},
+        {"a b\nu v\nw x\n", "a: 'u' 'w' | b: 'v' 'x'"},
+        {"a b\nu 1\nv 2\nw 3\nx\n", "t.csv: line 5 has 1 cell, but the table has 2 columns"},
+    };
+    CHECK(cases, NULL);
+}
+
 static void commas_that_may_be_decimal(void **state) {
     (void)state;
     static const Case cases[] = {
@@ -257,10 +273,13 @@ static void a_run_says_which_columns_matter(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(dialects_give_the_clean_table),  cmocka_unit_test(headers),
-        cmocka_unit_test(commas_that_may_be_decimal),     cmocka_unit_test(cells),
-        cmocka_unit_test(doubts_name_their_place),        cmocka_unit_test(doubts_far_into_a_file),
-        cmocka_unit_test(a_run_says_which_columns_matter)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(dialects_give_the_clean_table),
+                                       cmocka_unit_test(headers),
+                                       cmocka_unit_test(commas_that_may_be_decimal),
+                                       cmocka_unit_test(cells),
+                                       cmocka_unit_test(doubts_name_their_place),
+                                       cmocka_unit_test(doubts_far_into_a_file),
+                                       cmocka_unit_test(single_columns),
+                                       cmocka_unit_test(a_run_says_which_columns_matter)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
