@@ -39,12 +39,13 @@ static void cblas_product(const Product *p) {
 }
 
 void gemm_product(Product *product) {
-    if (!product->m || !product->n || !product->k)
-        start_from_bias(product);
-    else if (is_tuned())
+    bool is_empty = !product->m || !product->n || !product->k;
+    if (!is_empty && is_tuned()) {
         blocked_product(product, false);
-    else
-        cblas_product(product);
+        return;
+    }
+    product->gate = NULL;
+    (is_empty ? start_from_bias : cblas_product)(product);
 }
 
 void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stride) {

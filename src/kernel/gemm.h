@@ -36,6 +36,9 @@ typedef struct {
     /* Hints, which save time where they are taken. Other rows of C may be taken to gain 0, and
      * other rows of B to be 0. */
     RowList live_c, live_b;
+    /* A wish, unless `accumulate`: C becomes 0 wherever this matrix, laid out like C, is 0 or less.
+     * It may be the finished C itself. It is NULL afterwards unless that was done. */
+    const void *gate;
 } Product;
 
 /* It may rewrite *product: copying one costs a tiny product as much as its arithmetic. */

@@ -181,6 +181,7 @@ void blocked_product(Product *product, bool upper) {
     orient_vectors(product);
     if (is_thin(tiles, size_min(product->m, product->n))) {
         product->bf16 = false;
+        product->gate = NULL;
         product->live_b.index = product->live_c.index = NULL;
         if (thin_product(product, tiles))
             return;

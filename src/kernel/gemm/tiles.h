@@ -34,8 +34,8 @@ typedef struct {
     void *c;
     size_t c_stride;
     bool accumulate;
-    const void *row_bias;
-    size_t full_rows; /* row i needs only the columns from i - full_rows on */
+    const void *row_bias, *gate; /* as in a Product */
+    size_t full_rows;            /* row i needs only the columns from i - full_rows on */
     /* Unless NULL, these list the rows of A and of C, and the words along k of A, to use. */
     const uint32_t *a_rows, *c_rows, *a_words;
     const Move *next; /* unless NULL, its source is fetched into the cache meanwhile */

@@ -53,6 +53,8 @@ static inline void slab_for(const Product *product, Window window, Slab *slab) {
     slab->c_stride = product->c_stride;
     slab->accumulate = product->accumulate || !first;
     slab->row_bias = first ? product->row_bias : NULL;
+    bool gates = product->gate && window.first_row + window.rows == product->k;
+    slab->gate = gates ? element_at(product->gate, product->real, window.first_column) : NULL;
     slab->full_rows = SIZE_MAX;
     slab->next = NULL;
 }
@@ -60,6 +62,8 @@ static inline void slab_for(const Product *product, Window window, Slab *slab) {
 static inline Slab slab_rows(Element real, Slab slab, size_t first, size_t count) {
     slab.m = count;
     slab.a = skip_items(real, slab.a, slab.a_row_step, &slab.a_rows, first);
+    if (slab.gate && !slab.c_rows)
+        slab.gate = element_at(slab.gate, real, first * slab.c_stride);
     slab.c = skip_items(real, slab.c, slab.c_stride, &slab.c_rows, first);
     if (slab.row_bias)
         slab.row_bias = element_at(slab.row_bias, real, first);

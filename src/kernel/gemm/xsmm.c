@@ -17,12 +17,13 @@ const char *xsmm_name(void) {
     return simd_is_held_back() ? NULL : "libxsmm " LIBXSMM_CONFIG_VERSION;
 }
 
-/* It has no bias, no triangles and no lists. */
+/* It has no bias, gate, triangles or lists. */
 static bool suits(const Slab *slab) {
     size_t stride = size_max(slab->a_row_step, size_max(slab->b_step, slab->c_stride));
-    return !slab->row_bias && !slab->a_rows && !slab->a_words && slab->full_rows >= slab->m &&
-           slab->m * slab->n * slab->k >= LEAST_PRODUCTS && stride * slab->k <= INT32_MAX / 16 &&
-           stride <= MOST_STRIDE && slab->a_step <= MOST_TRANSPOSED_STRIDE && xsmm_name();
+    return !slab->row_bias && !slab->gate && !slab->a_rows && !slab->a_words &&
+           slab->full_rows >= slab->m && slab->m * slab->n * slab->k >= LEAST_PRODUCTS &&
+           stride * slab->k <= INT32_MAX / 16 && stride <= MOST_STRIDE &&
+           slab->a_step <= MOST_TRANSPOSED_STRIDE && xsmm_name();
 }
 
 /* It is column-major, so it finds C^T = B^T A^T. Gives NULL where it has no code. */

@@ -23,10 +23,6 @@ INLINE const Real *source_row(const Move *move, size_t row) {
     return (const Real *)move->from + listed(move->from_rows, row) * move->from_stride;
 }
 
-INLINE Real *result_row(const Slab *slab, size_t row) {
-    return (Real *)slab->c + listed(slab->c_rows, row) * slab->c_stride;
-}
-
 /* The next line of a move's source to fetch, or NULL. Fetching many at once would stall. */
 typedef struct {
     const Real *line, *row_end;
@@ -46,25 +42,49 @@ INLINE void look_ahead(const Move *move, Lookahead *ahead) {
         *ahead = look_at_row(move, ahead->row + 1);
 }
 
+INLINE Vector load_first(const Real *from, size_t count) {
+    return count >= LANES ? *(const Vector *)from
+                          : (Vector)load_partial(from, count * sizeof(Real));
+}
+
+INLINE void store_first(Real *to, size_t count, Vector values) {
+    if (count >= LANES)
+        *(Vector *)to = values;
+    else
+        store_partial(to, count * sizeof(Real), (VectorF32)values);
+}
+
+INLINE Vector gated(Vector values, Vector gate) {
+    __typeof__(gate <= 0) is_shut = gate <= 0;
+    return (Vector)((__typeof__(is_shut))values & ~is_shut);
+}
+
+#define EACH_VECTOR_OF_THE_TILE \
+    UNROLLED for (size_t i = 0; i < rows; i++) UNROLLED for (size_t v = 0; v < vectors; v++)
+
 INLINE void store_tile(const Slab *slab, size_t rows, size_t vectors, size_t row, size_t column,
                        Tile sums) {
-    size_t width = slab->n - column;
-    size_t last_bytes = (width - (vectors - 1) * LANES) * sizeof(Real);
-    bool accumulate = slab->accumulate, ragged = width < vectors * LANES;
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        Real *c = result_row(slab, row + i) + column;
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
-            Vector *to = (Vector *)(c + v * LANES), sum = sums[i][v];
-            if (v + 1 == vectors && ragged) {
-                if (accumulate)
-                    sum += (Vector)load_partial(to, last_bytes);
-                store_partial(to, last_bytes, (VectorF32)sum);
-            } else if (accumulate) {
-                *to += sum;
-            } else {
-                *to = sum;
-            }
+    size_t starts[TILE_ROWS], counts[TILE_VECTORS];
+    EACH_VECTOR_OF_THE_TILE {
+        starts[i] = listed(slab->c_rows, row + i) * slab->c_stride + column;
+        counts[v] = v + 1 < vectors ? LANES : slab->n - column - v * LANES;
+    }
+    const Real *gate = slab->gate;
+    Real *c = slab->c;
+    if (slab->accumulate)
+        EACH_VECTOR_OF_THE_TILE {
+            sums[i][v] += load_first(c + starts[i] + v * LANES, counts[v]);
         }
+    if (gate == c)
+        EACH_VECTOR_OF_THE_TILE {
+            sums[i][v] = gated(sums[i][v], sums[i][v]);
+        }
+    else if (gate)
+        EACH_VECTOR_OF_THE_TILE {
+            sums[i][v] = gated(sums[i][v], load_first(gate + starts[i] + v * LANES, counts[v]));
+        }
+    EACH_VECTOR_OF_THE_TILE {
+        store_first(c + starts[i] + v * LANES, counts[v], sums[i][v]);
     }
 }
 

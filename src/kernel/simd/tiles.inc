@@ -8,11 +8,6 @@ static inline Vector multiply_add(Vector sum, Real a, Vector b) {
 enum { A_IS_COPIED = 0 };
 #include "kernel/simd/tile.inc"
 
-INLINE Vector load_first(const Real *from, size_t count) {
-    return count >= LANES ? *(const Vector *)from
-                          : (Vector)load_partial(from, count * sizeof(Real));
-}
-
 static void copy(const Move *given) {
     const Move move = *given;
     for (size_t i = 0; i < move.rows; i++) {

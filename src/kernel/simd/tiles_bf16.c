@@ -19,10 +19,7 @@ static inline Vector multiply_add(Vector sum, Real pair, Vector pairs) {
 
 /* Zeros past the end of the row. */
 static inline Vector load_at(const float *row, size_t column, size_t columns) {
-    if (column + LANES <= columns)
-        return *(const Vector *)(row + column);
-    return column < columns ? load_partial(row + column, (columns - column) * sizeof *row)
-                            : (Vector){0};
+    return column < columns ? load_first(row + column, columns - column) : (Vector){0};
 }
 
 static void pair_columns(const Move *given) {

@@ -63,9 +63,10 @@ void network_backward(const Worker *worker, void *gradient, bool overwrite);
 Activations layer_activations(const Worker *worker, size_t layer);
 /* z = W input + b, with W and b from `params`. */
 void layer_apply(const Worker *worker, size_t layer, const void *params, void *z);
-/* earlier = W^T delta, but perhaps 0 for units that are not live */
+/* earlier = f'(z) W^T delta, and f''(z) W^T delta, with the earlier layer's z. */
 void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
-                     void *earlier, bool accumulate);
+                     void *earlier);
+void layer_pull_back_bend(const Worker *worker, size_t layer, const void *delta, void *earlier);
 /* The gradient of W is delta input^T, and that of b the sums of delta along the rows. */
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
                     bool accumulate);

@@ -6,11 +6,13 @@ static Operand weights(const Worker *worker, const Layer *layer, const void *par
                      layer->inputs, false};
 }
 
-static void multiply(const Worker *worker, Product *product) {
+/* Gives whether the gate was applied. */
+static bool multiply(const Worker *worker, Product *product) {
     product->real = worker->network->base.precision;
     product->bf16 = worker->rounds;
     product->c_stride = product->n;
     gemm_product(product);
+    return product->gate;
 }
 
 /* Inputs by rows. */
@@ -29,36 +31,60 @@ Activations layer_activations(const Worker *worker, size_t layer) {
                          worker->values[layer].z, worker->values[layer].a};
 }
 
-void layer_apply(const Worker *worker, size_t layer, const void *params, void *z) {
+static bool apply(const Worker *worker, size_t layer, const void *params, void *z,
+                  const void *gate) {
     if (layer == 0 && worker->sparse) {
         sparse_apply(worker, params, z);
-        return;
+        return false;
     }
     const Network *network = worker->network;
     const Layer *sizes = &network->layers[layer];
     const void *bias = element_at(params, network->base.precision, sizes->bias);
-    multiply(worker, &(Product){.m = sizes->units,
-                                .n = worker->rows,
-                                .k = sizes->inputs,
-                                .a = weights(worker, sizes, params),
-                                .b = layer_input(worker, layer),
-                                .c = z,
-                                .row_bias = network->shape.bias ? bias : NULL,
-                                .live_b = live_inputs(worker, layer)});
+    return multiply(worker, &(Product){.m = sizes->units,
+                                       .n = worker->rows,
+                                       .k = sizes->inputs,
+                                       .a = weights(worker, sizes, params),
+                                       .b = layer_input(worker, layer),
+                                       .c = z,
+                                       .row_bias = network->shape.bias ? bias : NULL,
+                                       .live_b = live_inputs(worker, layer),
+                                       .gate = gate});
+}
+
+void layer_apply(const Worker *worker, size_t layer, const void *params, void *z) {
+    apply(worker, layer, params, z, NULL);
+}
+
+static bool pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
+                      void *earlier, const void *gate) {
+    const Layer *sizes = &worker->network->layers[layer];
+    return multiply(worker, &(Product){.m = sizes->inputs,
+                                       .n = worker->rows,
+                                       .k = sizes->units,
+                                       .a = operand_transposed(weights(worker, sizes, params)),
+                                       .b = {delta, worker->rows, false},
+                                       .c = earlier,
+                                       .live_c = live_inputs(worker, layer),
+                                       .live_b = worker->values[layer].live,
+                                       .gate = gate});
+}
+
+/* ReLU and its slope only pass a value or stop it, which a product can do as it stores it. */
+static const void *gate_of(const Activations *units) {
+    return units->activation == ACTIVATION_RELU ? units->a : NULL;
 }
 
 void layer_pull_back(const Worker *worker, size_t layer, const void *params, const void *delta,
-                     void *earlier, bool accumulate) {
-    const Layer *sizes = &worker->network->layers[layer];
-    multiply(worker, &(Product){.m = sizes->inputs,
-                                .n = worker->rows,
-                                .k = sizes->units,
-                                .a = operand_transposed(weights(worker, sizes, params)),
-                                .b = {delta, worker->rows, false},
-                                .c = earlier,
-                                .accumulate = accumulate,
-                                .live_c = live_inputs(worker, layer),
-                                .live_b = worker->values[layer].live});
+                     void *earlier) {
+    Activations units = layer_activations(worker, layer - 1);
+    if (!pull_back(worker, layer, params, delta, earlier, gate_of(&units)))
+        worker->kernels->times_slope(&units, earlier);
+}
+
+void layer_pull_back_bend(const Worker *worker, size_t layer, const void *delta, void *earlier) {
+    Activations units = layer_activations(worker, layer - 1);
+    pull_back(worker, layer, worker->params, delta, earlier, NULL);
+    worker->kernels->times_bend(&units, earlier);
 }
 
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
@@ -82,11 +108,9 @@ void layer_gradient(const Worker *worker, size_t layer, const void *delta, void 
              element_at(gradient, real, sizes->bias), 1, accumulate);
 }
 
-static void activate(const Worker *worker, size_t layer) {
+static void find_live_units(const Worker *worker, size_t layer) {
     enum { LEAST_ROWS = 16, UNITS_PER_IDLE = 32 }; /* for a list to repay its cost */
     LayerValues *values = &worker->values[layer];
-    Activations activations = layer_activations(worker, layer);
-    worker->kernels->activate(&activations);
     size_t units = worker->network->layers[layer].units, live = units;
     if (values->live_index && worker->rows >= LEAST_ROWS)
         live = worker->kernels->find_live(units, worker->rows, values->a, values->live_index);
@@ -95,17 +119,19 @@ static void activate(const Worker *worker, size_t layer) {
 }
 
 void network_forward(Worker *worker, const Block *block) {
-    size_t depth = worker->network->depth;
+    size_t last = worker->network->depth - 1;
     worker->rows = block->count;
     worker->x = block->x;
     worker->sparse = NULL;
     if (block->row_start)
         sparse_take_block(worker, block);
-    for (size_t layer = 0; layer < depth; layer++) {
-        layer_apply(worker, layer, worker->params, worker->values[layer].z);
-        if (layer + 1 < depth)
-            activate(worker, layer);
+    for (size_t layer = 0; layer < last; layer++) {
+        Activations units = layer_activations(worker, layer);
+        if (!apply(worker, layer, worker->params, worker->values[layer].z, gate_of(&units)))
+            worker->kernels->activate(&units);
+        find_live_units(worker, layer);
     }
+    layer_apply(worker, last, worker->params, worker->values[last].z);
 }
 
 void network_outputs(const Worker *worker, double *z) {
@@ -125,11 +151,7 @@ void network_backward(const Worker *worker, void *gradient, bool overwrite) {
         const void *delta = worker->values[layer].delta;
         if (gradient)
             layer_gradient(worker, layer, delta, gradient, !overwrite);
-        if (layer == 0)
-            break;
-        void *earlier = worker->values[layer - 1].delta;
-        Activations units = layer_activations(worker, layer - 1);
-        layer_pull_back(worker, layer, worker->params, delta, earlier, false);
-        worker->kernels->times_slope(&units, earlier);
+        if (layer > 0)
+            layer_pull_back(worker, layer, worker->params, delta, worker->values[layer - 1].delta);
     }
 }

@@ -34,15 +34,13 @@ static void add_exact_terms(const Worker *worker, size_t layer, const double *di
     gemm(ELEMENT_F64, sizes->units, sizes->inputs, rows, (Operand){values->delta, rows, false},
          (Operand){earlier->a_change, rows, true}, product + sizes->weight, sizes->inputs, true);
 
-    layer_pull_back(worker, layer, direction, values->delta, earlier->spare, false);
-    worker->kernels->times_slope(&units, earlier->spare);
+    layer_pull_back(worker, layer, direction, values->delta, earlier->spare);
     for (size_t i = 0; i < units.count; i++)
         earlier->delta_change[i] += earlier->spare[i];
 
     if (units.activation == ACTIVATION_RELU)
         return;
-    layer_pull_back(worker, layer, worker->params, values->delta, earlier->spare, false);
-    worker->kernels->times_bend(&units, earlier->spare);
+    layer_pull_back_bend(worker, layer, values->delta, earlier->spare);
     for (size_t i = 0; i < units.count; i++)
         earlier->delta_change[i] += earlier->spare[i] * earlier->z_change[i];
 }
@@ -54,10 +52,8 @@ static void change_backward(const Worker *worker, const double *direction, bool 
         layer_gradient(worker, layer, change, product, true);
         if (layer == 0)
             break;
-        double *earlier = worker->values[layer - 1].delta_change;
-        Activations units = layer_activations(worker, layer - 1);
-        layer_pull_back(worker, layer, worker->params, change, earlier, false);
-        worker->kernels->times_slope(&units, earlier);
+        layer_pull_back(worker, layer, worker->params, change,
+                        worker->values[layer - 1].delta_change);
         if (exact)
             add_exact_terms(worker, layer, direction, product);
     }

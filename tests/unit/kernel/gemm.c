@@ -84,11 +84,16 @@ static void check_product(uint64_t key, size_t m, size_t n, size_t k, bool is_gr
             p.live_b = keep_some_rows(&trial, real, p.b, k, n);
     }
     size_t count = m ? (m - 1) * c.stride + n : 0;
-    const double *expected = expected_result(&trial, &p, count);
+    double *expected = expected_result(&trial, &p, count);
+    if (!is_gram && !p.accumulate && draw(&trial, 2))
+        p.gate = draw(&trial, 2) ? p.c : random_operand(&trial, real, 1, count, false).data;
     if (is_gram)
         gram_of(real, n, k, p.b, p.c, p.c_stride);
     else
         gemm_product(&p);
+    for (size_t at = 0; p.gate && at < count; at++)
+        if (at % c.stride < n && (p.gate == p.c ? expected[at] : real_get(p.gate, real, at)) <= 0)
+            expected[at] = 0;
     for (size_t at = 0; at < count; at++)
         require((is_gram && at % c.stride < at / c.stride) ||
                     real_get(p.c, real, at) == expected[at],
