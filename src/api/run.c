@@ -9,8 +9,9 @@
 #include "kernel/gemm.h"
 
 static bool check_arguments(const scree_job *job, const Command *command, Error *error) {
-    size_t count = job->arguments.count + (job->training.rows && command->mask & FOR_DATA);
-    if (job->training.rows && command->mask & FOR_DATA && count > command->arguments.least)
+    bool has_rows = job->training.rows && command->mask & FOR_DATA;
+    size_t count = job->arguments.count + has_rows;
+    if (has_rows && count > command->arguments.least)
         return fail_usage(error, "%s has both rows in memory and the file %s; give only one",
                           command->info.name, job->arguments.items[job->arguments.count - 1]);
     if (count < command->arguments.least)
@@ -29,10 +30,10 @@ static bool check_same_options(const scree_job *job, Comm *comm, Pool *pool, Err
     pool_ok(pool, error);
     if (!comm_agree(comm, error))
         return false;
-    TextList own = text_split(pool, "threads memory quiet time-limit plugin command", ' ');
+    TextList may_differ = text_split(pool, "threads memory quiet time-limit plugin command", ' ');
     for (const Option *option = option_table; option < option_table + option_count; option++) {
         TextList values = option_values(option, &job->settings, pool);
-        bool shared = text_find(own, option->name) == own.count;
+        bool shared = text_find(may_differ, option->name) == may_differ.count;
         mine[option - option_table] =
             shared ? random_key(0, text_join(pool, values, "\n", values.count)) : 0;
     }

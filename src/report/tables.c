@@ -87,7 +87,7 @@ void write_parameters(const Html *html, const Fitted *run) {
                    "parameter|value", "name value");
     write_list(html, "Constraints",
                json_object_get(json_object_get(summary, "constraints"), "items"),
-               "constraint|left side less right|multiplier", "constraint value multiplier");
+               "constraint|excess over its limit|multiplier", "constraint value multiplier");
     json_t *minima = json_object_get(summary, "minima");
     for (size_t i = 0; i < json_array_size(minima); i++) {
         json_t *minimum = json_array_get(minima, i);

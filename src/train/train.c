@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+/* What a save is taken to cost until one has been timed. */
+static const double saved_bytes_per_parameter = 32, slow_bytes_per_second = 100e6;
+
 static void report_status(const Run *run, Error *error) {
     const char *output = run->given.output, *reason = text_or(run->reason, "");
     if (run->status == RUN_DIVERGED && output)
@@ -37,8 +40,8 @@ static bool solve(Run *run, TrainResult *result, Error *error) {
     run_announce(run);
     run->previous = (Record){0};
     pool_release(&run->previous_pool);
-    /* Until a save has been timed, assume a slow file system. */
-    alarm_expect_save(&run->alarm, (double)run->problem.objective->size * 32 / 100e6);
+    double bytes = (double)run->problem.objective->size * saved_bytes_per_parameter;
+    alarm_expect_save(&run->alarm, bytes / slow_bytes_per_second);
     return run_loop(run, error) && run_finish(run, result, error);
 }
 

@@ -8,4 +8,5 @@ program=$SCREE_BUILD/tests/test_api_job
 localedef -i de_DE -f ISO-8859-1 ./comma || skip "no locale sources"
 in_locale=(env LOCPATH="$PWD" LC_ALL=comma)
 [[ $("${in_locale[@]}" locale decimal_point) == , ]]
-"${in_locale[@]}" "$program"
+# The C library leaks its copy of LOCPATH.
+ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 "${in_locale[@]}" "$program"
