@@ -13,6 +13,8 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy
 export OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
 export OMPI_MCA_odls_base_sigkill_timeout=0
+# Where MPI links UCX, patching mmap can take 0.4 s of every start.
+export UCX_MEM_EVENTS=no
 # Tests run side by side, so idle threads must sleep.
 export OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE=1
 export LSAN_OPTIONS="suppressions=$SCREE_SOURCE/tests/leaks.supp:print_suppressions=0"

@@ -23,7 +23,9 @@ static bool run_used_batches(const Fitted *run) {
 /* A trailing mean whose window grows with the run, so that the steep start keeps its shape. */
 static const double *smoothed_loss(const Fitted *run) {
     TraceColumnData loss = trace_column(run, "loss");
-    double *smooth = run_used_batches(run) ? POOL_NEW(run->record.pool, double, loss.count) : NULL;
+    double *smooth = loss.values && run_used_batches(run)
+                         ? POOL_NEW(run->record.pool, double, loss.count)
+                         : NULL;
     for (size_t i = 0; smooth && i < loss.count; i++) {
         size_t window = 1 + size_min(i / 5, loss.count / SMOOTHING_WINDOWS);
         for (size_t j = 0; j < window; j++)

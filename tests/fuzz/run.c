@@ -5,6 +5,7 @@
 #include "core/sizes.h"
 #include "store/run_file.h"
 
+#include <hdf5.h>
 #include <scree/scree.h>
 
 #include "fuzz.h"
@@ -31,6 +32,7 @@ static const char *const readers[READERS] = {"info run.h5",
                                              "predict run.h5 t.h5 -o out.csv --overwrite",
                                              "export run.h5 -o out.onnx --overwrite",
                                              "report run.h5 -o out.html --overwrite",
+                                             "report run.h5 original-0.h5 -o out.html --overwrite",
                                              "-o next.h5 --overwrite --init-from run.h5",
                                              "-o run.h5 --resume"};
 
@@ -49,6 +51,7 @@ const Record *original_run(size_t number) {
     static Record originals[RUNS];
     Record *record = &originals[number];
     if (!record->first) {
+        H5set_free_list_limits(-1, -1, -1, -1, -1, -1); /* ASan is slow with large blocks */
         record->pool = &pool;
         write_file("t.csv", table, strlen(table));
         run_command("convert t.csv -o t.h5", &pool);
@@ -89,6 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     Pool pool = {0};
     size_t run = (data[0] ^ '0') % RUNS, chosen = data[1] ^ '0';
+    original_run(0); /* to compare with */
     save_edited(original_run(run), input_lines(data, size, &pool));
     for (size_t i = 0; i < READERS; i++)
         if (i == chosen || chosen >= READERS)

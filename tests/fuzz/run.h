@@ -9,7 +9,7 @@
 
 #include "store/record.h"
 
-enum { RUNS = 10, READERS = 7 };
+enum { RUNS = 10, READERS = 8, RESUMING = READERS - 1 };
 
 /* As Scree saved it. */
 const Record *original_run(size_t number);

@@ -177,6 +177,8 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
     } else if (choice > 1) {
         const Entry *entry = some_entry(original_run((data[0] ^ '0') % RUNS), &dice);
         const char *line = pool_format(&dice.pool, "\n%s %s", entry->path, some_edit(entry, &dice));
+        if (strstr(entry->path, "/state/")) /* which no other command reads */
+            data[1] = '0' + RESUMING;
         size = choice < 5 ? 2 : size; /* one refused edit would hide all others */
         for (; *line && size < most; line++)
             data[size++] = (uint8_t)*line;
