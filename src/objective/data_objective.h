@@ -14,12 +14,13 @@ typedef struct {
     Dataset *dataset;
     const Model *model;
     RowSum *sum;
-    void **workers;     /* one for each thread */
-    const double *l2;   /* each parameter's l2 weight, or NULL */
-    Rows rows;          /* what evaluations sum over: all, or the current batch */
-    size_t global_rows; /* how many those are, over all ranks */
-    double weight;      /* their total weight, as of the last evaluation */
-    double mean_weight; /* of a row, over all of them; set with batches */
+    void **workers;       /* one for each thread */
+    const double *l2;     /* each parameter's l2 weight, or NULL */
+    Rows rows;            /* what evaluations sum over: all, or the current batch */
+    size_t global_rows;   /* how many those are, over all ranks */
+    double weight;        /* their total weight, as of the last evaluation */
+    double mean_weight;   /* of a row, over all of them; set with batches */
+    bool underdetermined; /* a linear model, with fewer rows than features */
     void *extension;
     struct DataScratch *scratch;
     struct Exchange *exchange; /* set where `descend` reduces through shared memory */

@@ -29,7 +29,8 @@ typedef struct {
     double value; /* J at solve->x, l1 included */
     double gain;  /* how far the step just taken lowered J (see point_gain); NaN if none was */
     double gap;   /* the fall that the undamped model predicts from here; NaN if there is none */
-    const double *move; /* optional: the step that the model proposes from here */
+    const double *move;     /* optional: the step that the model proposes from here */
+    const double *gradient; /* at solve->x; given where the model may overlook flat directions */
 } Progress;
 
 /* Binds its state under the method's name. Failures show in pool_ok. */

@@ -118,7 +118,7 @@ static bool ask_hessian(LeastSquares *fit, Step *step, Error *error) {
 
 static void judge(LeastSquares *fit, bool moved, double gain, double last_gap, Step *step) {
     bool refining = fit->gap <= fit->noise;
-    Progress progress = {step->value, gain, fit->gap, fit->move};
+    Progress progress = {step->value, gain, fit->gap, .move = fit->move};
     if (!moved) {
         progress.gap = refining ? fmin(fit->gap, rounding_noise(step->value)) : fit->gap;
         convergence_stuck(&fit->test, &progress, step);

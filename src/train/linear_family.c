@@ -90,6 +90,7 @@ static bool build(Problem *problem, Error *error) {
     if (!comm_agree(context->comm, error) || !problem_sum_over_rows(problem, error))
         return false;
     problem->objective->quadratic = fit->shape.loss.kind == LOSS_SQUARED;
+    problem->data->underdetermined = problem->dataset->total < fit->shape.features;
     if (linear_first_guess(problem, error) && linear_is_preconditioned(problem))
         linear_preconditioner_attach(problem->data, error);
     else if (fit->centres_weights && problem->settings.l2 > 0)

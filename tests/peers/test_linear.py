@@ -210,7 +210,28 @@ class PenaltiesAndBounds(unittest.TestCase):
 
 
 class MoreColumnsThanRows(unittest.TestCase):
-    """Most columns stay outside the working set, and must still have no slope."""
+    def test_ridge_is_within_the_tolerance(self):
+        """Only the penalty bends J in most directions, where a gap is easily overlooked."""
+        rng = np.random.default_rng(0)
+        x, y = rng.normal(size=(400, 1500)), rng.normal(size=400)
+        rare = x * (rng.random(x.shape) < 1 / np.sqrt(np.arange(1, 1501) * 3))
+        for rows, form, l2 in [(x, np.array, 1e-3), (x.cumsum(1), np.array, 1e-2), (rare, scipy.sparse.csr_matrix, 1e-6)]:
+            centred, target = rows - rows.mean(0), y - y.mean()
+            least = l2 / 2 * target @ np.linalg.solve(centred @ centred.T + l2 * 200 * np.eye(400), target)
+            save(form(rows), y)
+            for method in ["auto", "newton-cg", "prox-newton", "fista"] if rows is x else ["auto"]:
+                with self.subTest(l2=l2, method=method):
+                    _, summary = fit(f"--l2 {l2} --tol 1e-6 --optimizer {method}")
+                    np.testing.assert_allclose(summary["objective"], least, rtol=2e-6)
+                    self.assertTrue(method != "auto" or summary["passes"] < 300)
+
+    def test_an_l2_penalty_on_correlated_columns(self):
+        for model in MODELS:
+            x, y = make(model, rows=60, features=400)
+            x, times = x.cumsum(1) + 20, np.arange(60) % 3
+            save(x, y, w=times)
+            params, _ = fit(f"--model {model} --l2 0.01 --weights w", ranks=2)
+            assert_minimum(model, x.repeat(times, 0), y.repeat(times), params, 0.01)
 
     def test_lasso_and_elastic_net(self):
         for model in MODELS:
@@ -247,10 +268,10 @@ class MoreColumnsThanRows(unittest.TestCase):
             self.assertIn(low, params[0, :-1])
 
     def test_ranks_and_stops_change_nothing(self):
-        for model, sparse in [("linear", False), ("logistic", False), ("softmax", False), ("linear", True)]:
+        for model, sparse, penalty in [("linear", False, "l1"), ("logistic", False, "l1"), ("softmax", False, "l1"), ("linear", True, "l1"), ("poisson", False, "l2")]:
             x, y = make(model, rows=100, features=1200)
             save(scipy.sparse.csr_matrix(x) if sparse else x, y)
-            flags = f"--model {model} --l1 0.01 --reproducible"
+            flags = f"--model {model} --{penalty} 0.01 --reproducible"
             unbroken, summary = fit(flags)
             run(f"{flags} --stop-after 2", status=75)
             for _ in range(4):

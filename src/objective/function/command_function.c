@@ -91,7 +91,7 @@ Function *function_from_command(const char *command, size_t size, double timeout
     self->base = (Function){size, 0, SHARING_POINTS, evaluate, NULL};
     self->line = pool_alloc(pool, size, NUMBER_BYTES);
     self->process.timeout = timeout > 0 ? timeout : NAN;
-    self->process.words = launch_words(command, pool, error);
+    self->process.words = launch_words("--command", command, pool, error);
     self->process.environment = launch_environment(environ, rank, pool, error);
     return error_is_set(error) ? NULL : &self->base;
 }

@@ -29,7 +29,7 @@ static const char *skip_blanks(const char *text) {
     return text;
 }
 
-char **launch_words(const char *command, Pool *pool, Error *error) {
+char **launch_words(const char *option, const char *command, Pool *pool, Error *error) {
     size_t length = strlen(command), count = 0;
     char **words = POOL_NEW(pool, char *, length / 2 + 2), *out = POOL_NEW(pool, char, length + 1);
     if (!pool_ok(pool, error))
@@ -41,7 +41,7 @@ char **launch_words(const char *command, Pool *pool, Error *error) {
     }
     if (rest && count)
         return words;
-    error_set(error, SCREE_USAGE, "--command %s",
+    error_set(error, SCREE_USAGE, "%s %s", option,
               rest ? "is empty; name a program" : "has a quote that is never closed; close it");
     return NULL;
 }

@@ -148,7 +148,7 @@ static void end_group(Child *child, double grace) {
     kill(-child->id, SIGKILL);
 }
 
-static bool supervise(const Process *self, Child *child, Vigil *vigil, Error *error) {
+static bool supervise(Process *self, Child *child, Vigil *vigil, Error *error) {
     if (!await_exit(child, self->timeout, vigil)) {
         bool stopped = vigil_says_stop(vigil);
         end_group(child, stopped ? GRACE_AFTER_STOP : GRACE_AFTER_TIMEOUT);
@@ -167,13 +167,15 @@ static bool supervise(const Process *self, Child *child, Vigil *vigil, Error *er
     if (WIFSIGNALED(status))
         return fail(error, "was killed by signal %d (%s)", WTERMSIG(status),
                     strsignal(WTERMSIG(status)));
-    if (WEXITSTATUS(status))
-        return fail(error, "exited with status %d", WEXITSTATUS(status));
+    self->status = WEXITSTATUS(status);
+    if (self->status)
+        return fail(error, "exited with status %d", self->status);
     return !error_is_set(error);
 }
 
 bool process_run(Process *self, const char *input, size_t length, Vigil *vigil, Error *error) {
     Child child = {.tails = {&self->output, &self->errors}, .lifeline = {-1, -1}};
+    self->status = -1;
     for (int i = 0; i < 2; i++) {
         child.tails[i]->length = 0;
         child.tails[i]->text[0] = 0;

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     char **words, **environment;
     double timeout; /* seconds; NaN for none */
+    int status;     /* that it exited with, else -1 */
     Tail output, errors;
 } Process;
 

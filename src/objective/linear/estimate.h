@@ -23,6 +23,7 @@ typedef struct {
     size_t candidates;  /* that those are drawn from */
     Element real;       /* of C */
     EstimateKind kind;  /* a singular C is not factored */
+    bool by_rows;       /* C is kept as its rows, being wide */
     double ridge;       /* added to C, in proportion to its diagonal */
     double lasts_until; /* in passes */
 } EstimatePlan;
@@ -86,9 +87,17 @@ static inline void *estimate_matrix(const Estimate *self, size_t part) {
 /* Local. ObjectiveOps.estimate_minimise. */
 ModelFall estimate_minimise(const Estimate *self, const double *gradient, double *x);
 
+/* Local. Whether there are fewer rows than features, and an l2 penalty. The next two need that. */
+bool estimate_is_wide(const Estimate *self);
+/* Local. Makes the covered scales those of the penalty, where that suits the columns. */
+void estimate_level_scales(Estimate *self);
+/* Local. Multiplies a part's weights by the inverse of a C that is kept as its rows. */
+void estimate_solve_by_rows(const Estimate *self, size_t part, double *weights);
+
 /* These follow self->plan at self->x, and are collective. */
 bool estimate_moments(Estimate *self, Error *error);
 bool estimate_matrices(Estimate *self, Error *error);
+bool estimate_by_rows(Estimate *self, Error *error);
 
 /* Collective. Sums over a sample of the rows, with the workers set to self->x. */
 void *estimate_sum(Estimate *self, size_t rows, Summand summand, Error *error);

@@ -84,6 +84,19 @@ static bool try_all_rows(const Estimate *self, double passes, EstimatePlan *plan
     return true;
 }
 
+/* Every rank works on all of these rows. Only a quadratic is done with at once. */
+static bool try_by_rows(const Estimate *self, size_t parts, double passes, EstimatePlan *plan) {
+    size_t total = self->data->dataset->total;
+    double row =
+        (double)(parts * self->width * (total + 200) * (self->data->base.quadratic ? 1 : 4));
+    if (!estimate_is_wide(self) || parts * total * (self->width + total) > self->most_numbers ||
+        row > 2 * passes * row_cost(self) + NEGLIGIBLE / (double)total)
+        return false;
+    *plan = (EstimatePlan){parts, .order = self->width, .rows = total, .kind = ESTIMATE_SAMPLED,
+                           .by_rows = true};
+    return true;
+}
+
 /* More rows are looked at than are summed, where some matter more than others. */
 static size_t candidates_for(const Estimate *self, const EstimatePlan *plan) {
     const Dataset *dataset = self->data->dataset;
@@ -128,14 +141,16 @@ EstimatePlan estimate_plan(const Estimate *self, const Estimation *request) {
     size_t distinct = objective->quadratic ? 1 : self->model->base.loss.outputs;
     size_t order = estimate_wanted_features(self, request) + self->model->bias;
     EstimatePlan plan = {.parts = distinct, .order = order};
-    /* Whole matrices that cost as little as a pass save choosing again and again. */
-    if (!(request->gradient && try_all_rows(self, passes, &plan)) &&
+    if (!(request->gradient ? try_all_rows(self, passes, &plan)
+                            : try_by_rows(self, distinct, passes, &plan)) &&
+        /* Whole matrices that cost as little as a pass save choosing again and again. */
         !try_matrices(self, distinct, self->width, fmin(passes, 1), &plan) &&
         !try_matrices(self, distinct, order, passes, &plan))
         try_matrices(self, 1, order, passes, &plan);
     plan.candidates = candidates_for(self, &plan);
-    plan.moment_rows = moment_rows(self, plan.parts);
-    plan.real = plan_cost(self, &plan) <= 5 * NEGLIGIBLE ? ELEMENT_F64 : ELEMENT_F32;
+    plan.moment_rows = plan.by_rows ? plan.rows : moment_rows(self, plan.parts);
+    plan.real =
+        plan.by_rows || plan_cost(self, &plan) <= 5 * NEGLIGIBLE ? ELEMENT_F64 : ELEMENT_F32;
     plan.ridge = ridge_for(self, &plan);
     plan.lasts_until = lasts_until(self, &plan, passes);
     return plan;

@@ -13,26 +13,41 @@ static Estimate *estimate_of(const Objective *objective) {
     return ((const DataObjective *)objective)->extension;
 }
 
+static bool build(Estimate *self, const Estimation *request, bool has_moments, Error *error) {
+    if (!has_moments && !estimate_moments(self, error))
+        return false;
+    estimate_cover(self, request);
+    if (self->plan.rows &&
+        !(self->plan.by_rows ? estimate_by_rows : estimate_matrices)(self, error))
+        return false;
+    if (self->plan.rows) /* it is 0 too where the factoring failed */
+        return true;
+    self->plan.kind = ESTIMATE_SCALES;
+    if (self->plan.by_rows)
+        estimate_cover(self, request);
+    if (!request->gradient && estimate_is_wide(self))
+        estimate_level_scales(self);
+    return true;
+}
+
 static bool estimate_curvature(Objective *objective, Estimation *request, Error *error) {
     Estimate *self = estimate_of(objective);
     EstimatePlan plan = estimate_plan(self, request);
-    bool narrow = plan.order < self->width;
+    bool narrow = plan.order < self->width, sound = true;
+    /* A quadratic has the same curvature at any x. */
+    bool has_moments =
+        self->x && objective->quadratic && plan.moment_rows == self->plan.moment_rows;
+    if (!has_moments || narrow || plan.rows != self->plan.rows || plan.order != self->plan.order ||
+        plan.kind != self->plan.kind || plan.by_rows != self->plan.by_rows) {
+        self->plan = plan;
+        self->x = request->x;
+        sound = build(self, request, has_moments, error);
+        self->x = sound ? request->x : NULL;
+    }
     request->lasts_until = plan.lasts_until;
     request->covered = narrow ? self->covered : NULL;
     request->count = self->model->base.loss.outputs * plan.order;
-    request->kind = plan.kind;
-    bool has_moments = self->x && objective->quadratic; /* they are the same at any x */
-    if (has_moments && !narrow && plan.rows == self->plan.rows && plan.order == self->plan.order &&
-        plan.kind == self->plan.kind)
-        return true;
-    self->plan = plan;
-    self->x = request->x;
-    bool sound = has_moments || estimate_moments(self, error);
-    if (sound)
-        estimate_cover(self, request);
-    sound = sound && (!plan.rows || estimate_matrices(self, error));
-    request->kind = self->plan.rows ? plan.kind : ESTIMATE_SCALES; /* the factoring may fail */
-    self->x = sound ? request->x : NULL;
+    request->kind = self->plan.kind;
     return sound;
 }
 
@@ -42,7 +57,7 @@ typedef struct {
     double *weights, *bias; /* `bias` points to a spare 0 where the model has none */
     const double *shift, *scale;
     double bias_scale;
-    const void *factor;
+    size_t block; /* which of the estimate's parts */
 } Part;
 
 static double *biases_of(const Estimate *self, double *vector) {
@@ -60,7 +75,7 @@ static Part part_of(const Estimate *self, size_t output, double *vector, double 
                   self->covered_shift + part * order,
                   scale,
                   self->model->bias ? scale[features] : 1,
-                  estimate_matrix(self, part)};
+                  part};
 }
 
 static double *entry_of(const Part *part, size_t i) {
@@ -79,7 +94,7 @@ static void apply_matrix(const Estimate *self, const Part *part,
         return;
     for (size_t i = 0; i < order; i++)
         real_set(self->vector, real, i, *entry_of(part, i) / size);
-    apply(real, order, part->factor, self->vector);
+    apply(real, order, estimate_matrix(self, part->block), self->vector);
     for (size_t i = 0; i < order; i++)
         *entry_of(part, i) = real_get(self->vector, real, i) * size;
 }
@@ -89,7 +104,10 @@ static void solve_part(const Estimate *self, const Part *part) {
     for (size_t j = 0; j < part->features; j++)
         part->weights[j] = (part->weights[j] - part->shift[j] * bias) * part->scale[j];
     *part->bias *= part->bias_scale;
-    apply_matrix(self, part, cholesky_solve);
+    if (self->plan.by_rows && self->plan.rows)
+        estimate_solve_by_rows(self, part->block, part->weights);
+    else
+        apply_matrix(self, part, cholesky_solve);
     vector_multiply(part->features, part->weights, part->scale, part->weights);
     *part->bias *= part->bias_scale;
     *part->bias -= vector_dot(part->features, part->shift, part->weights);

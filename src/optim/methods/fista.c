@@ -145,7 +145,7 @@ static bool take_step(void *method, Step *step, Error *error) {
     step->gradient_norm = proximal_gradient_norm(objective, &self->point);
     /* What a plain step would gain, times about the condition that the momentum is matched to. */
     double gap = step->rate * pow(step->gradient_norm * (double)(self->age + 1), 2) / 2;
-    Progress progress = {step->value, gain, gap, NULL};
+    Progress progress = {step->value, gain, gap, NULL, self->point.gradient};
     if (moves)
         convergence_judge(&self->test, &progress, step);
     else

@@ -66,7 +66,7 @@ static bool advance(Lbfgs *self, Step *step, Error *error) {
         second_look_note(&self->look, line.previous, &self->base.point);
         learn(self, &line);
         Progress progress = {self->base.point.value, line.gain, self->gap,
-                             isnan(self->gap) ? NULL : self->direction};
+                             isnan(self->gap) ? NULL : self->direction, self->base.point.gradient};
         convergence_judge(&self->base.test, &progress, step);
         return true;
     }
@@ -76,7 +76,8 @@ static bool advance(Lbfgs *self, Step *step, Error *error) {
         self->base.aimed = false;
     }
     convergence_stuck(&self->base.test,
-                      &(Progress){self->base.point.value, NAN, self->gap, self->direction}, step);
+                      &(Progress){self->base.point.value, NAN, self->gap, .move = self->direction},
+                      step);
     return true;
 }
 

@@ -128,7 +128,7 @@ static bool take_step(void *method, Step *step, Error *error) {
         return false;
     step->step_norm = line.step_norm;
     step->rate = line.length;
-    Progress progress = {self->point.value, line.gain, self->gap, self->direction};
+    Progress progress = {self->point.value, line.gain, self->gap, .move = self->direction};
     if (line.length > 0)
         convergence_judge(&self->test, &progress, step);
     else

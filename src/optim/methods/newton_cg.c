@@ -73,7 +73,7 @@ static bool take_step(void *method, Step *step, Error *error) {
     step->value = self->point.value;
     step->step_norm = line.step_norm;
     step->rate = line.length;
-    Progress progress = {self->point.value, line.gain, gap, self->direction};
+    Progress progress = {self->point.value, line.gain, gap, self->direction, self->point.gradient};
     if (line.length > 0)
         judge_move(self, &line, &progress, step);
     else

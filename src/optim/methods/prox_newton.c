@@ -104,9 +104,9 @@ static void judge(ProxNewton *self, double gain, double outside, Step *step) {
     QuasiNewton *base = &self->base;
     bool has_scale = base->secants.count || base->preconditioner.offered;
     double left = self->fall.left + MOST_SYNERGY * outside;
-    Progress progress = {step->value, gain,
-                         has_scale || step->gradient_norm == 0 ? self->fall.reached + left : NAN,
-                         has_scale && left <= self->fall.reached ? self->move : NULL};
+    Progress progress = {
+        step->value, gain, has_scale || step->gradient_norm == 0 ? self->fall.reached + left : NAN,
+        has_scale && left <= self->fall.reached ? self->move : NULL, base->point.gradient};
     if (step->rate > 0)
         convergence_judge(&base->test, &progress, step);
     else

@@ -65,7 +65,7 @@ static void judge(Stepper *self, Step *step) {
     double gain = step->gradient_norm * step->step_norm / step->schedule;
     if (!isfinite(gain) || !isfinite(step->value))
         return;
-    Progress progress = {step->value, gain, fmax(gain, DBL_MIN), NULL};
+    Progress progress = {step->value, gain, fmax(gain, DBL_MIN), .move = NULL};
     bool held = objective->lower || objective->l1; /* then the gradient need not vanish */
     bool steep = pow(step->gradient_norm, 2) > DBL_EPSILON * fmax(fabs(step->value), DBL_EPSILON);
     if (step->step_norm == 0 &&

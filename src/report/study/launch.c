@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 static bool add_split(TextList *words, const char *text, Pool *pool, Error *error) {
-    char **split = launch_words(text, pool, error);
+    char **split = launch_words("--launcher or --sbatch", text, pool, error);
     for (char **word = split; word && *word; word++)
         text_list_add(pool, words, *word);
     return split;

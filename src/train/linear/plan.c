@@ -52,7 +52,7 @@ static bool prefers_batches(const Settings *settings, LinearShape shape, double 
 void linear_plan(Problem *problem, LinearShape shape) {
     Settings *settings = &problem->settings;
     size_t rows = problem->dataset->total;
-    if (!settings->optimizer || text_is(settings->optimizer, "auto"))
+    if (!settings->optimizer)
         settings->optimizer = pick_optimizer(settings, shape, (double)rows);
     if (settings->batch < 0 && prefers_batches(settings, shape, (double)rows))
         settings->batch = default_batch(shape, rows);

@@ -1,0 +1,138 @@
+/* With fewer rows than features, only the l2 penalty bends J in most directions, and the minimum
+ * lies in the span of the rows. Steps stay in that span if the scales are those of the penalty.
+ * Then C = I + S^T S for the weighted rows S, and its inverse is I - S^T (I + S S^T)^-1 S. The bias
+ * stands apart, as the shift is the mean of all rows. */
+#include "core/parallel.h"
+#include "core/sizes.h"
+#include "kernel/cholesky.h"
+#include "kernel/gemm.h"
+#include "objective/linear/estimate.h"
+#include "optim/vector.h"
+
+#include <math.h>
+
+enum { BAND = 64 };
+static const double MOST_CONDITION = 1e13; /* beyond which that difference is all rounding */
+
+bool estimate_is_wide(const Estimate *self) {
+    return self->data->underdetermined && estimate_penalty(self, 0, 0) > 0;
+}
+
+static void scale_as_penalty(Estimate *self, size_t part, double factor) {
+    for (size_t j = 0; j < self->model->base.features; j++)
+        self->covered_scale[part * self->width + j] =
+            1 / sqrt(factor * estimate_penalty(self, part, j));
+}
+
+/* How many times more the loss bends J along a column than the penalty does. */
+static double stiffness(const Estimate *self, size_t part, size_t j) {
+    return fmax(
+        0, 1 / (pow(self->scale[part * self->width + j], 2) * estimate_penalty(self, part, j)) - 1);
+}
+
+/* Let t be the stiffness that as many columns pass as there are rows. The condition number is then
+ * about t with the columns' own scales, and the greatest stiffness over t with the penalty's. */
+void estimate_level_scales(Estimate *self) {
+    size_t features = self->model->base.features;
+    for (size_t part = 0; part < self->plan.parts; part++) {
+        double sum = 0, most = 0, passing = 0;
+        for (size_t j = 0; j < features; j++) {
+            double own = stiffness(self, part, j);
+            sum += own;
+            most = own > most ? own : most;
+        }
+        for (size_t j = 0; j < features; j++)
+            passing += 1 / (1 + sqrt(most + 1) / stiffness(self, part, j));
+        if (passing > (double)self->data->dataset->total)
+            scale_as_penalty(self, part, 1 + sum / (double)features);
+    }
+}
+
+/* All parts' S come first in the room for matrices, and then their factors of I + S S^T. */
+static RowMatrix rows_of(const Estimate *self, size_t part) {
+    size_t rows = self->plan.rows, features = self->model->base.features;
+    const double *x = (const double *)self->factors + part * rows * features;
+    return (RowMatrix){rows, features, ELEMENT_F64, x, .ahead = (uintptr_t)x};
+}
+
+static double *factor_of(const Estimate *self, size_t part) {
+    size_t rows = self->plan.rows;
+    return (double *)self->factors +
+           (self->plan.parts * self->model->base.features + part * rows) * rows;
+}
+
+/* Each row has its own place in the sum, which thus gathers them from the ranks. */
+static void place_rows(void *context, int thread, const Block *block, void *sums, bool first) {
+    (void)first;
+    const Estimate *self = context;
+    const double *bend = estimate_bends(self, thread, block);
+    RowMatrix rows = linear_row_matrix(self->model, block);
+    size_t total = self->plan.rows;
+    for (size_t i = 0; i < block->count; i++)
+        for (size_t part = 0; part < self->plan.parts; part++, bend++) {
+            size_t row = part * total + self->data->dataset->first + rows_at(block->rows, i);
+            row_products()->standardise(&rows, i, self->shift + part * self->width,
+                                        self->covered_scale + part * self->width,
+                                        sqrt(*bend / (self->mean_weight * (double)total)),
+                                        ELEMENT_F64, (double *)sums + row * rows.features);
+        }
+}
+
+typedef struct {
+    RowMatrix rows;
+    double *products;
+    size_t tasks;
+} Pairing;
+
+/* The upper triangle of S S^T, in bands that are the same for any number of threads. */
+static void pair_rows(void *context, size_t task) {
+    const Pairing *job = context;
+    size_t count = job->rows.count, features = job->rows.features;
+    for (size_t first = task * BAND; first < count; first += job->tasks * BAND) {
+        size_t width = size_min(BAND, count - first);
+        const double *x = job->rows.x;
+        gemm(ELEMENT_F64, first + width, width, features, (Operand){x, features, false},
+             (Operand){x + first * features, features, true}, job->products + first, count, false);
+    }
+}
+
+static bool factor_part(const Estimate *self, size_t part) {
+    RowMatrix rows = rows_of(self, part);
+    double *factor = factor_of(self, part), trace = 0;
+    double flops = (double)(rows.count * rows.count * rows.features);
+    Pairing job = {rows, factor, parallel_tasks(self->data->context->threads, flops)};
+    parallel_run(job.tasks, pair_rows, &job);
+    for (size_t i = 0; i < rows.count; i++)
+        trace += ++factor[i * rows.count + i];
+    return trace < MOST_CONDITION && cholesky_factor(ELEMENT_F64, rows.count, factor) > 0;
+}
+
+bool estimate_by_rows(Estimate *self, Error *error) {
+    EstimatePlan *plan = &self->plan;
+    for (size_t part = 0; part < plan->parts; part++)
+        scale_as_penalty(self, part, 1);
+    Summand summand = {.count = plan->parts * plan->rows * self->model->base.features,
+                       .add = place_rows,
+                       .flops_per_row = 1};
+    const double *sums = estimate_sum(self, plan->rows, summand, error);
+    if (!sums)
+        return false;
+    vector_copy(summand.count, sums, self->factors);
+    double failed = 0;
+    for (size_t part = 0; part < plan->parts && failed == 0; part++)
+        failed = !factor_part(self, part);
+    comm_max(self->data->context->comm, &failed, 1, ELEMENT_F64);
+    self->dealt = false;
+    if (failed > 0)
+        plan->rows = 0;
+    return true;
+}
+
+void estimate_solve_by_rows(const Estimate *self, size_t part, double *weights) {
+    RowMatrix rows = rows_of(self, part);
+    double *shares = self->vector;
+    row_products()->forward(&rows, 1, weights, shares);
+    cholesky_solve(ELEMENT_F64, rows.count, factor_of(self, part), shares);
+    vector_scale(rows.count, -1, shares, shares);
+    row_products()->backward(&rows, 1, shares, weights);
+}
