@@ -11,6 +11,14 @@ void state_bind(State *state, const char *name, Element type, size_t count, void
     StateArray *array = POOL_NEW(state->pool, StateArray, 1);
     if (!array)
         return;
-    *array = (StateArray){state->arrays, pool_format(state->pool, "%s", name), type, count, data};
+    *array =
+        (StateArray){state->arrays, pool_format(state->pool, "%s", name), type, count, data, 0, 0};
     state->arrays = array;
+}
+
+void state_limit(State *state, double least, double most) {
+    if (!state->arrays)
+        return;
+    state->arrays->least = least;
+    state->arrays->most = most;
 }

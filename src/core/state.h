@@ -12,6 +12,7 @@ typedef struct StateArray {
     Element type;
     size_t count;
     void *data;
+    double least, most; /* of a single number; equal where it may be anything */
 } StateArray;
 
 typedef struct {
@@ -27,12 +28,19 @@ void *state_add(State *state, const char *name, Element type, size_t count);
 /* Registers memory that the caller keeps. */
 void state_bind(State *state, const char *name, Element type, size_t count, void *data);
 
+/* A resumed run refuses other values of the number that was registered last. */
+void state_limit(State *state, double least, double most);
+
 static inline void state_real(State *state, const char *name, double *value) {
     state_bind(state, name, ELEMENT_F64, 1, value);
 }
 
+#define STATE_MOST_COUNT 0x1p53
+
+/* A count, unless state_limit follows. */
 static inline void state_integer(State *state, const char *name, int64_t *value) {
     state_bind(state, name, ELEMENT_I64, 1, value);
+    state_limit(state, 0, STATE_MOST_COUNT);
 }
 
 #endif

@@ -72,6 +72,11 @@ bool run_recall(Run *run, TrainResult *result, Error *error) {
     return true;
 }
 
+static bool is_within_limits(const StateArray *array, const Record *record, const char *path) {
+    const double *value = array->least < array->most ? record_reals(record, path, 1) : NULL;
+    return !value || (*value >= array->least && *value <= array->most);
+}
+
 bool run_restore(Run *run, Error *error) {
     const Record *record = &run->previous;
     for (const StateArray *array = run->state.arrays; array; array = array->next) {
@@ -79,11 +84,13 @@ bool run_restore(Run *run, Error *error) {
         const Entry *entry = record_find(record, path);
         if (!entry && array->data == run->best) /* --patience is new */
             continue;
-        if (!entry || !entry->data || entry->type != array->type || entry->count != array->count)
-            return fail(error,
-                        "%s: cannot resume, since %s is missing or of another size; start a "
-                        "new run with --init-from",
-                        run->given.output, path);
+        if (!entry || !entry->data || entry->type != array->type || entry->count != array->count ||
+            !is_within_limits(array, record, path))
+            return fail(
+                error,
+                "%s: cannot resume, since %s is missing, of another size or out of range; start a "
+                "new run with --init-from",
+                run->given.output, path);
         memcpy(array->data, entry->data, array->count * element_size(array->type));
     }
     if (!record_find(record, "/state/run/best_x") || !run->best) {

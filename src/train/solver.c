@@ -95,6 +95,7 @@ static void register_progress(Run *run) {
     Objective *objective = run->problem.objective;
     state_real(state, "run/passes", &objective->passes);
     state_real(state, "run/evaluations", &objective->evaluations);
+    state_limit(state, 0, STATE_MOST_COUNT);
     if (run->given.patience > 0)
         run->best = state_add(state, "run/best_x", ELEMENT_F64, objective->size);
     if (run->validation)

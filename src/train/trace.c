@@ -101,5 +101,8 @@ bool trace_restore(Trace *trace, const Record *record) {
         for (int64_t i = 0; i < trace->count; i++)
             trace->rows[i].of[column] = values ? values[i] : NAN;
     }
-    return true;
+    for (int64_t i = 0; i < trace->count; i++)
+        if (!(fabs(trace->rows[i].of[TRACE_UPDATE]) <= STATE_MOST_COUNT))
+            return false;
+    return !trace->pending_count || fabs(trace->pending.of[TRACE_UPDATE]) <= STATE_MOST_COUNT;
 }

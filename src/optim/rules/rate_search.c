@@ -52,6 +52,7 @@ RateSearch *rate_search_create(const Solve *solve, Updater *updater) {
                self->short_rates);
     state_real(solve->state, state_name(solve, rule->name, "agreement"), &self->agreement);
     state_integer(solve->state, state_name(solve, rule->name, "streak"), &self->streak);
+    state_limit(solve->state, -1, STATE_MOST_COUNT);
     return self;
 }
 

@@ -11,6 +11,7 @@ void minima_register(Minima *self, const Scatter *scatter, double closeness, Sta
                      .rows = state_add(state, "starts/minima", ELEMENT_F64,
                                        capacity * minimum_bytes(size) / sizeof(double))};
     state_integer(state, "starts/minima_count", &self->count);
+    state_limit(state, 0, (double)capacity);
 }
 
 Minimum *minima_at(const Minima *self, size_t index) {

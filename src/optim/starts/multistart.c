@@ -85,6 +85,7 @@ static void *create(const Solve *solve, Error *error) {
         !plan->has_budget && !(method->inner->traits & METHOD_BATCHES) && solve->tol < 1e-7;
     minima_register(&self->minima, &self->scatter, precise ? 1e-3 : 2e-2, state);
     state_integer(state, "starts/next", &self->next);
+    state_limit(state, 0, (double)plan->count);
     state_real(state, "starts/value", &self->value);
     if (self->findings_bytes)
         self->best_findings = state_add(state, "starts/best_state", ELEMENT_U64,
@@ -159,7 +160,7 @@ static void take_in(Multistart *self, char *result) {
 /* Puts x at the best point so far, and ends the run after the last start. */
 static void stand_at_best(Multistart *self, Step *step) {
     const Minimum *best = minima_at(&self->minima, 0);
-    bool last = (size_t)self->next == self->plan->count;
+    bool last = (size_t)self->next >= self->plan->count;
     set_x(self, self->minima.count ? best->x : self->origin);
     step->value = self->minima.count ? best->value : last ? NAN : self->value;
     if (!last)
@@ -223,7 +224,9 @@ static bool run_round(Multistart *self, Error *error) {
 }
 
 static bool step_side_by_side(Multistart *self, Step *step, Error *error) {
-    if (self->next == self->round_end && !run_round(self, error))
+    bool in_round =
+        self->next < self->round_end && (size_t)(self->next - self->round_first) < self->round_room;
+    if (!in_round && !run_round(self, error))
         return false;
     char *result = self->round + (size_t)(self->next - self->round_first) * self->result_bytes;
     self->solve->objective->passes += ((Tally *)result)->passes;
