@@ -50,7 +50,7 @@ static bool note_step(Run *run, const Step *step, size_t rows, const TraceRow *b
     Progress *progress = &run->progress;
     run_note_update(run, step, rows);
     bool ends_epoch = progress->updates % run->epoch_updates == 0;
-    TraceRow row = before ? *before : run_trace_row(run, clock_now());
+    TraceRow row = before ? *before : run_trace_row(run, run->timing.stepped);
     if (ends_epoch && run->validation) {
         double earlier = progress->validation_loss;
         if (!validate(run, error))
@@ -86,6 +86,7 @@ static bool take_step(Run *run, Error *error) {
         run->progress.updates++;
         return true;
     }
+    run->timing.stepped = clock_now();
     run_end(run, statuses[step.verdict], step.reason);
     return step.unmoved || note_step(run, &step, rows, lags ? &before : NULL, error);
 }
@@ -124,7 +125,7 @@ static bool keep_progress(Run *run, double now, Error *error) {
 /* What happens between two steps: watching, saving and stopping on request. */
 static bool attend(Run *run, int64_t launch_updates, Error *error) {
     Comm *comm = run->context->comm;
-    double now = clock_now(), flags[FLAG_SLOTS];
+    double now = run->timing.stepped, flags[FLAG_SLOTS];
     tell_watcher(run, now);
     /* A plain function's steps need no reduction for the flags to ride on. */
     if ((!run->problem.data || comm->size == 1) &&

@@ -29,6 +29,7 @@ typedef struct {
     double communication; /* within `train`, apart from saving */
     double reductions, reduced_bytes;
     double train_began, comm_began;
+    double stepped;  /* when the last step ended; reading the clock is much of a small one */
     json_t *earlier; /* the summary of the launches before this one, or NULL */
     double earlier_train;
 } Timing;
