@@ -48,3 +48,7 @@ grep -qx '#SBATCH --nodes=1' job.sh
 mkdir jobs
 timeout 100 sh job.sh >/dev/null </dev/null
 [[ ! -e hit && $(field jobs/ranks-1-run-1.h5 .rows) == 4000 ]]
+
+# A run that ends short of its tolerance is timed like any other.
+exits 0 scree scale --ranks 1 --repeats 1 -o short -- train data.h5 --optimizer lbfgs --steps 1
+[[ $(field short/ranks-1-run-1.h5 .status) == not-converged ]]

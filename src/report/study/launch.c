@@ -84,7 +84,7 @@ static void explain_failure(const char *command, const char *printed, const Erro
                   outcome->message, printed);
 }
 
-/* Gives what it printed. Status 3, short of the tolerance, is a run like any other. */
+/* Gives what it printed. One that ends short of its tolerance is a run like any other. */
 static const char *run_program(const Study *study, TextList words, Error *error) {
     Pool *pool = study->context->pool;
     const char *command = shell_words(words, pool);
@@ -99,8 +99,8 @@ static const char *run_program(const Study *study, TextList words, Error *error)
     process->timeout = NAN;
     Error outcome = {0};
     vigil_begin(vigil);
-    bool succeeded = process_run(process, "", 0, vigil, &outcome) ||
-                     text_is(outcome.message, "exited with status 3");
+    bool succeeded =
+        process_run(process, "", 0, vigil, &outcome) || process->status == SCREE_NOT_CONVERGED;
     vigil_end(vigil);
     if (!succeeded)
         explain_failure(command, process->errors.text, &outcome, error);
