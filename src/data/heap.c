@@ -67,7 +67,10 @@ static herr_t keep_reference(hid_t from, hid_t to, H5T_cdata_t *step, size_t cou
     if (step->command != H5T_CONV_INIT)
         return 0;
     char *tag = H5Tget_tag(to);
-    bool ours = text_is(tag, reference_tag) && H5Tget_size(from) == H5Tget_size(to);
+    hid_t letter = H5Tget_super(from); /* if damaged, it may claim gigabytes */
+    bool ours = text_is(tag, reference_tag) && H5Tget_size(from) == H5Tget_size(to) &&
+                H5Tget_size(letter) == 1;
+    H5Tclose(letter);
     H5free_memory(tag);
     return ours ? 0 : -1;
 }

@@ -20,8 +20,7 @@ static const char *const runs[RUNS] = {
     "train t.h5 --formula y=a*exp(-b*t) --init a=3,b=0.3 --steps 4 --stop-after 2",
     "minimize --objective a^2+b^4 --init a=3,b=2 --optimizer spsa --steps 6 --stop-after 2",
     "train t.h5 --x t,y --y soil --l1 0.01 --missing mean --steps 3 --stop-after 1",
-    "train t.h5 --y kind --model mlp --hidden 2 --optimizer soap --batch 3 --epochs 2 --validation "
-    "0.25 --patience 1 --stop-after 2",
+    "train t.h5 --y kind --hidden 2 --optimizer soap --validation .3 --patience 1 --stop-after 1",
     "minimize --objective a^2+b^4 --init a=3,b=2 --optimizer nelder-mead --steps 6 --stop-after 2",
     "minimize --objective a^2+b^4 --init a=3,b=2 --constraint a+b>=1 --steps 6 --stop-after 2",
     "minimize --objective a^2+b^4 --init a=3,b=2 --bounds 0:5 --starts 3 --steps 4 --stop-after 1",

@@ -113,6 +113,26 @@ class Damage(DataCase):
                 self.assert_refused(f"spoilt.h5: {pattern}", spoilt, "--y", "y")
         self.assert_refused("an attribute's text is damaged", "spoilt.h5", ranks=2)
 
+    def test_letters_that_claim_gigabytes(self):
+        whole = Path(write("column.h5", soil=np.array(["loam", "sand"] * 150, "O"), y=Y)).read_bytes()
+        letter = b"\x10\0\0\0" + struct.pack("<IHH", 1, 0, 8)  # an unsigned integer of 1 byte
+        Path("spoilt.h5").write_bytes(whole.replace(letter, letter[:4] + struct.pack("<IHH", 2**30, 0, 8)))
+        self.assert_refused("spoilt.h5: /soil.*cannot be", "spoilt.h5", "--y", "y")
+
+    def test_rows_that_are_only_claimed(self):
+        for limit in 300, None:
+            with h5py.File("whole.h5", "w") as file:
+                file.create_dataset("x", data=X, chunks=(64, 4), maxshape=(limit, 4))
+                file.create_dataset("y", data=Y, chunks=(64,), maxshape=(limit,))
+            whole = Path("whole.h5").read_bytes()
+            for after in 4, limit or 2**64 - 1:  # in x the width follows the rows, and in y their limit
+                whole = whole.replace(struct.pack("<QQ", 300, after), struct.pack("<QQ", 2**31, after), 1)
+            Path("spoilt.h5").write_bytes(whole)
+            self.assert_refused("spoilt.h5: /x: .*(damaged|cannot be opened)", "spoilt.h5")
+        with h5py.File("large.h5", "w") as file:
+            file.create_dataset("x", (2**31, 4), "f8", chunks=(64, 4), maxshape=(None, 4))[-1] = 1
+        self.assertIn("2147483648 rows by 4", self.scree("info", "large.h5").stdout)
+
     def test_damaged_strings_in_files_of_scree(self):
         Path("table.csv").write_text("depth,y\n1,2.5\n2,3.5\n4,4.25\n")
         self.scree("convert", "table.csv", "-o", "table.h5")

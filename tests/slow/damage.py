@@ -1,6 +1,7 @@
 """Changes random bytes of small HDF5 files, and counts how Scree ends on each.
 
 Run as: tests/launch.sh build /usr/bin/python3 $PWD/tests/slow/damage.py [COPIES [SEED]]
+A file on which it hangs or crashes is kept in the build folder.
 """
 
 import collections
@@ -89,12 +90,15 @@ def main(copies=200, seed=1):
         assert ending(path, is_run) == "read", path
         in_use = [place for place in range(len(whole)) if any(whole[max(0, place - 7) : place + 1])]
         chance = random.Random(f"{path} {seed}")
-        for _ in range(copies):
+        for copy in range(copies):
             damaged = bytearray(whole)
             for place in chance.sample(in_use, chance.choice([1, 2, 4, 8])):
                 damaged[place] ^= chance.randrange(1, 256)
             Path("damaged.h5").write_bytes(damaged)
-            counts[ending("damaged.h5", is_run)] += 1
+            outcome = ending("damaged.h5", is_run)
+            counts[outcome] += 1
+            if outcome.startswith("FAILED"):
+                shutil.copy("damaged.h5", f"{os.environ['SCREE_BUILD']}/damaged-{seed}-{copy}-{path}")
         print(path, dict(counts), flush=True)
         total += counts
     print("all", dict(total))

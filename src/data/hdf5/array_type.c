@@ -1,6 +1,7 @@
 /* The shape of a dataset, and the type in which its cells are read. */
 #include "data/hdf5/array.h"
 
+#include "core/sizes.h"
 #include "data/hdf5/metadata.h"
 
 enum { DEEPEST_TYPE = 16 };
@@ -54,19 +55,37 @@ static hid_t memory_type(hid_t stored, int depth, Pool *pool) {
     }
 }
 
-/* HDF5 would set aside whatever a damaged type or shape asks for. */
-static bool exceeds_its_storage(const Array *array) {
+static bool lacks_last_chunk(const Array *array, Pool *pool) {
+    hsize_t corner[H5S_MAX_RANK], bytes = 0;
+    if (H5Pget_chunk(h5_keep(pool, H5Dget_create_plist(array->dataset)), array->rank, corner) < 0)
+        return false;
+    for (int axis = 0; axis < array->rank; axis++)
+        corner[axis] *= (array->shape[axis] - 1) / size_max(corner[axis], 1);
+    return H5Dget_chunk_storage_size(array->dataset, corner, &bytes) < 0 || !bytes;
+}
+
+/* For a damaged type or shape HDF5 would set aside gigabytes, or give fill values for hours. */
+static bool claims_too_much(const Array *array, const hsize_t *limits, Pool *pool) {
+    bool grows = false;
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->shape[axis] > limits[axis])
+            return true;
+        grows |= limits[axis] == H5S_UNLIMITED;
+    }
     double bytes =
         (double)array->rows * (double)array->cells * (double)H5Tget_size(array->stored_type);
-    return H5Dget_offset(array->dataset) != HADDR_UNDEF &&
-           bytes > (double)H5Dget_storage_size(array->dataset);
+    if (H5Dget_offset(array->dataset) != HADDR_UNDEF)
+        return bytes > (double)H5Dget_storage_size(array->dataset);
+    return grows && bytes > 1e9 && lacks_last_chunk(array, pool) &&
+           bytes > 1e4 * (double)H5Dget_storage_size(array->dataset);
 }
 
 bool array_inspect(Array *array, hid_t dataset, Pool *pool) {
     array->dataset = dataset;
     array->stored_type = h5_keep(pool, H5Dget_type(dataset));
     hid_t space = H5Dget_space(dataset);
-    array->rank = H5Sget_simple_extent_dims(space, array->shape, NULL);
+    hsize_t limits[H5S_MAX_RANK];
+    array->rank = H5Sget_simple_extent_dims(space, array->shape, limits);
     H5Sclose(space);
     if (array->rank < 0 || array->stored_type < 0)
         return false;
@@ -85,5 +104,5 @@ bool array_inspect(Array *array, hid_t dataset, Pool *pool) {
     size_t bytes;
     overflow |= __builtin_mul_overflow(array->cells, array->cell_size, &array->row_size);
     overflow |= __builtin_mul_overflow(array->rows, array->row_size, &bytes);
-    return !overflow && bytes < (size_t)1 << 60 && !exceeds_its_storage(array);
+    return !overflow && bytes < (size_t)1 << 60 && !claims_too_much(array, limits, pool);
 }
