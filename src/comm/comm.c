@@ -74,7 +74,7 @@ static void free_window(void *window) {
 }
 
 /* Touching more than a container's small /dev/shm holds would end the process with SIGBUS. */
-bool comm_can_share(const Comm *comm, size_t bytes) {
+static bool has_room(const Comm *comm, size_t bytes) {
     struct statvfs space;
     return comm->node_size == 1 || statvfs("/dev/shm", &space) != 0 ||
            space.f_bavail * space.f_frsize / 2 > bytes;
@@ -108,4 +108,10 @@ void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
            part_start(bytes, (size_t)node->size, (size_t)node->rank + 1) - begin);
     comm_barrier(node);
     return memory;
+}
+
+void *comm_try_share(Comm *comm, size_t bytes, size_t later, Pool *pool) {
+    int64_t refusals = pool->refused_bytes || !has_room(comm, bytes + later);
+    comm_sum(comm, &refusals, 1, ELEMENT_I64);
+    return refusals ? NULL : comm_share(comm, bytes, pool);
 }

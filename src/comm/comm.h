@@ -68,7 +68,8 @@ Comm *comm_leaders(Comm *comm);
 /* Zeroed memory that all ranks of the node see, until the pool is released (collectively), or
  * NULL on all of them. A collective among the node's ranks orders their reads and writes. */
 void *comm_share(Comm *comm, size_t bytes, Pool *pool);
-/* Local: whether the node has room to share this much more. Ask first. */
-bool comm_can_share(const Comm *comm, size_t bytes);
+/* Likewise, but NULL on all ranks if any pool has failed, or if any node lacks room for these
+ * bytes and the `later` ones. Only a failed pool is an error. */
+void *comm_try_share(Comm *comm, size_t bytes, size_t later, Pool *pool);
 
 #endif

@@ -24,6 +24,7 @@ typedef struct {
     void *extension;
     struct DataScratch *scratch;
     struct Exchange *exchange; /* set where `descend` reduces through shared memory */
+    struct RowPool *row_pool;  /* or where it shares the batch's rows instead */
 } DataObjective;
 
 /* Local. Of `format`, only the shifts and scales count: the model gives the rest. */

@@ -6,6 +6,7 @@
 #include "kernel/prefetch.h"
 #include "objective/data_terms.h"
 #include "objective/exchange.h"
+#include "objective/row_pool.h"
 
 /* Slices are whole chunks, which stay in the first-level cache from the sum to the update. */
 enum { CHUNK = 1024, MOST_THREADS = 256, SLICE_FLOPS = 40 };
@@ -175,7 +176,9 @@ bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *e
         if (!gather_shared(&sweep, &summand, tail, error))
             return false;
     } else {
-        if (!(sweep.result = row_sum(self->sum, self->rows, &summand, error)))
+        sweep.result = self->row_pool ? row_pool_sum(self, &summand, error)
+                                      : row_sum(self->sum, self->rows, &summand, error);
+        if (!sweep.result)
             return false;
         sweep.sources = &sweep.result;
         sweep.source_count = 1;
@@ -183,7 +186,8 @@ bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *e
             tail[i] = real_get(sweep.result, terms.type, base->size + i);
     }
 
-    if (self->exchange && sweep.source_count == 1) /* it is all in one core's cache */
+    if (self->row_pool ||
+        (self->exchange && sweep.source_count == 1)) /* it is all in one core's cache */
         sweep.threads = 1;
     Totals totals = {0};
     base->evaluations++;

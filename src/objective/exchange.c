@@ -35,10 +35,7 @@ bool data_objective_share_steps(DataObjective *self, bool elementwise, size_t st
     Exchange *exchange = POOL_NEW(pool, Exchange, 1);
     void **pointers = POOL_NEW(pool, void *, 3 * count);
     void *own_sum = pool_alloc(pool, in_slices ? 1 : part_bytes, 1);
-    int64_t refusals = !exchange || !pointers || !own_sum ||
-                       !comm_can_share(comm, bytes + (in_slices ? state_bytes : 0));
-    comm_sum(comm, &refusals, 1, ELEMENT_I64);
-    char *memory = refusals ? NULL : comm_share(comm, bytes, pool);
+    char *memory = comm_try_share(comm, bytes, in_slices ? state_bytes : 0, pool);
     if (!memory || !exchange || !pointers)
         return false;
     *exchange = (Exchange){
@@ -72,7 +69,9 @@ size_t exchange_fill(DataObjective *self, const Summand *summand, double *tail, 
     exchange->now = round;
 
     void **own = round.parts + (size_t)comm->node_rank * exchange->parts_per_rank;
-    size_t filled = row_sum_parts(self->sum, self->rows, summand, own, error), count = 0;
+    size_t filled =
+        row_sum_parts(self->sum, self->rows, summand, exchange->parts_per_rank, own, error);
+    size_t count = 0;
     if (!filled && comm->node_rank == 0) /* there is always a first source */
         memset(own[filled++], 0, summand->count * element_size(summand->type));
     if (round.filled[comm->node_rank] != (int64_t)filled) /* else its line stays in all caches */

@@ -66,7 +66,7 @@ size_t pass_threads(const Pass *pass, size_t rows) {
         return threads;
     /* A network's step runs near peak speed, so that waking a thread, and moving the parameters to
      * it and its gradient back, cost it this many flops. */
-    double thread_cost = 2.5e6 + 170 * (double)pass->summand->count;
+    double thread_cost = 2.5e6 + FLOPS_TO_MOVE_A_NUMBER * (double)pass->summand->count;
     return size_min(threads, (size_t)fmax(1, total / thread_cost));
 }
 

@@ -192,11 +192,11 @@ void *row_sum(RowSum *self, Rows rows, const Summand *summand, Error *error) {
     return self->leaves ? sum_by_leaves(&pass, rows) : sum_freely(&pass, rows);
 }
 
-size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, void *const *parts,
-                     Error *error) {
+size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, size_t most_parts,
+                     void *const *parts, Error *error) {
     Pass pass = {.sum = self, .summand = summand, .error = error};
     pass_begin(&pass);
-    return pass_share(&pass, rows, pass_threads(&pass, rows.count), parts);
+    return pass_share(&pass, rows, size_min(most_parts, pass_threads(&pass, rows.count)), parts);
 }
 
 /* Only the calling thread's cache can be filled, and only a few rows fit there. */

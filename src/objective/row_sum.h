@@ -22,6 +22,9 @@ typedef struct {
     double flops_per_row; /* roughly, to judge whether threads pay; 0 for a simple guess */
 } Summand;
 
+/* What a network could compute while one number goes to another core. */
+enum { FLOPS_TO_MOVE_A_NUMBER = 170 };
+
 typedef struct RowSum RowSum;
 
 /* Local. With `leaves` (a power of two, to which the dataset is aligned), the rows are summed in
@@ -36,9 +39,9 @@ RowSum *row_sum_create(Context *context, Dataset *dataset, BlockFormat format, s
 void *row_sum(RowSum *self, Rows rows, const Summand *summand, Error *error);
 
 /* Local. The first half of a sum, for callers that join the parts themselves: thread t adds its
- * share into parts[t], with no fixed leaves. Gives how many parts it filled; 0 after an error. */
-size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, void *const *parts,
-                     Error *error);
+ * share into parts[t], with no fixed leaves. Gives how many it filled; 0 after an error. */
+size_t row_sum_parts(RowSum *self, Rows rows, const Summand *summand, size_t most_parts,
+                     void *const *parts, Error *error);
 
 /* Where a block's rows begin among those that are being summed. */
 static inline size_t rows_position(Rows whole, Rows part) {

@@ -48,7 +48,8 @@ static void predict_own_rows(Relay *relay, void *const *no_sums, Error *error) {
     while (relay->first_row < scorer->dataset->count && !error_is_set(error)) {
         Rows rows = {NULL, relay->first_row,
                      size_min(relay->most_rows, scorer->dataset->count - relay->first_row)};
-        row_sum_parts(scorer->sum, rows, &summand, no_sums, error);
+        row_sum_parts(scorer->sum, rows, &summand, (size_t)scorer->context->threads, no_sums,
+                      error);
         deliver(relay, rows.count, error);
         relay->first_row += rows.count;
     }

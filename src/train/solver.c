@@ -2,6 +2,7 @@
 
 #include "kernel/combine.h"
 #include "objective/exchange.h"
+#include "objective/row_pool.h"
 #include "optim/bounds.h"
 #include "train/constraints.h"
 #include "train/starts.h"
@@ -121,6 +122,7 @@ static void create_method(Run *run, Error *error) {
     run->precision = problem_precision(problem, run->method);
     size_t bytes = objective->size * element_size(run->precision);
     if (run->batches && !problem->leaves && run->method->traits & METHOD_DESCENDS &&
+        !data_objective_pool_rows(problem->data, batches_size(run->batches, 0)) &&
         data_objective_share_steps(problem->data, run->method->traits & METHOD_ELEMENTWISE,
                                    MOST_RULE_ARRAYS * bytes)) {
         run->state.allocate = allocate_shared;

@@ -7,16 +7,19 @@ source "$SCREE_SOURCE/tests/check.sh"
 awk 'BEGIN { srand(1); print "a,b,c,label"
     for (i = 0; i < 1003; i++) { k = int(i / 335); print rand() + k "," rand() - k "," 9 * rand() "," 3 + 2 * k } }' >sorted.csv
 scree convert sorted.csv -o sorted.h5
-network=(train sorted.h5 --y label --model mlp --hidden "40,30" --optimizer adam --lr 0.01 --batch 50
-    --epochs 3 --precision f64 --l2 0.001 --clip 0.5 --validation 0.2)
-scree "${network[@]}" --threads 1 -o 1.h5
-scree "${network[@]}" --threads 3 -o threads.h5
-same 1.h5 threads.h5 /params 1e-9
-for ranks in 2 3 7; do
-    on "$ranks" "${network[@]}" -o "$ranks.h5"
-    same 1.h5 "$ranks.h5" /params 1e-9
-    same 1.h5 "$ranks.h5" /trace/loss 1e-9
-    [[ $(field "$ranks.h5" '.rows + .validation.rows') == 1003 ]]
+# Small batches share their rows, and larger ones their gradients.
+for batch in 20 150; do
+    network=(train sorted.h5 --y label --model mlp --hidden "40,30" --optimizer adam --lr 0.01
+        --batch "$batch" --epochs 3 --precision f64 --l2 0.001 --clip 0.5 --validation 0.2 --weights c --overwrite)
+    scree "${network[@]}" --threads 1 -o 1.h5
+    scree "${network[@]}" --threads 3 -o threads.h5
+    same 1.h5 threads.h5 /params 1e-9
+    for ranks in 2 3 7; do
+        on "$ranks" "${network[@]}" -o "$ranks.h5"
+        same 1.h5 "$ranks.h5" /params 1e-9
+        same 1.h5 "$ranks.h5" /trace/loss 1e-9
+        [[ $(field "$ranks.h5" '.rows + .validation.rows') == 1003 ]]
+    done
 done
 
 # A batch smaller than the number of ranks, which also leaves a class in one shard only.
