@@ -215,7 +215,11 @@ class MoreColumnsThanRows(unittest.TestCase):
         rng = np.random.default_rng(0)
         x, y = rng.normal(size=(400, 1500)), rng.normal(size=400)
         rare = x * (rng.random(x.shape) < 1 / np.sqrt(np.arange(1, 1501) * 3))
-        for rows, form, l2 in [(x, np.array, 1e-3), (x.cumsum(1), np.array, 1e-2), (rare, scipy.sparse.csr_matrix, 1e-6)]:
+        for rows, form, l2 in [
+            (x, np.array, 1e-3),
+            (x.cumsum(1), np.array, 1e-2),
+            (rare, scipy.sparse.csr_matrix, 1e-6),
+        ]:
             centred, target = rows - rows.mean(0), y - y.mean()
             least = l2 / 2 * target @ np.linalg.solve(centred @ centred.T + l2 * 200 * np.eye(400), target)
             save(form(rows), y)
@@ -251,6 +255,15 @@ class MoreColumnsThanRows(unittest.TestCase):
         self.assertGreater(np.count_nonzero(params), 280)
         self.assertLess(summary["passes"], 80)
 
+    def test_spectra_with_little_noise(self):
+        rng = np.random.default_rng(0)
+        peaks, amounts = np.exp(-(((np.linspace(0, 1, 600) - rng.random((20, 1))) / 0.05) ** 2)), rng.random((80, 20))
+        x, y = amounts @ peaks + rng.normal(0, 1e-3, (80, 600)), amounts[:, 0] + rng.normal(0, 0.01, 80)
+        save(x, y)
+        params, summary = fit("--l1 1e-6")
+        assert_minimum("linear", x, y, params, l1=1e-6, tolerance=1e-11)
+        self.assertLess(summary["passes"], 100)
+
     def test_several_outputs_weights_and_repeated_columns(self):
         x, y = make("linear", rows=90, features=500)
         x, y, times = np.tile(x, 2), np.column_stack([y, y**2]), np.arange(90) % 3
@@ -268,7 +281,13 @@ class MoreColumnsThanRows(unittest.TestCase):
             self.assertIn(low, params[0, :-1])
 
     def test_ranks_and_stops_change_nothing(self):
-        for model, sparse, penalty in [("linear", False, "l1"), ("logistic", False, "l1"), ("softmax", False, "l1"), ("linear", True, "l1"), ("poisson", False, "l2")]:
+        for model, sparse, penalty in [
+            ("linear", False, "l1"),
+            ("logistic", False, "l1"),
+            ("softmax", False, "l1"),
+            ("linear", True, "l1"),
+            ("poisson", False, "l2"),
+        ]:
             x, y = make(model, rows=100, features=1200)
             save(scipy.sparse.csr_matrix(x) if sparse else x, y)
             flags = f"--model {model} --{penalty} 0.01 --reproducible"

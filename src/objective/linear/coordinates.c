@@ -1,172 +1,153 @@
-/* Minimises the model whose matrix is M, with the l1 term and the bounds, where C is singular or
- * nearly so. It sweeps over the coordinates (Friedman, Hastie and Tibshirani, 2010), and carries
- * momentum from one sweep to the next for as long as the model falls (O'Donoghue and Candes, 2015).
- * The bias is that of the shifted columns, which leaves it all but independent of the weights. */
+/* Minimises the model whose matrix is M, where C is singular or nearly so. It sweeps over the
+ * coordinates (Friedman, Hastie and Tibshirani, 2010), and carries momentum from one sweep to the
+ * next for as long as the model falls (O'Donoghue and Candes, 2015). */
 #include "core/sizes.h"
 #include "objective/linear/estimate.h"
+#include "objective/linear/quadratic.h"
 #include "optim/bounds.h"
 #include "optim/proximal.h"
 #include "optim/vector.h"
 
-enum { BAND = 8 };
+enum { BAND = 8, LEAST_SWEEPS = 10 };
 static const double ACCURACY = 3e-3; /* the share of the squared slope that may be left */
 static const double MOST_WORK = 1e9; /* entries of C to visit, so that signals get their turn */
 
-/* A move from the start, and the change that it makes to the gradient, which is in C's units. */
-typedef struct {
-    double *move, *change;
-} Place;
-
-/* One output's share of the model. */
-typedef struct {
-    const Objective *objective;
-    size_t order, first_weight, features;
-    const size_t *covered;
-    const double *scale;
-    RowMatrix matrix;
-    double *start, *gradient;
-} Sweeps;
-
-static double diagonal_of(const Sweeps *self, size_t i) {
-    return real_get(self->matrix.x, self->matrix.type, i * self->order + i);
-}
-
 /* The move that is best for coordinate i, given its move and its gradient's change so far. */
-static double best_move(const Sweeps *self, size_t i, double now, double change) {
-    double reach = self->scale[i] / diagonal_of(self, i);
+static double best_move(const Quadratic *self, size_t i, double now, double change) {
+    double reach = self->scale[i] / quadratic_entry(self, i, i);
     double move = now - reach * (self->gradient[i] + change);
-    if (i == self->features)
-        return move;
-    size_t parameter = self->first_weight + self->covered[i];
-    double pull = reach * self->scale[i] * l1_weight(self->objective, parameter);
-    double free = self->start[i] + move;
-    move = free > pull ? move - pull : free < -pull ? move + pull : -self->start[i];
-    double allowed = bounds_clamp(self->objective, parameter, self->start[i] + move);
-    return allowed == self->start[i] + move ? move : allowed - self->start[i];
+    double pull = reach * self->scale[i] * self->l1[i], value = self->start[i] + move;
+    move = value > pull ? move - pull : value < -pull ? move + pull : -self->start[i];
+    return move < self->low[i] ? self->low[i] : move > self->high[i] ? self->high[i] : move;
 }
 
 /* Coordinates go in bands, as the rows of a band stream from memory faster than one by one. */
-static void sweep_band(const Sweeps *self, Place place, size_t first, size_t count) {
+static void sweep_band(const Quadratic *self, Place place, size_t first, size_t count) {
     double steps[BAND], changes[BAND];
-    size_t low = count, high = 0;
-    RowMatrix rows = self->matrix;
+    size_t begin = count, end = 0;
     vector_copy(count, place.change + first, changes);
-    for (size_t i = 0; i < count; i++) {
-        size_t at = first + i;
-        double move = best_move(self, at, place.move[at], changes[i]);
-        steps[i] = (move - place.move[at]) / self->scale[at];
-        if (steps[i] == 0)
+    for (size_t k = 0; k < count; k++) {
+        size_t i = first + k;
+        double move = best_move(self, i, place.move[i], changes[k]);
+        steps[k] = (move - place.move[i]) / self->scale[i];
+        if (steps[k] == 0)
             continue;
-        place.move[at] = move;
-        low = size_min(low, i);
-        high = i + 1;
-        for (size_t j = high; j < count; j++)
-            changes[j] += steps[i] * real_get(rows.x, rows.type, at * self->order + first + j);
+        place.move[i] = move;
+        begin = size_min(begin, k);
+        end = k + 1;
+        for (size_t l = end; l < count; l++)
+            changes[l] += steps[k] * quadratic_entry(self, i, first + l);
     }
-    if (high == 0)
-        return;
-    rows.count = high - low;
-    rows.x = element_at(rows.x, rows.type, (first + low) * self->order);
-    rows.ahead = (uintptr_t)rows.x;
-    row_products()->backward(&rows, 1, steps + low, place.change);
+    if (end > 0)
+        quadratic_add_rows(self, first + begin, end - begin, steps + begin, place);
 }
 
-static void sweep(const Sweeps *self, Place place) {
+/* Turns `older` into the place beyond `newer`, and sweeps from there. */
+static void sweep(const Quadratic *self, double momentum, Place newer, Place older) {
+    for (size_t i = 0; i < self->order; i++) {
+        older.move[i] = newer.move[i] + momentum * (newer.move[i] - older.move[i]);
+        older.change[i] = newer.change[i] + momentum * (newer.change[i] - older.change[i]);
+    }
     for (size_t first = 0; first < self->order; first += BAND)
-        sweep_band(self, place, first, size_min(BAND, self->order - first));
+        sweep_band(self, older, first, size_min(BAND, self->order - first));
 }
 
 /* How far the model has fallen, and what its coordinates still promise, each by itself. */
-static ModelFall assess(const Sweeps *self, Place place) {
+static ModelFall assess(const Quadratic *self, Place place) {
     ModelFall fall = {0, 0};
     for (size_t i = 0; i < self->order; i++) {
         double move = place.move[i], start = self->start[i];
-        double l1 = i < self->features
-                        ? l1_weight(self->objective, self->first_weight + self->covered[i])
-                        : 0;
-        double growth = start * (start + move) > 0 ? (start > 0 ? move : -move)
+        double growth = start * (start + move) > 0 ? copysign(1, start) * move /* not rounded */
                                                    : fabs(start + move) - fabs(start);
-        fall.reached -=
-            move / self->scale[i] * (self->gradient[i] + place.change[i] / 2) + l1 * growth;
-        fall.left += pow((best_move(self, i, move, place.change[i]) - move) / self->scale[i], 2) *
-                     diagonal_of(self, i) / 2;
+        double step = (best_move(self, i, move, place.change[i]) - move) / self->scale[i];
+        fall.reached -= move / self->scale[i] * (self->gradient[i] + place.change[i] / 2) +
+                        self->l1[i] * growth;
+        fall.left += step * step * quadratic_entry(self, i, i) / 2;
     }
     return fall;
 }
 
-/* Turns `older` into the place beyond `newer`. */
-static void extrapolate(size_t count, double momentum, const double *newer, double *older) {
-    for (size_t i = 0; i < count; i++)
-        older[i] = newer[i] + momentum * (newer[i] - older[i]);
+/* Solves the face once the sweeps since the last time have cost about as much. */
+static bool solves_face(const Quadratic *self, size_t sweeps, Place place) {
+    if (sweeps < LEAST_SWEEPS)
+        return false;
+    size_t count = quadratic_find_face(self, place);
+    if (2 * sweeps * self->order < count * count)
+        return false;
+    quadratic_solve_face(self, count, place);
+    return true;
 }
 
-static ModelFall descend(const Sweeps *self, Place *best, Place other) {
+static ModelFall descend(const Quadratic *self, Place *best, Place other) {
     ModelFall fall = assess(self, *best);
     double enough = ACCURACY * fall.left, run = 0;
-    double sweeps = MOST_WORK / ((double)self->order * ((double)self->order + 500));
-    size_t done = 0;
-    for (; (double)done < 10 + sweeps && fall.left > enough; done++) {
-        extrapolate(self->order, run / (run + 3), best->move, other.move);
-        extrapolate(self->order, run / (run + 3), best->change, other.change);
-        sweep(self, other);
-        ModelFall reached = assess(self, other);
-        if (reached.reached > fall.reached) {
+    size_t most = LEAST_SWEEPS + (size_t)MOST_WORK / (self->order * (self->order + 500));
+    for (size_t done = 1, solved = 0; done <= most && fall.left > enough; done++) {
+        sweep(self, run / (run + 3), *best, other);
+        if (solves_face(self, done - solved, other))
+            solved = done;
+        ModelFall next = assess(self, other);
+        bool falls = next.reached > fall.reached;
+        if (falls) {
             Place spare = *best;
             *best = other;
             other = spare;
-            fall = reached;
-            run++;
-        } else if (run > 0) {
-            run = 0;
-        } else {
+            fall = next;
+        } else if (run == 0 && solved < done) {
             break;
         }
+        run = falls && solved < done ? run + 1 : 0;
     }
     return fall;
 }
 
-/* A move that was made to reach a bound lands on it exactly. */
-static double moved(const Objective *objective, size_t i, double value, double move) {
-    if (objective->lower && move == objective->lower[i] - value)
-        return objective->lower[i];
-    if (objective->lower && move == objective->upper[i] - value)
-        return objective->upper[i];
-    return bounds_clamp(objective, i, value + move);
+/* Lays out the scratch space, and leaves two places in it. */
+static Quadratic lay_out(const Estimate *estimate, size_t part, Place places[2]) {
+    size_t order = estimate->plan.order;
+    Quadratic self = {order,
+                      {order, order, estimate->plan.real, .x = estimate_matrix(estimate, part)},
+                      estimate->covered_scale + part * order,
+                      .factor = estimate->workers[0].panels,
+                      .face = estimate->face};
+    double **vectors[SWEEPING_VECTORS] = {&self.start,       &self.gradient,  &self.l1,
+                                          &self.low,         &self.high,      &self.slope,
+                                          &self.step,        &self.total,     &places[0].move,
+                                          &places[0].change, &places[1].move, &places[1].change};
+    vector_zero(SWEEPING_VECTORS * order, estimate->sweeping);
+    for (size_t i = 0; i < SWEEPING_VECTORS; i++)
+        *vectors[i] = estimate->sweeping + i * order;
+    return self;
 }
 
-static ModelFall minimise_output(const Estimate *self, size_t output, const double *gradient,
+static ModelFall minimise_output(const Estimate *estimate, size_t output, const double *gradient,
                                  double *x) {
-    const LinearModel *model = self->model;
-    size_t order = self->plan.order, features = estimate_features(self),
-           part = self->plan.parts > 1 ? output : 0;
-    const double *shift = self->covered_shift + part * order;
-    double *room = self->sweeping;
-    vector_zero(SWEEPING_VECTORS * order, room);
-    Sweeps sweeps = {&self->data->base,
-                     order,
-                     output * model->base.features,
-                     features,
-                     self->covered,
-                     self->covered_scale + part * order,
-                     {order, order, self->plan.real, .x = estimate_matrix(self, part)},
-                     room,
-                     room + order};
-    double bias_slope = model->bias ? gradient[model->weights + output] : 0;
-    for (size_t i = 0; i < features; i++) {
-        size_t parameter = sweeps.first_weight + self->covered[i];
-        sweeps.start[i] = x[parameter];
-        sweeps.gradient[i] = (gradient[parameter] - shift[i] * bias_slope) * sweeps.scale[i];
+    const Objective *objective = &estimate->data->base;
+    const LinearModel *model = estimate->model;
+    size_t features = estimate_features(estimate), part = estimate->plan.parts > 1 ? output : 0;
+    size_t first = output * model->base.features, bias = model->weights + output;
+    const double *shift = estimate->covered_shift + part * estimate->plan.order;
+    Place places[2];
+    Quadratic self = lay_out(estimate, part, places);
+    for (size_t i = 0; i < self.order; i++) {
+        size_t at = i < features ? first + estimate->covered[i] : bias;
+        double shared = model->bias && i < features ? shift[i] * gradient[bias] : 0;
+        self.start[i] = x[at];
+        self.gradient[i] = (gradient[at] - shared) * self.scale[i];
+        self.l1[i] = l1_weight(objective, at);
+        self.low[i] = bounds_clamp(objective, at, -INFINITY) - x[at];
+        self.high[i] = bounds_clamp(objective, at, INFINITY) - x[at];
+    }
+    ModelFall fall = descend(&self, &places[0], places[1]);
+    const double *move = places[0].move;
+    for (size_t i = 0; i < features; i++) { /* a move to a bound must land on it exactly */
+        size_t at = first + estimate->covered[i];
+        double value = move[i] == self.low[i]    ? -INFINITY
+                       : move[i] == self.high[i] ? INFINITY
+                                                 : x[at] + move[i];
+        x[at] = bounds_clamp(objective, at, value);
     }
     if (model->bias)
-        sweeps.gradient[features] = bias_slope * sweeps.scale[features];
-    Place best = {room + 2 * order, room + 3 * order};
-    ModelFall fall = descend(&sweeps, &best, (Place){room + 4 * order, room + 5 * order});
-    for (size_t i = 0; i < features; i++) {
-        size_t parameter = sweeps.first_weight + self->covered[i];
-        x[parameter] = moved(sweeps.objective, parameter, x[parameter], best.move[i]);
-    }
-    if (model->bias)
-        x[model->weights + output] += best.move[features] - vector_dot(features, shift, best.move);
+        x[bias] += move[features] - vector_dot(features, shift, move);
     return fall;
 }
 

@@ -13,7 +13,7 @@
 #include "model/linear.h"
 #include "objective/data_objective.h"
 
-enum { SWEEPING_VECTORS = 6 };
+enum { SWEEPING_VECTORS = 12 };
 
 typedef struct {
     size_t parts;       /* distinct blocks: 1, which all outputs share, or one for each */
@@ -57,6 +57,7 @@ typedef struct {
     void *vector;        /* scratch for one block */
     const double *zeros; /* a row of them */
     double *sweeping;    /* scratch for SWEEPING_VECTORS blocks */
+    size_t *face;        /* and for a list of entries */
     double *class_mean;  /* likewise */
     ObjectiveOps ops;
 } Estimate;

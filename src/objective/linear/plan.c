@@ -33,8 +33,8 @@ static double factor_cost(size_t order) {
 }
 
 static double plan_cost(const Estimate *self, const EstimatePlan *plan) {
-    return (double)plan->parts *
-           ((double)plan->rows * gram_cost(self, plan->order) + factor_cost(plan->order));
+    double factoring = plan->kind == ESTIMATE_SINGULAR ? 0 : factor_cost(plan->order);
+    return (double)plan->parts * ((double)plan->rows * gram_cost(self, plan->order) + factoring);
 }
 
 /* Takes matrices of this shape if the least sample for them is affordable. The first rows bring
@@ -72,15 +72,14 @@ static bool suits_sweeps(const Estimate *self) {
  * passes. But one of far more columns than rows is dearer to use than the rows themselves. */
 static bool try_all_rows(const Estimate *self, double passes, EstimatePlan *plan) {
     size_t total = self->data->dataset->total, parts = plan->parts, order = plan->order;
-    bool singular = total < LEAST_ROWS_PER_ORDER * order;
-    double cost = (double)parts *
-                  ((double)total * gram_cost(self, order) + (singular ? 0 : factor_cost(order)));
+    EstimatePlan exact = {parts, .order = order, .rows = total,
+                          .kind = total < LEAST_ROWS_PER_ORDER * order ? ESTIMATE_SINGULAR
+                                                                       : ESTIMATE_EXACT};
     if (total >= FEW_ROWS_PER_ORDER * order || order > 3 * total + 400 ||
         parts * order * order > self->most_numbers || !suits_sweeps(self) ||
-        cost > (2 * passes + 16) * (double)total * row_cost(self) + NEGLIGIBLE)
+        plan_cost(self, &exact) > (2 * passes + 16) * (double)total * row_cost(self) + NEGLIGIBLE)
         return false;
-    plan->rows = total;
-    plan->kind = singular ? ESTIMATE_SINGULAR : ESTIMATE_EXACT;
+    *plan = exact;
     return true;
 }
 

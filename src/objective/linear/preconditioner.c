@@ -235,6 +235,7 @@ static void allocate(Estimate *self, Pool *pool) {
     self->vector = POOL_NEW(pool, double, self->width);
     self->zeros = POOL_NEW(pool, double, self->width);
     self->sweeping = POOL_NEW(pool, double, SWEEPING_VECTORS * self->width);
+    self->face = POOL_NEW(pool, size_t, self->width);
     self->class_mean = POOL_NEW(pool, double, self->width);
     self->workers = POOL_NEW(pool, EstimateWorker, threads);
     for (size_t thread = 0; self->workers && thread < threads; thread++)

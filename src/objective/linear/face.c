@@ -1,0 +1,95 @@
+/* Sweeps crawl where columns are nearly collinear, and a factor of the face's matrix does not. */
+#include "kernel/cholesky.h"
+#include "objective/linear/quadratic.h"
+#include "optim/vector.h"
+
+#include <math.h>
+
+size_t quadratic_find_face(const Quadratic *self, Place place) {
+    size_t count = 0;
+    for (size_t i = 0; i < self->order; i++) {
+        double move = place.move[i];
+        if ((self->l1[i] == 0 || move != -self->start[i]) && move > self->low[i] &&
+            move < self->high[i])
+            self->face[count++] = i;
+    }
+    return count;
+}
+
+/* The move at which coordinate i leaves the face, if it goes this way. */
+static double edge_of(const Quadratic *self, Place place, size_t i, double way) {
+    double zero = -self->start[i], bound = way > 0 ? self->high[i] : self->low[i];
+    if (self->l1[i] == 0 || (zero - place.move[i]) * way < 0)
+        return bound;
+    return way > 0 ? fmin(zero, bound) : fmax(zero, bound);
+}
+
+/* Goes along the step as far as the face allows. Gives which of its entries stopped it, if any. */
+static size_t advance(const Quadratic *self, size_t count, Place place) {
+    size_t blocked = count;
+    double length = 1, landing = 0;
+    for (size_t k = 0; k < count; k++) {
+        size_t i = self->face[k];
+        double way = self->step[k] * self->scale[i], edge = edge_of(self, place, i, way);
+        if (way != 0 && (edge - place.move[i]) / way < length) {
+            length = fmax((edge - place.move[i]) / way, 0);
+            blocked = k;
+            landing = edge;
+        }
+    }
+    for (size_t k = 0; k < count; k++) {
+        size_t i = self->face[k];
+        place.move[i] =
+            k == blocked ? landing : place.move[i] + length * self->step[k] * self->scale[i];
+        self->total[i] += length * self->step[k];
+        self->slope[k] *= 1 - length;
+    }
+    return blocked;
+}
+
+/* Takes entry `gone` out of the face, its slope and its factor. The rows below make up for the
+ * lost one by plane rotations (Gill, Golub, Murray and Saunders, 1974). */
+static void drop(const Quadratic *self, size_t count, size_t gone) {
+    double *factor = self->factor, *lost = self->step;
+    vector_copy(count, factor + gone * count, lost);
+    for (size_t i = gone + 1; i < count; i++) {
+        double *row = factor + i * count, size = hypot(row[i], lost[i]);
+        double cosine = row[i] / size, sine = lost[i] / size;
+        for (size_t j = i; j < count; j++) {
+            double entry = row[j];
+            row[j] = cosine * entry + sine * lost[j];
+            lost[j] = cosine * lost[j] - sine * entry;
+        }
+        self->face[i - 1] = self->face[i];
+        self->slope[i - 1] = self->slope[i];
+    }
+    for (size_t i = 0; i + 1 < count; i++) {
+        const double *row = factor + (i + (i >= gone)) * count;
+        vector_copy(gone, row, factor + i * (count - 1));
+        vector_copy(count - 1 - gone, row + gone + 1, factor + i * (count - 1) + gone);
+    }
+}
+
+void quadratic_solve_face(const Quadratic *self, size_t count, Place place) {
+    for (size_t k = 0; k < count; k++) {
+        size_t i = self->face[k];
+        double pull = copysign(self->l1[i] * self->scale[i], self->start[i] + place.move[i]);
+        self->slope[k] = self->gradient[i] + place.change[i] + pull;
+        for (size_t l = k; l < count; l++)
+            self->factor[k * count + l] = quadratic_entry(self, i, self->face[l]);
+    }
+    if (cholesky_factor(ELEMENT_F64, count, self->factor) == 0)
+        return;
+    vector_zero(self->order, self->total);
+    for (; count > 0; count--) {
+        vector_scale(count, -1, self->slope, self->step);
+        cholesky_solve(ELEMENT_F64, count, self->factor, self->step);
+        size_t blocked = advance(self, count, place);
+        if (blocked == count)
+            break;
+        drop(self, count, blocked);
+    }
+    for (size_t i = 0; i < self->order; i++)
+        if (self->total[i] != 0)
+            quadratic_add_rows(self, i, 1, self->total + i, place);
+}
