@@ -128,7 +128,7 @@ class Damage(DataCase):
             for after in 4, limit or 2**64 - 1:  # in x the width follows the rows, and in y their limit
                 whole = whole.replace(struct.pack("<QQ", 300, after), struct.pack("<QQ", 2**31, after), 1)
             Path("spoilt.h5").write_bytes(whole)
-            self.assert_refused("spoilt.h5: /x: .*(damaged|cannot be opened)", "spoilt.h5")
+            self.assert_refused("spoilt.h5: /[xy]: .*(damaged|cannot be opened)", "spoilt.h5")
         with h5py.File("large.h5", "w") as file:
             file.create_dataset("x", (2**31, 4), "f8", chunks=(64, 4), maxshape=(None, 4))[-1] = 1
         self.assertIn("2147483648 rows by 4", self.scree("info", "large.h5").stdout)

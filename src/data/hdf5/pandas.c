@@ -25,7 +25,8 @@ static void add_block(Catalog *catalog, Column frame, Column block, TextList nam
     if (!names.count || names.items[0] == pickled_object ||
         (!block.problem && names.count != block.width)) {
         add_problem(catalog, column_in(catalog->pool, frame.path, block.name), STORED_BROKEN,
-                    "its column names cannot be read; save the frame with one level of names");
+                    "is damaged, or has names that cannot be read; save the frame again, with one "
+                    "level of names");
         return;
     }
     for (size_t i = 0; i < names.count; i++) {
