@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { TIME_PER_COPY_TIME = 300 };
+static const double fresh_bytes_per_second = 2e9;
 
 static size_t array_bytes(const StateArray *array) {
     return array->count * element_size(array->type);
@@ -24,14 +25,20 @@ void snapshot_init(Snapshot *snapshot, const State *state, const Trace *trace, c
 }
 
 void snapshot_take(Snapshot *snapshot) {
-    double began = clock_now();
+    double began = clock_now(), put_off = 0;
     char *place = snapshot->copy;
     if (!place)
         return;
-    for (const StateArray *array = snapshot->state->arrays; array; array = array->next)
-        place = mempcpy(place, array->data, array_bytes(array));
+    for (const StateArray *array = snapshot->state->arrays; array; array = array->next) {
+        /* At the start most arrays are zeros, and comparing those takes no fresh pages. */
+        if (memcmp(place, array->data, array_bytes(array)) != 0)
+            memcpy(place, array->data, array_bytes(array));
+        else
+            put_off += (double)array_bytes(array) / fresh_bytes_per_second;
+        place += array_bytes(array);
+    }
     memcpy(place, snapshot->trace->rows, trace_bytes(snapshot->trace));
-    snapshot->due = began + TIME_PER_COPY_TIME * (clock_now() - began);
+    snapshot->due = began + TIME_PER_COPY_TIME * (clock_now() - began + put_off);
 }
 
 /* Gives the place after these bytes. */

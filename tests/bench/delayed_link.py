@@ -17,13 +17,15 @@ import numpy as np
 
 from workloads import WORKLOADS, save
 
-SCALES = {"mlp-surrogate": 0.05, "mlp-images": 0.1}  # the link is slow, so a part of the rows
+SCALES = {"mlp-surrogate": 0.05, "mlp-images": 0.1, "mlp-wide": 0.1}  # the link is slow, so a part of the rows
 
 
-def scree_seconds(scree: Path, name: str, data: Path) -> float:
+def scree_seconds(scree: Path, name: str, data: Path) -> tuple[float, float]:
+    """Of the fit, and of its compute, which bounds what overlap with the messages could save."""
     command = ["mpirun", "-H", "n1,n2", scree, "train", data, *WORKLOADS[name].flags(), "--threads", "1"]
     output = subprocess.check_output([*command, "--json", "--quiet", "-o", data.with_suffix(".run.h5")])
-    return json.loads(output)["seconds"]["train"]
+    summary = json.loads(output)
+    return summary["seconds"]["train"], summary["usage"]["compute"]["mean"]
 
 
 def ddp_seconds(name: str, data: Path) -> float:
@@ -46,8 +48,9 @@ def main() -> None:
         for name, scale in SCALES.items():
             data = Path(folder) / f"{name}.h5"
             save(data, WORKLOADS[name].make(np.random.default_rng(0), scale))
-            ours, theirs = scree_seconds(scree, name, data), ddp_seconds(name, data)
-            print(f"{name:16}scree {ours:7.3f} s  DDP {theirs:7.3f} s  lead {theirs / ours:.2f}x", flush=True)
+            (ours, compute), theirs = scree_seconds(scree, name, data), ddp_seconds(name, data)
+            times = f"scree {ours:7.3f} s ({compute / ours:.0%} compute)  DDP {theirs:7.3f} s"
+            print(f"{name:16}{times}  lead {theirs / ours:.2f}x", flush=True)
 
 
 if __name__ == "__main__":
