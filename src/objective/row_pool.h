@@ -9,6 +9,6 @@
 bool data_objective_pool_rows(DataObjective *self, size_t batch);
 
 /* Collective. Like row_sum over the current batch, for the summand of the loss. */
-void *row_pool_sum(DataObjective *self, const Summand *summand, Error *error);
+void *row_pool_sum(DataObjective *objective, const Summand *summand, Error *error);
 
 #endif

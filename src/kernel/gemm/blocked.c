@@ -1,65 +1,28 @@
 /* Cuts a product into slabs whose part of B stays in the second cache, copied into panels where
- * that pays. A is read where it lies, unless it must be rounded. The cuts depend on the sizes
- * alone, so the same operands always give the same bits. */
+ * that pays. A is read where it lies, unless it must be rounded. The cuts depend on the
+ * product alone, so the same operands always give the same bits. */
 #include "kernel/gemm/blocked.h"
 
 #include "core/sizes.h"
+#include "kernel/gemm/hints.h"
+#include "kernel/gemm/rounded.h"
 #include "kernel/gemm/thin.h"
-#include "kernel/gemm/window.h"
 #include "kernel/gemm/xsmm.h"
-
-#include <string.h>
 
 enum {
     PANELS_BYTES = 512 << 10, /* half of that with AVX2, whose processors have less cache */
     DEEP_BYTES = 4096,        /* along k: the fewer slabs, the fewer trips over C */
-    SHALLOW_BYTES = 1024,     /* where each trip over A is costly: it is transposed or rounded */
+    SHALLOW_BYTES = 1024,     /* where each trip over A is costly: it is transposed */
     NEAR_BYTES = 64 << 10,    /* a B within this span is read in place */
-    FEW_ROWS = 12,            /* and so is a B that only this many rows of A will meet */
-    ROUNDED_ROWS = 48         /* of A at a time, in bfloat16 */
+    FEW_ROWS = 12             /* and so is a B that only this many rows of A will meet */
 };
 
-static void pack_panel(const Product *product, const Tiles *tiles, Window window, void *panel,
-                       void *scratch) {
+static void pack_panel(const Product *product, const Tiles *tiles, Window window, void *panel) {
     Move move = move_to(move_from_b(product, window), panel, tiles->panel);
-    if (!product->bf16) {
+    if (product->bf16)
+        rounded_pack(&move, product->b.transposed);
+    else
         (product->b.transposed ? tiles->transpose : tiles->copy)(&move);
-    } else if (!product->b.transposed) {
-        tiles_bf16()->pair_rows(&move);
-    } else {
-        size_t pairs = divide_up(window.rows, 2), stride = round_up(pairs, tiles->lanes);
-        move = move_to(move, scratch, stride);
-        tiles_bf16()->pair_columns(&move);
-        tiles->transpose(
-            &(Move){window.columns, pairs, scratch, stride, panel, tiles->panel, NULL});
-    }
-}
-
-/* What a window of B meets in the band of A that starts at `row`. */
-static Move band_of_a(const Product *product, Window of_b, size_t row) {
-    Window band = {row, size_min(ROUNDED_ROWS, product->m - row), of_b.first_row, of_b.rows};
-    RowList live = product->a.transposed ? product->live_b : product->live_c;
-    return move_from(ELEMENT_F32, product->a, live, band);
-}
-
-static void multiply_rounded(const Product *product, Window window, Slab slab, void *rounded) {
-    const Bf16Tiles *tiles = tiles_bf16();
-    bool transposed = product->a.transposed;
-    size_t stride = transposed ? ROUNDED_ROWS : round_up(slab.k, tiles_f32()->lanes);
-    for (size_t row = 0; row < product->m; row += ROUNDED_ROWS) {
-        Move band = move_to(band_of_a(product, window, row), rounded, stride);
-        (transposed ? tiles->pair_rows : tiles->pair_columns)(&band);
-        Slab part = slab_rows(ELEMENT_F32, slab, row, size_min(ROUNDED_ROWS, product->m - row));
-        part.a = rounded;
-        part.a_row_step = transposed ? 1 : stride;
-        part.a_step = transposed ? stride : 1;
-        part.a_rows = part.a_words = NULL;
-        if (row + part.m < product->m) {
-            band = band_of_a(product, window, row + part.m);
-            part.next = &band;
-        }
-        tiles->multiply(&part);
-    }
 }
 
 static void multiply_slab(const Product *product, const Tiles *tiles, const Slab *slab) {
@@ -78,22 +41,21 @@ static void multiply_in_place(const Product *product, const Tiles *tiles, Window
 /* The panels take at most PANELS_BYTES of stack. */
 static void multiply_packed(const Product *product, const Tiles *tiles, Window window, Slab *slab) {
     slab->k = product->bf16 ? divide_up(window.rows, 2) : window.rows;
-    _Alignas(
-        64) char panels[slab->k * round_up(slab->n, tiles->panel) * element_size(product->real)];
-    _Alignas(64) char scratch[product->bf16 ? tiles->panel * SHALLOW_BYTES : 1];
+    size_t bytes = slab->k * round_up(slab->n, tiles->panel) * element_size(product->real);
+    _Alignas(64) char panels[bytes];
     slab->b = panels;
     slab->b_step = tiles->panel;
     slab->b_panel_step = slab->k * tiles->panel;
     for (size_t done = 0; done < window.columns; done += tiles->panel) {
         Window part = {window.first_row, window.rows, window.first_column + done,
                        size_min(tiles->panel, window.columns - done)};
-        pack_panel(product, tiles, part, element_at(panels, product->real, done * slab->k),
-                   scratch);
+        pack_panel(product, tiles, part, element_at(panels, product->real, done * slab->k));
     }
     if (product->bf16)
-        multiply_rounded(product, window, *slab, scratch);
+        rounded_multiply(product, window, *slab);
     else
         multiply_slab(product, tiles, slab);
+    slab->b = NULL;
 }
 
 /* The size of the fewest even pieces of `total`, in whole units, that are at most `most`. */
@@ -107,10 +69,10 @@ static size_t even_piece(size_t total, size_t most, size_t unit) {
 /* The largest window of B. */
 static Window slab_size(const Product *product, const Tiles *tiles) {
     size_t per_word = product->bf16 ? 2 : 1, room = PANELS_BYTES / 64 * tiles->lanes;
-    bool shallow = product->bf16 || product->a.transposed;
     if (product->a.transposed && !product->bf16) /* its scattered lines crowd the cache */
         room /= 2;
-    size_t words = (shallow ? SHALLOW_BYTES : DEEP_BYTES) / element_size(product->real);
+    size_t bytes = product->a.transposed ? SHALLOW_BYTES : DEEP_BYTES;
+    size_t words = product->bf16 ? ROUNDED_DEPTH : bytes / element_size(product->real);
     size_t depth = even_piece(product->k, words * per_word, tiles->lanes * per_word);
     size_t width = even_piece(product->n, room / divide_up(depth, per_word), tiles->panel);
     return (Window){.rows = depth, .columns = width};
@@ -140,29 +102,6 @@ static void multiply_broad(const Product *product, const Tiles *tiles, bool uppe
     }
 }
 
-static void clear_idle_rows(const Product *product) {
-    for (size_t row = 0, next = 0; row < product->m; row++)
-        if (next < product->live_c.count && product->live_c.index[next] == row)
-            next++;
-        else
-            memset(element_at(product->c, product->real, row * product->c_stride), 0,
-                   product->n * element_size(product->real));
-}
-
-/* Drops the hints that cannot be taken, and makes m and k count only what is live. A copy can skip
- * stored rows but not columns, and A is copied only to be rounded. */
-static void take_hints(Product *product) {
-    bool a_by_k = product->a.transposed;
-    if (!product->live_c.count || product->row_bias || (product->bf16 && a_by_k))
-        product->live_c.index = NULL;
-    if (!product->live_b.count || product->b.transposed || (product->bf16 && !a_by_k))
-        product->live_b.index = NULL;
-    if (product->live_c.index && !product->accumulate)
-        clear_idle_rows(product);
-    product->m = product->live_c.index ? product->live_c.count : product->m;
-    product->k = product->live_b.index ? product->live_b.count : product->k;
-}
-
 /* One row or column with no gaps can be read either way, so take the way that fills vectors. */
 static void orient_vectors(Product *product) {
     Operand *a = &product->a, *b = &product->b;
@@ -186,6 +125,6 @@ void blocked_product(Product *product, bool upper) {
         if (thin_product(product, tiles))
             return;
     }
-    take_hints(product);
+    hints_take(product);
     multiply_broad(product, tiles, upper);
 }

@@ -75,7 +75,7 @@ INLINE void store_tile(const Slab *slab, size_t rows, size_t vectors, size_t row
         EACH_VECTOR_OF_THE_TILE {
             sums[i][v] += load_first(c + starts[i] + v * LANES, counts[v]);
         }
-    if (gate == c)
+    if (gate && gate == c)
         EACH_VECTOR_OF_THE_TILE {
             sums[i][v] = gated(sums[i][v], sums[i][v]);
         }
