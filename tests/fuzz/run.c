@@ -86,8 +86,10 @@ static void save_edited(const Record *original, TextList lines) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    /* Scree takes no program from a file, but a fuzzer must not be the one to find otherwise. */
-    if (size < 2 || memmem(data, size, "command", 7) || memmem(data, size, "plugin", 6))
+    /* Scree takes no program from a file, but a fuzzer must not be the one to find otherwise.
+     * A tiny --memory only costs time. */
+    if (size < 2 || memmem(data, size, "command", 7) || memmem(data, size, "plugin", 6) ||
+        memmem(data, size, "j memory", 8))
         return 0;
     Pool pool = {0};
     size_t run = (data[0] ^ '0') % RUNS, chosen = data[1] ^ '0';

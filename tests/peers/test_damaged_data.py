@@ -64,6 +64,8 @@ class Damage(DataCase):
         formula = ["--formula", "y = a * t + b", "--init", "b=1"]
         path = write("scalar.h5", t=X[:, 0], y=Y, a=2.0)
         self.assert_refused("/a: is a single value.*the parameters in --init are b", path, *formula)
+        self.train(path, "--formula", "y = b", "--init", "b=1")
+        self.assert_refused("scalar.h5: the model uses none of its columns", "run.h5", path, command=["predict"])
         self.train(write("good.h5", x=X, y=Y))
         self.assert_refused("run.h5: .*holds a saved run, not data", "run.h5")
 
@@ -171,6 +173,9 @@ class Damage(DataCase):
             self.assert_refused(r"index.h5: /x, row 11 .*out of range for 4 columns", path)
         path = write_sparse("starts.h5", matrix, Y, indptr=changed(matrix.indptr, 200, 5000))
         self.assert_refused(r"starts.h5: /x/indptr\[200\] is 5000", path, ranks=2)
+        with h5py.File(write_sparse("wide.h5", matrix, Y), "a") as file:
+            file["x"].attrs["shape"] = len(Y), 10**7
+        self.assert_refused("wide.h5: .*10000000 features needs", "wide.h5", env={"SLURM_MEM_PER_NODE": "500"})
         self.assert_refused("CSC.*tocsr", write_sparse("columns.h5", matrix.tocsc(), Y))
 
 

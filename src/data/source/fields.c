@@ -1,6 +1,7 @@
 /* What the chosen fields must satisfy, and their places in memory. */
 #include "data/source/selection.h"
 
+#include "core/memory.h"
 #include "data/encoding.h"
 
 void selection_leave_out(Selection *selection, Field *field, const char *reason, Pool *pool) {
@@ -131,6 +132,19 @@ static bool match_targets(Selection *selection, const Schema *schema, const char
     return true;
 }
 
+/* A sparse matrix may claim any width, and the system would promise the memory and then kill us. */
+static bool check_width(size_t features, bool fitting, const char *file_name, Error *error) {
+    enum { FEW_FEATURES = 1 << 20, LEAST_BYTES_EACH = 8 * sizeof(double) };
+    if (features > INT32_MAX)
+        return fail(error, "%s: has 2^31 features or more; use fewer", file_name);
+    double bytes = (double)features * LEAST_BYTES_EACH;
+    return !fitting || features < FEW_FEATURES || bytes <= memory_of_node() ||
+           fail(error,
+                "%s: a fit of its %zu features needs over %.3g GB, which this node lacks; check "
+                "the file's shape, or use fewer",
+                file_name, features, bytes / 1e9);
+}
+
 bool selection_settle(Selection *selection, const char *file_name, const DataRequest *request,
                       Pool *pool, Error *error) {
     FOR_EACH_FIELD(field, selection) {
@@ -144,9 +158,8 @@ bool selection_settle(Selection *selection, const char *file_name, const DataReq
     if (request->schema && !(match_features(selection, request->schema, file_name, pool, error) &&
                              match_targets(selection, request->schema, file_name, pool, error)))
         return false;
-    if (selection_span(selection, ROLE_X) > INT32_MAX)
-        return fail(error, "%s: has 2^31 features or more; use fewer", file_name);
-    return pool_ok(pool, error);
+    return check_width(selection_span(selection, ROLE_X), !request->schema, file_name, error) &&
+           pool_ok(pool, error);
 }
 
 static bool can_share_plane(const Field *left, const Field *right) {

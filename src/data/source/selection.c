@@ -233,6 +233,13 @@ Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *po
         ask_for(&self, ROLE_X);
         return NULL;
     }
+    if (!selection->count) {
+        error_set(error, SCREE_FAILED,
+                  "%s: the model uses none of its columns, so all rows have one prediction; see "
+                  "scree info",
+                  catalog->file_name);
+        return NULL;
+    }
     put_features_first(selection, others, pool);
     bool whole = pool_ok(pool, error) && pool_ok(catalog->pool, error);
     return whole && selection_settle(selection, catalog->file_name, request, pool, error)
