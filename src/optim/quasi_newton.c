@@ -25,6 +25,12 @@ bool quasi_newton_is_stale(QuasiNewton *self) {
     return preconditioner_is_stale(&self->preconditioner);
 }
 
+bool quasi_newton_refresh(QuasiNewton *self, bool *renewed, Error *error) {
+    *renewed = quasi_newton_is_stale(self);
+    self->aimed &= !*renewed;
+    return preconditioner_refresh(&self->preconditioner, &self->point, error);
+}
+
 bool quasi_newton_retries(QuasiNewton *self, Step *step) {
     if (!step->unmoved || step->verdict != VERDICT_STALLED || !self->secants.count)
         return false;

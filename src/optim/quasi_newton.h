@@ -22,6 +22,8 @@ bool quasi_newton_start(QuasiNewton *self, Error *error);
 /* Local. Whether the next refresh will change the estimate, which it does less readily near the
  * end. */
 bool quasi_newton_is_stale(QuasiNewton *self);
+/* Collective. Makes the estimate ready at the point, and tells whether it is a new one. */
+bool quasi_newton_refresh(QuasiNewton *self, bool *renewed, Error *error);
 /* Local. Where a step has stalled without moving, the secants may be to blame: drops them, takes
  * the verdict back, and tells the method to try again. */
 bool quasi_newton_retries(QuasiNewton *self, Step *step);

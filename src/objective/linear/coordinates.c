@@ -81,7 +81,7 @@ static bool solves_face(const Quadratic *self, size_t sweeps, Place place) {
 static ModelFall descend(const Quadratic *self, Place *best, Place other) {
     ModelFall fall = assess(self, *best);
     double enough = ACCURACY * fall.left, run = 0;
-    size_t most = LEAST_SWEEPS + (size_t)MOST_WORK / (self->order * (self->order + 500));
+    size_t most = LEAST_SWEEPS + (size_t)(MOST_WORK / (double)(self->order * (self->order + 500)));
     for (size_t done = 1, solved = 0; done <= most && fall.left > enough; done++) {
         sweep(self, run / (run + 3), *best, other);
         if (solves_face(self, done - solved, other))

@@ -6,7 +6,8 @@
  * where T turns weights on x into weights on s. The shift and scale come from moments that are
  * weighted by c, so that C is near the identity. The cheapest estimate takes it to be just that;
  * a better one sums C over rows that are drawn in proportion to c, and factors it. Where most
- * weights rest at 0 or a bound, M covers only a working set of the features. */
+ * weights rest at 0 or a bound, M covers only a working set of the features. For fewer rows
+ * than features, see wide.c. */
 #ifndef SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
 #define SCREE_OBJECTIVE_LINEAR_ESTIMATE_H
 
@@ -55,10 +56,10 @@ typedef struct {
     size_t first_part, own_parts;
     EstimateWorker *workers;
     void *vector;        /* scratch for one block */
+    double *class_mean;  /* likewise */
     const double *zeros; /* a row of them */
     double *sweeping;    /* scratch for SWEEPING_VECTORS blocks */
     size_t *face;        /* and for a list of entries */
-    double *class_mean;  /* likewise */
     ObjectiveOps ops;
 } Estimate;
 

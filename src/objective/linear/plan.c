@@ -9,7 +9,7 @@
 enum {
     MOMENT_ROWS = 2048,
     LEAST_ROWS_PER_ORDER = 2, /* fewer give a poorer estimate than the identity */
-    FEW_ROWS_PER_ORDER = 8,
+    FEW_ROWS_PER_ORDER = 8,   /* below this, all rows cost little more than a sample */
     AMPLE_ROWS_PER_ORDER = 256
 };
 static const double NEGLIGIBLE = 2e7; /* a fraction of a millisecond */
@@ -45,8 +45,8 @@ static bool try_matrices(const Estimate *self, size_t parts, size_t order, doubl
     double row = (double)parts * gram_cost(self, order);
     double least = fmin(LEAST_ROWS_PER_ORDER * (double)order, total);
     /* The factor of far too few rows sends the search for zeros astray. */
-    bool singular = self->data->base.l1 && (double)order > fmax(1.1 * total, 400);
-    if (order == 0 || singular || parts * order * order > self->most_numbers ||
+    bool too_few = self->data->base.l1 && (double)order > fmax(1.1 * total, 400);
+    if (order == 0 || too_few || parts * order * order > self->most_numbers ||
         least * row + (double)parts * factor_cost(order) > 2 * spent + NEGLIGIBLE)
         return false;
     double ample = fmax(passes, 1) * fmax(AMPLE_ROWS_PER_ORDER * (double)order, 4 * MOMENT_ROWS);
@@ -119,12 +119,10 @@ static double lasts_until(const Estimate *self, const EstimatePlan *plan, double
         return 4 * passes + 4;
     if (plan->rows == 0)
         return (objective->l1 ? 1.25 : 2) * passes + 2;
-    if (plan->rows == total && objective->quadratic &&
-        (plan->real == ELEMENT_F64 || plan->kind >= ESTIMATE_EXACT))
+    bool exact = plan->kind >= ESTIMATE_EXACT, whole = plan->rows == total;
+    if (objective->quadratic && (exact || (whole && plan->real == ELEMENT_F64)))
         return INFINITY;
-    return plan->kind >= ESTIMATE_EXACT || (plan->rows == total && cost <= NEGLIGIBLE)
-               ? passes + 1
-               : 2 * passes + 2;
+    return exact || (whole && cost <= NEGLIGIBLE) ? passes + 1 : 2 * passes + 2;
 }
 
 /* A singular C must only stay clear of its rounding, but a factor must be fit to invert. */
@@ -140,10 +138,10 @@ EstimatePlan estimate_plan(const Estimate *self, const Estimation *request) {
     size_t distinct = objective->quadratic ? 1 : self->model->base.loss.outputs;
     size_t order = estimate_wanted_features(self, request) + self->model->bias;
     EstimatePlan plan = {.parts = distinct, .order = order};
-    if (!(request->gradient ? try_all_rows(self, passes, &plan)
-                            : try_by_rows(self, distinct, passes, &plan)) &&
-        /* Whole matrices that cost as little as a pass save choosing again and again. */
-        !try_matrices(self, distinct, self->width, fmin(passes, 1), &plan) &&
+    bool exact = request->gradient ? try_all_rows(self, passes, &plan)
+                                   : try_by_rows(self, distinct, passes, &plan);
+    /* Whole matrices that cost as little as a pass save choosing a working set again and again. */
+    if (!exact && !try_matrices(self, distinct, self->width, fmin(passes, 1), &plan) &&
         !try_matrices(self, distinct, order, passes, &plan))
         try_matrices(self, 1, order, passes, &plan);
     plan.candidates = candidates_for(self, &plan);

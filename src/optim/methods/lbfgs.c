@@ -83,17 +83,16 @@ static bool advance(Lbfgs *self, Step *step, Error *error) {
 
 static bool refresh(Lbfgs *self, Error *error) {
     QuasiNewton *base = &self->base;
-    bool renews = quasi_newton_is_stale(base);
-    if (!preconditioner_refresh(&base->preconditioner, &base->point, error))
+    bool renewed;
+    if (!quasi_newton_refresh(base, &renewed, error))
         return false;
-    if (!renews)
+    if (!renewed)
         return true;
     /* Pairs from far away would spoil new matrices, but know more than mere scales. */
     if (base->preconditioner.estimation.kind != ESTIMATE_SCALES &&
         self->estimated_value - base->point.value > FAR * fabs(base->point.value))
         secants_clear(&base->secants);
     self->estimated_value = base->point.value;
-    base->aimed = false;
     return true;
 }
 

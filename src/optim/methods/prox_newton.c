@@ -64,12 +64,12 @@ static ModelFall minimise_model(ProxNewton *self) {
 
 static bool aim(ProxNewton *self, Error *error) {
     QuasiNewton *base = &self->base;
-    bool renews = quasi_newton_is_stale(base);
-    if (!preconditioner_refresh(&base->preconditioner, &base->point, error))
+    bool renewed;
+    if (!quasi_newton_refresh(base, &renewed, error))
         return false;
-    if (renews && base->preconditioner.estimation.kind >= ESTIMATE_EXACT)
+    if (renewed && base->preconditioner.estimation.kind >= ESTIMATE_EXACT)
         secants_clear(&base->secants); /* they could only spoil it */
-    if (renews || !base->aimed)
+    if (!base->aimed)
         working_set_update(&self->set);
     self->fall = minimise_model(self);
     vector_add(base->objective->size, self->target, -1, base->point.x, self->move);
