@@ -237,6 +237,15 @@ class MoreColumnsThanRows(unittest.TestCase):
             params, _ = fit(f"--model {model} --l2 0.01 --weights w", ranks=2)
             assert_minimum(model, x.repeat(times, 0), y.repeat(times), params, 0.01)
 
+    def test_a_penalty_that_rounding_hides_beside_the_rows(self):
+        x, y = make("linear", rows=30, features=2500)
+        save(x := x.cumsum(1), y)
+        left, values, _ = np.linalg.svd(x - x.mean(0), full_matrices=False)
+        least = 5e-7 * np.sum((left.T @ (y - y.mean())) ** 2 / (values**2 + 15e-6))
+        _, summary = fit("--l2 1e-6 --tol 1e-6")
+        np.testing.assert_allclose(summary["objective"], least, rtol=2e-6)
+        self.assertLess(summary["passes"], 100)
+
     def test_lasso_and_elastic_net(self):
         for model in MODELS:
             x, y = make(model, rows=150, features=1500)

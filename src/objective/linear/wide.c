@@ -12,7 +12,7 @@
 #include <math.h>
 
 enum { BAND = 64 };
-static const double MOST_CONDITION = 1e13; /* beyond which that difference is all rounding */
+static const double MOST_CONDITION = 1e13; /* of C, beyond which that difference is all rounding */
 
 bool estimate_is_wide(const Estimate *self) {
     return self->data->underdetermined && estimate_penalty(self, 0, 0) > 0;
@@ -46,6 +46,18 @@ void estimate_level_scales(Estimate *self) {
         if (passing > (double)self->data->dataset->total)
             scale_as_penalty(self, part, 1 + sum / (double)features);
     }
+}
+
+/* A penalty too slight to show beside the rows is taken as larger: alike for all columns, so that
+ * steps keep to the span, but for those that are far stiffer than the usual one. */
+static void scale_for_rows(Estimate *self, size_t part) {
+    size_t features = self->model->base.features;
+    double most = MOST_CONDITION / (double)features, logs = 0;
+    for (size_t j = 0; j < features; j++)
+        logs += log1p(stiffness(self, part, j));
+    scale_as_penalty(self, part, fmax(1, 10 * exp(logs / (double)features) / most));
+    for (size_t at = part * self->width; at < part * self->width + features; at++)
+        self->covered_scale[at] = fmin(self->covered_scale[at], sqrt(most) * self->scale[at]);
 }
 
 /* All parts' S come first in the room for matrices, and then their factors of I + S S^T. */
@@ -98,19 +110,19 @@ static void pair_rows(void *context, size_t task) {
 
 static bool factor_part(const Estimate *self, size_t part) {
     RowMatrix rows = rows_of(self, part);
-    double *factor = factor_of(self, part), trace = 0;
+    double *factor = factor_of(self, part);
     double flops = (double)(rows.count * rows.count * rows.features);
     Pairing job = {rows, factor, parallel_tasks(self->data->context->threads, flops)};
     parallel_run(job.tasks, pair_rows, &job);
     for (size_t i = 0; i < rows.count; i++)
-        trace += ++factor[i * rows.count + i];
-    return trace < MOST_CONDITION && cholesky_factor(ELEMENT_F64, rows.count, factor) > 0;
+        factor[i * rows.count + i]++;
+    return cholesky_factor(ELEMENT_F64, rows.count, factor) > 0;
 }
 
 bool estimate_by_rows(Estimate *self, Error *error) {
     EstimatePlan *plan = &self->plan;
     for (size_t part = 0; part < plan->parts; part++)
-        scale_as_penalty(self, part, 1);
+        scale_for_rows(self, part);
     Summand summand = {.count = plan->parts * plan->rows * self->model->base.features,
                        .add = place_rows,
                        .flops_per_row = 1};
