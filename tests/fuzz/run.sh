@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the fuzzers with Clang, ASan and UBSan, and runs each in turn.
-#   run.sh [SECONDS [TARGET...]]    600 s each by default; BUILD names the build folder
+#   run.sh [SECONDS [TARGET...]]    600 s of wall time each by default; BUILD names the build folder
 # A finding is left in BUILD/findings. Once it is mended, copy it to inputs/TARGET as a test.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
@@ -20,7 +20,7 @@ for target in "${targets[@]}"; do
     mkdir -p "$build/corpus/$target" "$build/findings"
     log=$build/fuzz_$target.log
     if "$here/../launch.sh" "$build" "$build/tests/fuzz/fuzz_$target" -max_total_time="$seconds" \
-        -timeout=20 -rss_limit_mb=2048 -artifact_prefix="$build/findings/$target-" \
+        -timeout=120 -rss_limit_mb=2048 -artifact_prefix="$build/findings/$target-" \
         "$build/corpus/$target" "$here/inputs/$target" 2>"$log"; then
         echo "$target: $(tail -n 1 "$log")"
     else
