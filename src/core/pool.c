@@ -49,29 +49,37 @@ static bool adopt(Pool *pool, PoolEntry entry) {
     return true;
 }
 
-/* Huge pages make the first touch and random gathers several times cheaper. */
-static void *map_zeroed(Pool *pool, size_t bytes) {
+/* Huge pages make filling it and random gathers several times cheaper. */
+static void *map_zeroed(Pool *pool, size_t bytes, bool fills) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return refuse(pool, bytes);
 #ifdef MADV_HUGEPAGE
-    if (bytes >= HUGE_FROM)
+    if (fills && bytes >= HUGE_FROM)
         madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
     return adopt(pool, (PoolEntry){.resource = memory, .mapped_bytes = bytes}) ? memory : NULL;
 }
 
-void *pool_alloc(Pool *pool, size_t count, size_t size) {
+static void *allocate(Pool *pool, size_t count, size_t size, bool fills) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         return refuse(pool, SIZE_MAX);
     if (bytes >= MAPPED_FROM)
-        return map_zeroed(pool, bytes);
+        return map_zeroed(pool, bytes, fills);
     void *memory;
     if (posix_memalign(&memory, ALIGNMENT, bytes ? bytes : 1))
         return refuse(pool, bytes + 1);
     memset(memory, 0, bytes);
     return pool_defer(pool, free, memory) ? memory : NULL;
+}
+
+void *pool_alloc(Pool *pool, size_t count, size_t size) {
+    return allocate(pool, count, size, true);
+}
+
+void *pool_reserve(Pool *pool, size_t count, size_t size) {
+    return allocate(pool, count, size, false);
 }
 
 void *pool_copy(Pool *pool, const void *source, size_t count, size_t size) {

@@ -16,6 +16,8 @@ typedef struct {
  * check serves a group of allocations. Untouched pages of a large array cost no memory. */
 void *pool_alloc(Pool *pool, size_t count, size_t size);
 #define POOL_NEW(pool, Type, count) ((Type *)pool_alloc(pool, count, sizeof(Type)))
+/* Likewise, for room of which only small parts may ever be touched. */
+void *pool_reserve(Pool *pool, size_t count, size_t size);
 void *pool_copy(Pool *pool, const void *source, size_t count, size_t size);
 /* Never NULL: on failure it gives "", and pool_ok remembers. */
 const char *pool_format(Pool *pool, const char *format, ...) PRINTF_LIKE(2);

@@ -27,23 +27,23 @@ static bool suits(const Slab *slab) {
 }
 
 /* It is column-major, so it finds C^T = B^T A^T. Gives NULL where it has no code. */
-static libxsmm_xmmfunction find_code(Element real, const Slab *slab, size_t columns) {
+static libxsmm_xmmfunction find_code(const Slab *slab, size_t columns) {
     bool transposed = slab->a_step > 1;
     libxsmm_descriptor_blob blob;
     return libxsmm_xmmdispatch(libxsmm_gemm_descriptor_dinit(
-        &blob, real == ELEMENT_F32 ? LIBXSMM_GEMM_PRECISION_F32 : LIBXSMM_GEMM_PRECISION_F64,
-        (int)columns, (int)slab->m, (int)slab->k, (int)slab->b_step,
-        (int)(transposed ? slab->a_step : slab->a_row_step), (int)slab->c_stride, 1,
-        slab->accumulate, transposed ? LIBXSMM_GEMM_FLAG_TRANS_B : LIBXSMM_GEMM_FLAG_NONE,
+        &blob, LIBXSMM_GEMM_PRECISION_F32, (int)columns, (int)slab->m, (int)slab->k,
+        (int)slab->b_step, (int)(transposed ? slab->a_step : slab->a_row_step), (int)slab->c_stride,
+        1, slab->accumulate, transposed ? LIBXSMM_GEMM_FLAG_TRANS_B : LIBXSMM_GEMM_FLAG_NONE,
         LIBXSMM_GEMM_PREFETCH_NONE));
 }
 
 bool xsmm_multiply(Element real, const Slab *slab, size_t panel) {
-    if (!suits(slab))
+    /* Starting it takes milliseconds, which a network repays and a small solve does not. */
+    if (real != ELEMENT_F32 || !suits(slab))
         return false;
     size_t last = (slab->n - 1) / panel;
-    libxsmm_xmmfunction ending = find_code(real, slab, slab->n - last * panel);
-    libxsmm_xmmfunction whole = last ? find_code(real, slab, panel) : ending;
+    libxsmm_xmmfunction ending = find_code(slab, slab->n - last * panel);
+    libxsmm_xmmfunction whole = last ? find_code(slab, panel) : ending;
     if (!whole.xmm || !ending.xmm)
         return false;
     for (size_t i = 0; i <= last; i++)

@@ -69,12 +69,12 @@ INLINE void store_tile(const Slab *slab, size_t rows, size_t vectors, size_t row
         starts[i] = listed(slab->c_rows, row + i) * slab->c_stride + column;
         counts[v] = v + 1 < vectors ? LANES : slab->n - column - v * LANES;
     }
-    const Real *gate = slab->gate;
     Real *c = slab->c;
     if (slab->accumulate)
         EACH_VECTOR_OF_THE_TILE {
             sums[i][v] += load_first(c + starts[i] + v * LANES, counts[v]);
         }
+    const Real *gate = slab->gate;
     if (gate && gate == c)
         EACH_VECTOR_OF_THE_TILE {
             sums[i][v] = gated(sums[i][v], sums[i][v]);

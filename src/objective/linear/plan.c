@@ -10,7 +10,8 @@ enum {
     MOMENT_ROWS = 2048,
     LEAST_ROWS_PER_ORDER = 2, /* fewer give a poorer estimate than the identity */
     FEW_ROWS_PER_ORDER = 8,   /* below this, all rows cost little more than a sample */
-    AMPLE_ROWS_PER_ORDER = 256
+    AMPLE_ROWS_PER_ORDER = 256,
+    SAVED_PASSES = 16 /* by the exact curvature, at the least */
 };
 static const double NEGLIGIBLE = 2e7; /* a fraction of a millisecond */
 
@@ -77,7 +78,8 @@ static bool try_all_rows(const Estimate *self, double passes, EstimatePlan *plan
                                                                        : ESTIMATE_EXACT};
     if (total >= FEW_ROWS_PER_ORDER * order || order > 3 * total + 400 ||
         parts * order * order > self->most_numbers || !suits_sweeps(self) ||
-        plan_cost(self, &exact) > (2 * passes + 16) * (double)total * row_cost(self) + NEGLIGIBLE)
+        plan_cost(self, &exact) >
+            (2 * passes + SAVED_PASSES) * (double)total * row_cost(self) + NEGLIGIBLE)
         return false;
     *plan = exact;
     return true;
@@ -86,10 +88,11 @@ static bool try_all_rows(const Estimate *self, double passes, EstimatePlan *plan
 /* Every rank works on all of these rows. Only a quadratic is done with at once. */
 static bool try_by_rows(const Estimate *self, size_t parts, double passes, EstimatePlan *plan) {
     size_t total = self->data->dataset->total;
-    double row =
-        (double)(parts * self->width * (total + 200) * (self->data->base.quadratic ? 1 : 4));
+    bool quadratic = self->data->base.quadratic;
+    double row = (double)(parts * self->width * (total + 200) * (quadratic ? 1 : 4));
+    double budget = (2 * passes + (quadratic ? SAVED_PASSES : 0)) * row_cost(self);
     if (!estimate_is_wide(self) || parts * total * (self->width + total) > self->most_numbers ||
-        row > 2 * passes * row_cost(self) + NEGLIGIBLE / (double)total)
+        row > budget + NEGLIGIBLE / (double)total)
         return false;
     *plan = (EstimatePlan){parts, .order = self->width, .rows = total, .kind = ESTIMATE_SAMPLED,
                            .by_rows = true};

@@ -231,7 +231,7 @@ static void allocate(Estimate *self, Pool *pool) {
     self->shift = POOL_NEW(pool, double, outputs * self->width);
     self->scale = POOL_NEW(pool, double, outputs * self->width);
     self->mean_bend = POOL_NEW(pool, double, outputs);
-    self->factors = POOL_NEW(pool, double, self->most_numbers);
+    self->factors = pool_reserve(pool, self->most_numbers, sizeof(double));
     self->vector = POOL_NEW(pool, double, self->width);
     self->zeros = POOL_NEW(pool, double, self->width);
     self->sweeping = POOL_NEW(pool, double, SWEEPING_VECTORS * self->width);
@@ -244,7 +244,7 @@ static void allocate(Estimate *self, Pool *pool) {
                              .bend = POOL_NEW(pool, double, model->block_rows *outputs),
                              .squares = POOL_NEW(pool, double, values),
                              .row = POOL_NEW(pool, double, self->width),
-                             .panels = POOL_NEW(pool, double, self->most_numbers),
+                             .panels = pool_reserve(pool, self->most_numbers, sizeof(double)),
                              .waiting = POOL_NEW(pool, size_t, outputs)};
 }
 

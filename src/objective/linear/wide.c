@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { BAND = 64 };
+enum { BAND = 128 };
 static const double MOST_CONDITION = 1e13; /* of C, beyond which that difference is all rounding */
 
 bool estimate_is_wide(const Estimate *self) {
@@ -73,9 +73,8 @@ static double *factor_of(const Estimate *self, size_t part) {
            (self->plan.parts * self->model->base.features + part * rows) * rows;
 }
 
-/* Each row has its own place in the sum, which thus gathers them from the ranks. */
 static void place_rows(void *context, int thread, const Block *block, void *sums, bool first) {
-    (void)first;
+    (void)sums, (void)first;
     const Estimate *self = context;
     const double *bend = estimate_bends(self, thread, block);
     RowMatrix rows = linear_row_matrix(self->model, block);
@@ -86,21 +85,22 @@ static void place_rows(void *context, int thread, const Block *block, void *sums
             row_products()->standardise(&rows, i, self->shift + part * self->width,
                                         self->covered_scale + part * self->width,
                                         sqrt(*bend / (self->mean_weight * (double)total)),
-                                        ELEMENT_F64, (double *)sums + row * rows.features);
+                                        ELEMENT_F64, (double *)self->factors + row * rows.features);
         }
 }
 
 typedef struct {
     RowMatrix rows;
     double *products;
-    size_t tasks;
+    size_t rank, ranks, tasks;
 } Pairing;
 
-/* The upper triangle of S S^T, in bands that are the same for any number of threads. */
+/* The upper triangle of S S^T, in bands that are the same for any number of ranks and threads. */
 static void pair_rows(void *context, size_t task) {
     const Pairing *job = context;
     size_t count = job->rows.count, features = job->rows.features;
-    for (size_t first = task * BAND; first < count; first += job->tasks * BAND) {
+    for (size_t first = (task * job->ranks + job->rank) * BAND; first < count;
+         first += job->tasks * job->ranks * BAND) {
         size_t width = size_min(BAND, count - first);
         const double *x = job->rows.x;
         gemm(ELEMENT_F64, first + width, width, features, (Operand){x, features, false},
@@ -112,8 +112,12 @@ static bool factor_part(const Estimate *self, size_t part) {
     RowMatrix rows = rows_of(self, part);
     double *factor = factor_of(self, part);
     double flops = (double)(rows.count * rows.count * rows.features);
-    Pairing job = {rows, factor, parallel_tasks(self->data->context->threads, flops)};
+    const Context *context = self->data->context;
+    Pairing job = {rows, factor, (size_t)context->comm->rank, (size_t)context->comm->size,
+                   parallel_tasks(context->threads, flops)};
+    vector_zero(rows.count * rows.count, factor);
     parallel_run(job.tasks, pair_rows, &job);
+    comm_sum(context->comm, factor, rows.count * rows.count, ELEMENT_F64);
     for (size_t i = 0; i < rows.count; i++)
         factor[i * rows.count + i]++;
     return cholesky_factor(ELEMENT_F64, rows.count, factor) > 0;
@@ -123,17 +127,18 @@ bool estimate_by_rows(Estimate *self, Error *error) {
     EstimatePlan *plan = &self->plan;
     for (size_t part = 0; part < plan->parts; part++)
         scale_for_rows(self, part);
-    Summand summand = {.count = plan->parts * plan->rows * self->model->base.features,
-                       .add = place_rows,
-                       .flops_per_row = 1};
-    const double *sums = estimate_sum(self, plan->rows, summand, error);
-    if (!sums)
+    Comm *comm = self->data->context->comm;
+    size_t count = plan->parts * plan->rows * self->model->base.features;
+    /* Each row has its own place, so a sum gathers them from the ranks. */
+    if (comm->size > 1)
+        vector_zero(count, self->factors);
+    if (!estimate_sum(self, plan->rows, (Summand){.add = place_rows}, error))
         return false;
-    vector_copy(summand.count, sums, self->factors);
+    comm_sum(comm, self->factors, count, ELEMENT_F64);
     double failed = 0;
-    for (size_t part = 0; part < plan->parts && failed == 0; part++)
-        failed = !factor_part(self, part);
-    comm_max(self->data->context->comm, &failed, 1, ELEMENT_F64);
+    for (size_t part = 0; part < plan->parts; part++)
+        failed += !factor_part(self, part);
+    comm_max(comm, &failed, 1, ELEMENT_F64);
     self->dealt = false;
     if (failed > 0)
         plan->rows = 0;
