@@ -51,9 +51,9 @@ static inline int32_t index_shift(const Selection *selection, const Column *matr
 
 /* All but those left out. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `field` is declared here. */
-#define FOR_EACH_FIELD(field, selection)                                                       \
-    for (Field *field = (selection)->fields; field < (selection)->fields + (selection)->count; \
-         field++)                                                                              \
+#define FOR_EACH_FIELD(field, selection)                                     \
+    for (Field *field = (selection)->fields;                                 \
+         field && field < (selection)->fields + (selection)->count; field++) \
         if (!field->left_out)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
