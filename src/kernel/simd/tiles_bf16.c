@@ -40,10 +40,11 @@ static void pair_rows(const Move *given) {
         lane, _mm512_slli_epi32(_mm512_add_epi32(lane, _mm512_set1_epi32(LANES)), 16));
     for (size_t i = 0; i < move.rows; i += 2) {
         const float *from = source_row(&move, i);
-        const float *next = i + 1 < move.rows ? source_row(&move, i + 1) : NULL;
+        bool has_next = i + 1 < move.rows;
+        const float *next = source_row(&move, i + has_next);
         float *to = (float *)move.to + i / 2 * move.to_stride;
         for (size_t j = 0; j < move.columns; j += LANES) {
-            Vector second = next ? load_at(next, j, move.columns) : (Vector){0};
+            Vector second = has_next ? load_at(next, j, move.columns) : (Vector){0};
             __m512bh both = _mm512_cvtne2ps_pbh(second, load_at(from, j, move.columns));
             *(Vector *)(to + j) = (Vector)_mm512_permutexvar_epi16(interleaved, (__m512i)both);
         }
