@@ -61,6 +61,17 @@ static void softmax_slope(size_t classes, LossRows rows, const double *probabili
     }
 }
 
+/* The loss of a row that is all but certain, whose other classes are lost beside the 1 in its sum.
+ */
+static double slight_loss(size_t classes, size_t label, const double *z,
+                          const double *probability) {
+    double others = 0;
+    for (size_t k = 0; k < classes; k++)
+        if (k != label)
+            others += probability ? probability[k] / probability[label] : exp(z[k] - z[label]);
+    return log1p(others);
+}
+
 /* At most MOST_TERMS rows. */
 static double softmax_run(size_t classes, LossRows rows, double *slope, double *bend) {
     double chosen[MOST_TERMS], largest[MOST_TERMS], sums[MOST_TERMS];
@@ -68,11 +79,16 @@ static double softmax_run(size_t classes, LossRows rows, double *slope, double *
     for (size_t i = 0; i < rows.count; i++)
         chosen[i] = rows.z[i * classes + (size_t)rows.y[i]];
     loss_kernels()->softmax(rows.count, classes, rows.z, probability, largest, sums);
+    vector_math()->log(rows.count, sums, sums);
+    for (size_t i = 0; i < rows.count; i++) {
+        double loss = sums[i] + (largest[i] - chosen[i]);
+        if (loss < 1e-6)
+            loss = slight_loss(classes, (size_t)rows.y[i], rows.z + i * classes,
+                               probability ? probability + i * classes : NULL);
+        sums[i] = weighted(rows.weight ? rows.weight[i] : 1, loss);
+    }
     if (slope)
         softmax_slope(classes, rows, probability, slope);
-    vector_math()->log(rows.count, sums, sums);
-    for (size_t i = 0; i < rows.count; i++)
-        sums[i] = weighted(rows.weight ? rows.weight[i] : 1, sums[i] + (largest[i] - chosen[i]));
     for (size_t i = 0; bend && rows.weight && i < rows.count; i++)
         for (size_t k = 0; rows.weight[i] == 0 && k < classes; k++)
             bend[i * classes + k] = 0;

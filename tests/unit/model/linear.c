@@ -229,6 +229,10 @@ static void extreme_outputs_keep_their_digits(void **state) {
     assert_near(loss_rows(&softmax, (LossRows){2, z, y + 2, weight + 1}, slope, bend, true), 840,
                 0);
     assert_true(slope[0] == -1 && slope[1] == 1 && slope[2] == 0 && slope[3] == 0);
+
+    LossRows certain = {1, (const double[]){3, -37}, (const double[]){0}, NULL};
+    assert_near(loss_rows(&softmax, certain, slope, NULL, true) / exp(-40), 1, 1e-14);
+    assert_near(loss_rows(&softmax, certain, NULL, NULL, true) / exp(-40), 1, 1e-14);
 }
 
 int main(void) {
