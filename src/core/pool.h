@@ -16,7 +16,8 @@ typedef struct {
  * check serves a group of allocations. Untouched pages of a large array cost no memory. */
 void *pool_alloc(Pool *pool, size_t count, size_t size);
 #define POOL_NEW(pool, Type, count) ((Type *)pool_alloc(pool, count, sizeof(Type)))
-/* Likewise, for room of which only small parts may ever be touched. */
+/* Likewise, but never in huge pages: for room that is used in part, or only in order. In a virtual
+ * machine their first touch can cost more than they save. */
 void *pool_reserve(Pool *pool, size_t count, size_t size);
 void *pool_copy(Pool *pool, const void *source, size_t count, size_t size);
 /* Never NULL: on failure it gives "", and pool_ok remembers. */

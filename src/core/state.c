@@ -2,7 +2,7 @@
 
 void *state_add(State *state, const char *name, Element type, size_t count) {
     void *data = state->allocate ? state->allocate(state->allocator, count * element_size(type))
-                                 : pool_alloc(state->pool, count, element_size(type));
+                                 : pool_reserve(state->pool, count, element_size(type));
     state_bind(state, name, type, count, data);
     return data;
 }

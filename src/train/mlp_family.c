@@ -138,8 +138,8 @@ static bool build(Problem *problem, Error *error) {
         log_line(&context->log, "this processor has no bfloat16 products, so the run uses f32");
     problem->model = create_model(&spec, context->pool, error);
     if (problem->model)
-        problem->start =
-            pool_object(context->pool, problem->model->layout.size * sizeof(double), error);
+        problem->start = pool_reserve(context->pool, problem->model->layout.size, sizeof(double));
+    pool_ok(context->pool, error);
     if (!comm_agree(context->comm, error) || !problem->model)
         return false;
     mlp_initialize(problem->model, random_key(count_or(problem->settings.seed, 0), "init"),

@@ -21,7 +21,7 @@ void snapshot_init(Snapshot *snapshot, const State *state, const Trace *trace, c
     for (const StateArray *array = state->arrays; array; array = array->next)
         bytes += array_bytes(array);
     if (comm->rank == 0)
-        snapshot->copy = pool_alloc(state->pool, bytes, 1);
+        snapshot->copy = pool_reserve(state->pool, bytes, 1);
 }
 
 void snapshot_take(Snapshot *snapshot) {
