@@ -2,11 +2,15 @@
 
 #include "comm/launch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 MPI_Comm world_start(Error *error) {
     if (!launch_check_before_mpi(error) || !launch_detected())
         return MPI_COMM_NULL;
+    /* Over TCP, Open MPI asks before it sends more than 64 kB, which costs each message of a
+     * reduction a round trip. The receivers of a reduction are always about to be ready. */
+    setenv("OMPI_MCA_btl_tcp_eager_limit", "1048576", 0);
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     return MPI_COMM_WORLD;
