@@ -61,6 +61,7 @@ check_elastic() {
         set -- "$@" --steps 3 --activation tanh --l2 1e-2 --no-bias
         ;;
     *:fd) tolerance=1e-6 ;;
+    mlp-classes:newton-cg | sparse:soap) tolerance=1e-6 ;; # their curvature is singular too
     esac
     choose "$@" --precision f64
     rm -f whole.h5 parts.h5*
