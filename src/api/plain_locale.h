@@ -5,15 +5,14 @@
 
 #include <locale.h>
 
-/* Gives the caller's locale, for plain_locale_leave. */
+/* Gives the caller's locale, for plain_locale_leave. The C library's object for "C" is static, so
+ * there is nothing to free. */
 static inline locale_t plain_locale_enter(void) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return plain ? uselocale(plain) : plain;
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
 static inline void plain_locale_leave(locale_t callers) {
-    if (callers)
-        freelocale(uselocale(callers));
+    uselocale(callers);
 }
 
 #endif

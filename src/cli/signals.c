@@ -93,6 +93,9 @@ static void explain_crash(int number, siginfo_t *details, void *registers) {
 
 static void catch_crashes(void) {
     static char stack[1 << 16]; /* since endless recursion is among the causes */
+    static atomic_bool caught;  /* simulated ranks share a process */
+    if (atomic_exchange(&caught, true))
+        return;
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     backtrace(&(void *){NULL}, 1); /* its first call allocates */
     struct sigaction action = {.sa_sigaction = explain_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
