@@ -66,6 +66,24 @@ static bool note_step(Run *run, const Step *step, size_t rows, const TraceRow *b
     return true;
 }
 
+/* A method only proposes that it is done; the family's test decides. */
+static bool step_or_certify(Run *run, Step *step, Error *error) {
+    Problem *problem = &run->problem;
+    if (run->progress.certifying) {
+        run->progress.certifying++;
+        return problem->family->certify(problem, run->solve.x, step, error);
+    }
+    if (!run->method->step(run->solver, step, error))
+        return false;
+    bool rests = step->verdict == VERDICT_CONVERGED || step->verdict == VERDICT_STALLED;
+    if (rests && problem->family->certify && !run->batches && run->precision == ELEMENT_F64 &&
+        !problem->settings.constraints.count) {
+        run->progress.certifying = 1;
+        step->verdict = VERDICT_CONTINUE;
+    }
+    return true;
+}
+
 static bool take_step(Run *run, Error *error) {
     static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING,
                                          [VERDICT_CONVERGED] = RUN_CONVERGED,
@@ -79,7 +97,7 @@ static bool take_step(Run *run, Error *error) {
         run_point(run, false, run->before_step);
     size_t rows = select_rows(run, error);
     Step step = next_step(run);
-    if (!run->method->step(run->solver, &step, error) ||
+    if (!step_or_certify(run, &step, error) ||
         (!step.unmoved && !run_judge_step_loss(run, step.value, error)))
         return false;
     if (run->status == RUN_DIVERGED) {

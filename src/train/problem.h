@@ -80,6 +80,11 @@ struct Family {
     bool (*plan)(Problem *problem, Error *error);
     /* Collective. */
     bool (*build)(Problem *problem, Error *error);
+    /* Optional, collective: the test of convergence, on all rows, once the method has come to rest
+     * at x (in the solver's units). Where x passes, or nothing more can be done, it gives the
+     * verdict and sets `unmoved`. Otherwise it moves x to a better point, sets `value`, and is
+     * called again as the run's next update. It keeps no state but x, so a run resumes in it. */
+    bool (*certify)(Problem *problem, double *x, Step *step, Error *error);
     /* Optional, collective: error bars and diagnoses, when a run has ended by itself. */
     bool (*conclude)(Problem *problem, Conclusion *conclusion, Error *error);
     /* Local, without MPI: the model alone, in the units of /params. NULL for plain functions. */

@@ -82,7 +82,8 @@ bool run_restore(Run *run, Error *error) {
     for (const StateArray *array = run->state.arrays; array; array = array->next) {
         const char *path = state_path(array, record->pool);
         const Entry *entry = record_find(record, path);
-        if (!entry && array->data == run->best) /* --patience is new */
+        /* --patience is new, or the file is from before runs were certified. */
+        if (!entry && (array->data == run->best || array->data == &run->progress.certifying))
             continue;
         if (!entry || !entry->data || entry->type != array->type || entry->count != array->count ||
             !is_within_limits(array, record, path))

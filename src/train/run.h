@@ -14,6 +14,7 @@
 /* All of it is saved. With all rows in each update, an epoch is one update. */
 typedef struct {
     int64_t started, updates;
+    int64_t certifying; /* the method has come to rest; counts the calls of `certify` from 1 */
     double value;                             /* of the last update */
     double first_value, first_rows;           /* the mean loss of the first rows, and how many */
     double epoch_value, previous_epoch_value; /* means, as are the norms */
@@ -98,6 +99,9 @@ void run_end_at_limit(Run *run);
 void run_note_update(Run *run, const Step *step, size_t rows);
 void run_judge_epoch(Run *run);
 bool run_wants_norms(const Run *run);
+
+/* patience.c: local. At an epoch's end, keeps the best model and may end the run. */
+void run_judge_patience(Run *run);
 
 /* divergence.c */
 /* Each sets RUN_DIVERGED if the loss, of a step or at the end, is far too high. */

@@ -81,6 +81,7 @@ static void register_progress(Run *run) {
 #define SAVE(kind, field) state_##kind(state, "run/" #field, &progress->field)
     SAVE(integer, started);
     SAVE(integer, updates);
+    SAVE(integer, certifying);
     SAVE(real, value);
     SAVE(real, first_value);
     SAVE(real, first_rows);
@@ -97,7 +98,7 @@ static void register_progress(Run *run) {
     state_real(state, "run/passes", &objective->passes);
     state_real(state, "run/evaluations", &objective->evaluations);
     state_limit(state, 0, STATE_MOST_COUNT);
-    if (run->given.patience > 0)
+    if (run->problem.settings.patience > 0)
         run->best = state_add(state, "run/best_x", ELEMENT_F64, objective->size);
     if (run->validation)
         run->validated = POOL_NEW(state->pool, double, objective->size);

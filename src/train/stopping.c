@@ -60,25 +60,6 @@ void run_note_update(Run *run, const Step *step, size_t rows) {
     }
 }
 
-static void judge_patience(Run *run) {
-    Progress *progress = &run->progress;
-    double loss = run->validation ? progress->validation_loss : progress->epoch_value;
-    if (loss < progress->best_loss) {
-        progress->best_loss = loss;
-        progress->best_update = progress->updates - (run->before_step != NULL);
-        progress->stale_epochs = 0;
-        if (run->before_step)
-            memcpy(run->best, run->before_step, run->problem.objective->size * sizeof *run->best);
-        else
-            run_point(run, false, run->best);
-    } else if (++progress->stale_epochs >= run->given.patience) {
-        run_end(run, RUN_FINISHED,
-                pool_format(run->context->pool, "the %s loss has not improved for %s (--patience)",
-                            run->validation ? "validation" : "training",
-                            text_count(run->context->pool, progress->stale_epochs, "epoch")));
-    }
-}
-
 void run_judge_epoch(Run *run) {
     Progress *progress = &run->progress;
     const Settings *given = &run->given;
@@ -95,5 +76,5 @@ void run_judge_epoch(Run *run) {
     else if (run->batches && change <= given->tol * fabs(progress->epoch_value))
         run_end(run, RUN_CONVERGED, "the epoch's mean loss changed by less than --tol");
     if (run->best)
-        judge_patience(run);
+        run_judge_patience(run);
 }
