@@ -2,6 +2,7 @@
 #include "store/reading.h"
 
 #include "data/h5.h"
+#include "store/migration.h"
 #include "store/run_file.h"
 #include "store/seal.h"
 
@@ -151,6 +152,8 @@ static Reading read_open_file(hid_t file, bool sealed, Reader *reader) {
     }
     if (!version || !(*version >= 1))
         return damaged(path, "it has no valid format_version", reader->error);
+    if (*version < 2)
+        migrate_from_format_1(reader->record);
     if ((!sealed && !h5_links_are_whole(file, true)) ||
         H5Lvisit(file, H5_INDEX_CRT_ORDER, H5_ITER_INC, visit_link, reader) < 0 ||
         !pool_ok(reader->record->pool, reader->error))

@@ -5,7 +5,7 @@
 #include "core/element.h"
 #include "core/text.h"
 
-enum { RUN_FORMAT_VERSION = 1 };
+enum { RUN_FORMAT_VERSION = 2 };
 
 typedef struct Entry {
     struct Entry *next; /* in the order added */

@@ -40,7 +40,7 @@ class RunFile(unittest.TestCase):
         whole = Path("run.h5").read_bytes()
         self.assertEqual(whole[-16:], b"ScreeCRC%08x" % zlib.crc32(whole[:-16]))
         with h5py.File("run.h5") as run:
-            self.assertEqual((run.attrs["status"], run.attrs["format_version"]), ("interrupted", 1))
+            self.assertEqual((run.attrs["status"], run.attrs["format_version"]), ("interrupted", 2))
             sums = dict(zip(run["checksums/path"].asstr(), run["checksums/crc32"], strict=True))
             self.assertEqual(sums["/params/weight"], zlib.crc32(run["params/weight"][:].tobytes()))
 
@@ -67,7 +67,7 @@ class RunFile(unittest.TestCase):
 
     def test_a_newer_format_is_refused(self):
         with h5py.File("run.h5", "r+") as run:
-            run.attrs["format_version"] = 2
+            run.attrs["format_version"] = 3
         self.assertIn("newer", scree("info", "run.h5", status=1))
         self.assertIn("newer", resume(status=1))
 
