@@ -20,6 +20,10 @@ typedef struct {
     double scale; /* of huber and cauchy */
 } Loss;
 
+static inline bool loss_is_robust(const Loss *loss) {
+    return loss->kind == LOSS_HUBER || loss->kind == LOSS_CAUCHY;
+}
+
 typedef struct {
     size_t count;
     const double *z;      /* count by outputs */
