@@ -19,7 +19,8 @@ static inline Rows rows_slice(Rows rows, size_t from, size_t count) {
                       : (Rows){NULL, rows.first + from, count};
 }
 
-/* How a model wants its blocks. A value v arrives as (v - shift) / scale; NULL means 0 and 1. */
+/* How a model wants its blocks. A value v arrives as (v - shift) / scale; NULL means 0 and 1,
+ * and a scale of 0, as of a constant, counts as 1. */
 typedef struct {
     Element type; /* of x: F32 or F64 */
     size_t most_rows;

@@ -18,16 +18,6 @@ static MissingPolicy missing_policy(const Settings *settings, const DataRequest 
     return text_is(choice, "error") ? MISSING_ERROR : choice ? MISSING_DROP : MISSING_DROP_FEW;
 }
 
-/* A validation file shares the memory with the training data. */
-static size_t budget_of(const Context *context, const DataRequest *request) {
-    const char *validation = context->settings->validation;
-    size_t budget = memory_budget(context);
-    double fraction;
-    if (!validation || text_to_real(validation, &fraction) || request->paths.count == 0)
-        return budget;
-    return text_is(validation, request->paths.items[0]) ? budget / 4 : budget - budget / 4;
-}
-
 static bool get_rows(Shard *shard, const DataRequest *request, Error *error) {
     Context *context = shard->context;
     double began = clock_now();
@@ -42,7 +32,8 @@ static bool get_rows(Shard *shard, const DataRequest *request, Error *error) {
         shard->rows.end = shard->rows.first + shard->slab->rows;
         return true;
     }
-    shard->budget = budget_of(context, request);
+    double share = request->memory_share > 0 ? request->memory_share : 1;
+    shard->budget = (size_t)(share * (double)memory_budget(context));
     bool placed = shard_place(shard, error);
     shard->read_seconds = clock_now() - began;
     return placed && shard_load(shard, error);
@@ -141,8 +132,7 @@ static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *er
     if (!survey || !check_rows_left(dataset, survey, error) ||
         !report_unseen_levels(shard, survey, error))
         return false;
-    dataset->schema =
-        learning ? learn_schema(shard, survey, request->task, error) : request->schema;
+    dataset->schema = learning ? learn_schema(shard, survey, request, error) : request->schema;
     if (!dataset->schema)
         return false;
     dataset->fingerprint = survey->fingerprint;
@@ -166,6 +156,7 @@ Dataset *dataset_open(Context *context, const DataRequest *request, Error *error
     Shard shard = {.context = context,
                    .missing = missing_policy(context->settings, request),
                    .holdout = request->holdout,
+                   .split_seed = request->split_seed,
                    .read_often = !request->schema};
     Dataset empty = {.shard = pool_copy(context->pool, &shard, 1, sizeof shard)};
     Dataset *dataset = pool_copy(context->pool, &empty, 1, sizeof empty);

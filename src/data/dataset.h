@@ -13,12 +13,15 @@ typedef struct {
     const scree_rows *memory; /* or else the caller's rows */
     TextList x, y;            /* NAMEs; empty for the defaults, or for those of `schema` */
     const char *weights, *sigma;
-    Task task;            /* TASK_INFER reads it from y, and asks for --loss where unclear */
-    bool numbers_only;    /* for formulas: each NAME is one numeric column, kept in this order */
-    const Schema *schema; /* encode as an earlier run did; NULL to learn it */
-    bool for_prediction;  /* no targets, and every row kept: a missing value arrives as NaN */
-    double holdout;       /* this seeded fraction of the rows goes to `held_out` */
-    double leading;       /* use only this leading fraction of the files' rows; 0 for all */
+    Task task;               /* TASK_INFER reads it from y, and asks for --loss where unclear */
+    bool constant_is_amount; /* with TASK_INFER, one repeated number is not a lone class */
+    bool numbers_only;       /* for formulas: each NAME is one numeric column, kept in this order */
+    const Schema *schema;    /* encode as an earlier run did; NULL to learn it */
+    bool for_prediction;     /* no targets, and every row kept: a missing value arrives as NaN */
+    double holdout;          /* this seeded fraction of the rows goes to `held_out` */
+    int64_t split_seed;      /* of that choice */
+    double memory_share;     /* of the memory for rows, where two datasets share it; 0 for all */
+    double leading;          /* use only this leading fraction of the files' rows; 0 for all */
     const char *missing_hint; /* appended to the message that a NAME is not there */
 } DataRequest;
 
@@ -39,7 +42,7 @@ typedef struct Dataset {
     struct Shard *shard;
 } Dataset;
 
-/* Collective. Takes --missing, --memory and --seed from the context's settings. */
+/* Collective. Takes --missing and --memory from the context's settings. */
 Dataset *dataset_open(Context *context, const DataRequest *request, Error *error);
 /* Collective. Moves the shards' ends, before any reader exists, so that rank r holds the whole
  * parts from part_start(parts, ranks, r) on, of the rows cut evenly into `parts`. Align a dataset

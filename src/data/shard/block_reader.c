@@ -60,7 +60,7 @@ static void set_scaling(Side *side, const double *shift, const double *scale, Po
     double *both = shift || scale ? POOL_NEW(pool, double, 2 * side->width) : NULL;
     for (size_t i = 0; both && i < side->width; i++) {
         both[i] = shift ? shift[i] : 0;
-        both[side->width + i] = scale ? 1 / scale[i] : 1;
+        both[side->width + i] = scale && scale[i] != 0 ? 1 / scale[i] : 1;
     }
     side->shift = both;
     side->factor = both ? both + side->width : NULL;

@@ -22,14 +22,16 @@ static void set_numeric_classes(Schema *schema, TextList labels, Pool *pool) {
     schema->class_values = values;
 }
 
-static bool choose_task(const Shard *shard, const Survey *survey, Schema *schema, Error *error) {
+static bool choose_task(const Shard *shard, const Survey *survey, bool constant_is_amount,
+                        Schema *schema, Error *error) {
     const char *file_name = shard->source->name;
     const Field *target = selection_field(shard->source->selection, ROLE_Y);
     size_t labels = survey->labels.count;
     if (target->levels) {
         schema->task = TASK_CLASSES;
     } else if (schema->task == TASK_INFER) {
-        bool real = schema->targets > 1 || survey->fractions || survey->many_labels;
+        bool real = schema->targets > 1 || survey->fractions || survey->many_labels ||
+                    (constant_is_amount && labels == 1);
         if (!real && labels > MOST_OBVIOUS_CLASSES)
             return fail(error,
                         "%s: %s has %zu distinct whole numbers, which may be classes or amounts; "
@@ -71,7 +73,7 @@ static void name_targets(Schema *schema, const Variable *variable, Pool *pool) {
                                            : pool_format(pool, "%s[%zu]", variable->name, i));
 }
 
-Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error) {
+Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *request, Error *error) {
     Context *context = shard->context;
     const Selection *selection = shard->source->selection;
     Variable *variables = POOL_NEW(context->pool, Variable, selection->count), *next = variables;
@@ -98,8 +100,8 @@ Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error
     schema->encoding = encoding;
     schema->features = selection_span(selection, ROLE_X);
     schema->targets = selection_span(selection, ROLE_Y);
-    schema->task = schema->targets ? task : TASK_REGRESSION;
-    if (schema->targets && choose_task(shard, survey, schema, error))
+    schema->task = schema->targets ? request->task : TASK_REGRESSION;
+    if (schema->targets && choose_task(shard, survey, request->constant_is_amount, schema, error))
         check_classes(shard, schema, error);
     pool_ok(context->pool, error);
     return comm_agree(context->comm, error) ? schema : NULL;

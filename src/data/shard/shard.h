@@ -18,6 +18,7 @@ typedef struct Shard {
     Source *source;
     MissingPolicy missing;
     double holdout;
+    int64_t split_seed;
     bool is_held_out;
     bool follows;  /* held-out rows that lie in the same range and slab as the training rows */
     size_t budget; /* in bytes, for rows */

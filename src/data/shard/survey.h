@@ -23,7 +23,7 @@ typedef struct {
 Survey *survey_rows(Shard *shard, const Schema *schema, Task task, Error *error);
 
 /* Collective. Also gives the text in the shard the codes of the schema. */
-Schema *learn_schema(Shard *shard, const Survey *survey, Task task, Error *error);
+Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *request, Error *error);
 /* Collective. The sorted levels of the rows in use, which become the codes of the field. */
 TextList settle_levels(Shard *shard, const Survey *survey, Field *field, Error *error);
 /* Collective. Logs the levels that an earlier run did not have. */
