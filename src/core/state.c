@@ -11,8 +11,8 @@ void state_bind(State *state, const char *name, Element type, size_t count, void
     StateArray *array = POOL_NEW(state->pool, StateArray, 1);
     if (!array)
         return;
-    *array =
-        (StateArray){state->arrays, pool_format(state->pool, "%s", name), type, count, data, 0, 0};
+    *array = (StateArray){state->arrays, pool_format(state->pool, "%s", name), type, count,
+                          .data = data};
     state->arrays = array;
 }
 
@@ -21,4 +21,9 @@ void state_limit(State *state, double least, double most) {
         return;
     state->arrays->least = least;
     state->arrays->most = most;
+}
+
+void state_allow_missing(State *state) {
+    if (state->arrays)
+        state->arrays->optional = true;
 }

@@ -13,6 +13,7 @@ typedef struct StateArray {
     size_t count;
     void *data;
     double least, most; /* of a single number; equal where it may be anything */
+    bool optional;      /* see state_allow_missing */
 } StateArray;
 
 typedef struct {
@@ -30,6 +31,8 @@ void state_bind(State *state, const char *name, Element type, size_t count, void
 
 /* A resumed run refuses other values of the number that was registered last. */
 void state_limit(State *state, double least, double most);
+/* Older run files lack the array that was registered last; it then resumes as it was created. */
+void state_allow_missing(State *state);
 
 static inline void state_real(State *state, const char *name, double *value) {
     state_bind(state, name, ELEMENT_F64, 1, value);
