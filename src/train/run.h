@@ -14,8 +14,10 @@
 /* All of it is saved. With all rows in each update, an epoch is one update. */
 typedef struct {
     int64_t started, updates;
-    int64_t certifying; /* the method has come to rest; counts the calls of `certify` from 1 */
-    double value;                             /* of the last update */
+    int64_t certifying;  /* the steps that `certify` has taken in place of the method */
+    int64_t rescalings;  /* fits that ended with a new scale for a robust loss */
+    double extra_digits; /* that the method is asked for, beyond --tol, to pass the test */
+    double value;        /* of the last update */
     double first_value, first_rows;           /* the mean loss of the first rows, and how many */
     double epoch_value, previous_epoch_value; /* means, as are the norms */
     double epoch_gradient_norm, epoch_step_norm;
