@@ -76,6 +76,8 @@ static bool step_or_certify(Run *run, Step *step, Error *error) {
     if (!run->method->step(run->solver, step, error))
         return false;
     bool rests = step->verdict == VERDICT_CONVERGED || step->verdict == VERDICT_STALLED;
+    rests |=
+        problem->certify_after && step->update >= problem->certify_after && !run_is_wrapped(run);
     if (rests && problem->family->certify && !run->batches && run->precision == ELEMENT_F64 &&
         !problem->settings.constraints.count) {
         run->progress.certifying = 1;
@@ -177,6 +179,9 @@ static bool start_method(Run *run, Error *error) {
     bool improves = problem->family->improve_start && !run->batches &&
                     run->precision == ELEMENT_F64 && !run->given.init && !run->given.init_from;
     if (improves && !problem->family->improve_start(problem, run->solve.x, error))
+        return false;
+    if (problem->family->rescue_start && run->precision == ELEMENT_F64 &&
+        !problem->family->rescue_start(problem, run->solve.x, error))
         return false;
     select_rows(run, error);
     if (!trace_start(run, error) || !run->method->start(run->solver, error))

@@ -40,6 +40,8 @@ typedef struct {
      * plain function, the family adds --l2 itself. */
     Objective *objective;
     double *start; /* in the user's units; the driver applies --init zeros and --init-from */
+    /* The updates after which a method that still crawls hands over to `certify`; 0 for never. */
+    int64_t certify_after;
     void *extension;
 
     /* Set by the driver after the build; with --starts they are each start's. */
@@ -92,6 +94,8 @@ struct Family {
     /* Optional, collective: moves a start that the user did not choose (in the solver's units),
      * once penalties and bounds are set. */
     bool (*improve_start)(Problem *problem, double *x, Error *error);
+    /* Optional, collective: moves any start at which J or its derivatives are not finite. */
+    bool (*rescue_start)(Problem *problem, double *x, Error *error);
 };
 
 extern const Family linear_family, mlp_family, formula_family, plugin_family, function_family;

@@ -53,6 +53,7 @@ typedef struct {
     Batches *batches;  /* NULL when each update sees all rows */
     int64_t epoch_updates, most_updates;
 
+    struct Ahead *ahead; /* the steps that a device has made before the loop asked; or NULL */
     State state;
     Progress progress;
     double *best;        /* x at the best loss, for --patience */

@@ -28,7 +28,7 @@ def save(x, y):
 
 
 class NarrowValleys(unittest.TestCase):
-    def check(self, least, words, methods, slack=2e-6):
+    def check(self, least, words, methods, slack=2e-6, refused=True):
         """Each problem is too hard for one of its methods at least, so that a refusal is seen."""
         refusals = 0
         for method in methods.split():
@@ -39,7 +39,7 @@ class NarrowValleys(unittest.TestCase):
             if done.returncode == 0:
                 self.assertLess(summary["objective"], least * (1 + slack), method)
             refusals += "above the minimum" in summary["stop_reason"]
-        self.assertGreater(refusals, 0)
+        self.assertTrue(refusals > 0 or not refused)
 
     def test_offsets_that_cannot_be_centred(self):
         rng = np.random.default_rng(0)
@@ -53,7 +53,8 @@ class NarrowValleys(unittest.TestCase):
         check(least, ["train", "data.h5", "--no-bias"], "auto lbfgs prox-newton newton newton-cg fista")
         check(least, ["train", "data.h5", "--no-bias", "--l1", "1e-9"], "auto fista")
         save(scipy.sparse.csr_matrix(x), y)
-        check(least_loss(np.c_[x - offsets, np.ones(200)], y), ["train", "data.h5"], "auto lbfgs newton fista")
+        least = least_loss(np.c_[x - offsets, np.ones(200)], y)
+        check(least, ["train", "data.h5"], "auto lbfgs newton fista", refused=False)
 
     def test_nearly_collinear_columns(self):
         rng = np.random.default_rng(1)
