@@ -24,9 +24,13 @@ static inline Rows rows_slice(Rows rows, size_t from, size_t count) {
 typedef struct {
     Element type; /* of x: F32 or F64 */
     size_t most_rows;
-    const double *x_shift, *x_scale; /* by feature; a shift makes blocks of sparse rows dense */
+    const double *x_shift, *x_scale; /* by feature; sparse rows store each one with a shift */
     const double *y_shift, *y_scale; /* by target; real targets only */
 } BlockFormat;
+
+static inline double scale_factor(const double *scale, size_t at) {
+    return scale && scale[at] != 0 ? 1 / scale[at] : 1;
+}
 
 typedef struct {
     size_t count;
@@ -40,6 +44,11 @@ typedef struct {
     const double *weight; /* count, with 1 / sigma^2 included; NULL when all are 1 */
     Rows rows;            /* which rows these are */
 } Block;
+
+/* Where in x a row begins, dense or sparse. */
+static inline size_t block_row_start(const Block *block, size_t features, size_t row) {
+    return block->row_start ? (size_t)block->row_start[row] : row * features;
+}
 
 static inline Block block_slice(const Block *block, size_t features, size_t targets, size_t from,
                                 size_t count) {

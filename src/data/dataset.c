@@ -93,20 +93,40 @@ static bool prepare_filling(Dataset *dataset, const Survey *survey, bool learnin
     return true;
 }
 
-static void describe_values(Dataset *dataset) {
+/* A pass over sparse rows takes about as long as over dense ones with so many times the values, and
+ * so many more for each row. */
+enum { SPARSE_VALUE_COST = 4, SPARSE_ROW_COST = 16 };
+
+static void describe_values(Dataset *dataset, bool sparse_text) {
     const Source *source = dataset->shard->source;
     const Selection *selection = source->selection;
-    dataset->sparse = selection->sparse;
-    dataset->weighted =
-        selection_field(selection, ROLE_WEIGHT) || selection_field(selection, ROLE_SIGMA);
-    dataset->values_per_row = selection->sparse
-                                  ? (double)source->sparse_values / (double)source->rows
-                                  : (double)dataset->schema->features;
+    size_t features = dataset->schema->features, cells = 0;
     dataset->native = ELEMENT_F32;
     FOR_EACH_FIELD(field, selection) {
-        if (field->role == ROLE_X && !field->levels && !element_fits_f32(field->element))
+        if (field->role != ROLE_X)
+            continue;
+        cells += field->width;
+        if (!field->levels && !element_fits_f32(field->element))
             dataset->native = ELEMENT_F64;
     }
+    dataset->coded = sparse_text && features > SPARSE_VALUE_COST * cells + SPARSE_ROW_COST;
+    dataset->sparse = selection->sparse || dataset->coded;
+    dataset->values_per_row = selection->sparse
+                                  ? (double)source->sparse_values / (double)source->rows
+                                  : (double)(dataset->coded ? cells : features);
+    dataset->weighted =
+        selection_field(selection, ROLE_WEIGHT) || selection_field(selection, ROLE_SIGMA);
+}
+
+static Element stored_element(const Dataset *dataset) {
+    const Selection *selection = dataset->shard->source->selection;
+    const Field *first = selection_field(selection, ROLE_X);
+    bool alike = first && !dataset->shard->means;
+    FOR_EACH_FIELD(field, selection) {
+        if (alike && field->role == ROLE_X)
+            alike = !field->levels && field->element == first->element;
+    }
+    return alike ? first->element : dataset->native;
 }
 
 static bool add_held_out(Dataset *dataset, Error *error) {
@@ -136,15 +156,19 @@ static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *er
     if (!dataset->schema)
         return false;
     dataset->fingerprint = survey->fingerprint;
-    describe_values(dataset);
+    describe_values(dataset, request->sparse_text);
     if ((shard->holdout > 0 && !add_held_out(dataset, error)) || !split_rows(dataset, error) ||
         !prepare_filling(dataset, survey, learning, error) || !stream_prepare(dataset, error) ||
         (dataset->held_out && !stream_prepare(dataset->held_out, error)))
         return false;
     dataset->read_seconds = shard->read_seconds;
     dataset->summary = summarize_dataset(dataset, survey, shard->context->pool);
-    if (dataset->held_out)
+    dataset->stored = stored_element(dataset);
+    dataset->hidden = shard->source->selection->hidden;
+    if (dataset->held_out) {
         dataset->held_out->summary = dataset->summary;
+        dataset->held_out->stored = dataset->stored;
+    }
     if (shard->source->wider)
         log_line(&shard->context->log, "%s: its columns past the run's %zu are left out",
                  dataset->source, dataset->schema->features);

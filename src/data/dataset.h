@@ -15,13 +15,15 @@ typedef struct {
     const char *weights, *sigma;
     Task task;               /* TASK_INFER reads it from y, and asks for --loss where unclear */
     bool constant_is_amount; /* with TASK_INFER, one repeated number is not a lone class */
-    bool numbers_only;       /* for formulas: each NAME is one numeric column, kept in this order */
-    const Schema *schema;    /* encode as an earlier run did; NULL to learn it */
-    bool for_prediction;     /* no targets, and every row kept: a missing value arrives as NaN */
-    double holdout;          /* this seeded fraction of the rows goes to `held_out` */
-    int64_t split_seed;      /* of that choice */
-    double memory_share;     /* of the memory for rows, where two datasets share it; 0 for all */
-    double leading;          /* use only this leading fraction of the files' rows; 0 for all */
+    bool sparse_text;  /* text of many levels may make the rows sparse, with one value a column */
+    bool numbers_only; /* for formulas: each NAME is one numeric column, kept in this order */
+    const Schema *schema;     /* encode as an earlier run did; NULL to learn it */
+    bool for_prediction;      /* no targets, and every row kept: a missing value arrives as NaN */
+    double holdout;           /* this seeded fraction of the rows goes to `held_out` */
+    int64_t split_seed;       /* of that choice */
+    double memory_share;      /* of the memory for rows, where two datasets share it; 0 for all */
+    double leading;           /* use only this leading fraction of the files' rows; 0 for all */
+    TextList other_names;     /* for a formula: its parameters, which may hide columns */
     const char *missing_hint; /* appended to the message that a NAME is not there */
 } DataRequest;
 
@@ -30,13 +32,17 @@ typedef struct Dataset {
     size_t total;        /* rows in use, over all ranks */
     size_t first, count; /* this rank's range of them; count may be 0 */
     size_t dropped;      /* over all ranks, for missing values */
-    bool sparse, weighted;
-    Element native;        /* F32 if that holds every x exactly, else F64 */
+    bool sparse;         /* the blocks are: as stored, or for their text */
+    bool coded;          /* for their text */
+    bool weighted;
+    Element native; /* F32 if that holds every x exactly, else F64 */
+    Element stored; /* of x, if all features are numbers of one type, none filled in; else native */
     double values_per_row; /* features, or the mean of stored values when sparse */
     size_t window;         /* the most rows that dataset_load takes; SIZE_MAX when all are held */
     double read_seconds;   /* of dataset_open, spent getting rows into memory as stored */
     const char *source;    /* for messages: "train.h5", "part-0.h5 and 7 more" */
     const char *summary;   /* what was read and left out, as one phrase */
+    TextList hidden;       /* those of the request's other_names that are also columns */
     uint64_t fingerprint;  /* of the rows in use, whatever the ranks: a resume checks it */
     struct Dataset *held_out;
     struct Shard *shard;

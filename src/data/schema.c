@@ -1,17 +1,27 @@
 #include "data/encoding.h"
 
-const char *schema_feature_name(const Schema *schema, size_t feature, Pool *pool) {
+/* Makes `feature` count within the variable that it gives, if there is one. */
+static const Variable *variable_of(const Schema *schema, size_t *feature) {
     const Encoding *encoding = schema->encoding;
-    for (size_t i = 0; encoding && i < encoding->x_count; feature -= encoding->x[i++].width) {
-        const Variable *variable = &encoding->x[i];
-        if (feature >= variable->width)
-            continue;
-        if (variable->levels.count)
-            return pool_format(pool, "%s=%s", variable->name, variable->levels.items[feature]);
-        return variable->width == 1 ? variable->name
-                                    : pool_format(pool, "%s[%zu]", variable->name, feature);
-    }
-    return pool_format(pool, "x[%zu]", feature);
+    for (size_t i = 0; encoding && i < encoding->x_count; *feature -= encoding->x[i++].width)
+        if (*feature < encoding->x[i].width)
+            return &encoding->x[i];
+    return NULL;
+}
+
+const char *schema_feature_name(const Schema *schema, size_t feature, Pool *pool) {
+    const Variable *variable = variable_of(schema, &feature);
+    if (!variable)
+        return pool_format(pool, "x[%zu]", feature);
+    if (variable->levels.count)
+        return pool_format(pool, "%s=%s", variable->name, variable->levels.items[feature]);
+    return variable->width == 1 ? variable->name
+                                : pool_format(pool, "%s[%zu]", variable->name, feature);
+}
+
+bool schema_is_level(const Schema *schema, size_t feature) {
+    const Variable *variable = variable_of(schema, &feature);
+    return variable && variable->levels.count;
 }
 
 json_t *text_list_to_json(TextList list) {

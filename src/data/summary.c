@@ -47,7 +47,7 @@ static const char *summarize_columns(const Dataset *dataset, Pool *pool) {
     const Selection *selection = dataset->shard->source->selection;
     const Schema *schema = dataset->schema;
     const char *text = pool_format(pool, "%zu %sfeature%s", schema->features,
-                                   dataset->sparse ? "sparse " : "", plural(schema->features));
+                                   selection->sparse ? "sparse " : "", plural(schema->features));
     if (schema->features)
         text = pool_format(pool, "%s (%s)", text, names_in_role(selection, ROLE_X, pool));
     const char *targets = names_in_role(selection, ROLE_Y, pool);

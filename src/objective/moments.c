@@ -33,7 +33,8 @@ void moments_add(double *moments, size_t columns, size_t rows, const void *value
     }
     for (size_t j = 0; origin && j < columns; j++) {
         double offset = sums[j] / scratch[0];
-        squares[j] = fmax(0, squares[j] - offset * sums[j]);
+        double spread = squares[j] - offset * sums[j];
+        squares[j] = spread < 0 ? 0 : spread; /* an overflow stays in sight */
         sums[j] = real_get(origin, type, j) + offset;
     }
     moments_merge(moments, scratch, columns);

@@ -2,6 +2,7 @@
 #include "data/shard/stream.h"
 
 #include "core/sizes.h"
+#include "data/shard/sparse_shift.h"
 #include "data/shard/survey.h"
 
 enum { CACHE_LINE = 64, PREFETCHED_BYTES = 256 };
@@ -9,7 +10,9 @@ enum { CACHE_LINE = 64, PREFETCHED_BYTES = 256 };
 /* Neighbouring fields that are converted in one go. */
 typedef struct {
     Field field; /* the first, with the width of all */
-    size_t at;   /* in the block's row */
+    size_t at;   /* its first feature or target */
+    size_t slot; /* its first value among those that a row stores */
+    bool coded;  /* text that is stored as one value, in the column of its level */
     GatherFunction *gather;
 } Segment;
 
@@ -17,6 +20,8 @@ typedef struct {
 typedef struct {
     Segment *segments;
     size_t count, width;
+    size_t stored;   /* values in each row: the width, unless text is coded */
+    int32_t *column; /* of each value, for sparse blocks */
     Element type;
     const double *shift, *factor;
     const double *means;
@@ -33,8 +38,7 @@ struct BlockReader {
     size_t *places;
     double *weights, *sigmas;
     int64_t *row_start;
-    int32_t *column;
-    void *spread; /* sparse rows that a shift has made dense */
+    SparseShift *shift; /* of rows that are stored sparse, or NULL */
 };
 
 static void find_segments(Side *side, const Selection *selection, Role role, Pool *pool) {
@@ -47,11 +51,13 @@ static void find_segments(Side *side, const Selection *selection, Role role, Poo
             last->width += field->width;
         } else {
             side->segments[side->count] =
-                (Segment){*field, side->width, gather_function(field->element, side->type)};
+                (Segment){*field, side->width, side->width,
+                          .gather = gather_function(field->element, side->type)};
             last = &side->segments[side->count++].field;
         }
         side->width += field_span(field);
     }
+    side->stored = side->width;
     side->in_place = last && side->count == 1 && last->element == side->type &&
                      selection->planes[last->plane].width == last->width;
 }
@@ -60,7 +66,7 @@ static void set_scaling(Side *side, const double *shift, const double *scale, Po
     double *both = shift || scale ? POOL_NEW(pool, double, 2 * side->width) : NULL;
     for (size_t i = 0; both && i < side->width; i++) {
         both[i] = shift ? shift[i] : 0;
-        both[side->width + i] = scale && scale[i] != 0 ? 1 / scale[i] : 1;
+        both[side->width + i] = scale_factor(scale, i);
     }
     side->shift = both;
     side->factor = both ? both + side->width : NULL;
@@ -78,10 +84,58 @@ static void set_classes(BlockReader *reader, Pool *pool) {
 }
 
 static bool any_nonzero(const double *values, size_t count) {
-    for (size_t i = 0; values && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         if (values[i] != 0)
             return true;
     return false;
+}
+
+static bool is_text_feature(const Field *field) {
+    return field->levels && field->role == ROLE_X;
+}
+
+/* Every row stores as many values, so only the columns of coded text change from block to block.
+ * Text whose levels have a shift stores them all. */
+static void code_text(BlockReader *reader, size_t rows, Pool *pool) {
+    Side *side = &reader->x;
+    side->stored = 0;
+    for (Segment *segment = side->segments; segment < side->segments + side->count; segment++) {
+        size_t span = field_span(&segment->field);
+        segment->slot = side->stored;
+        segment->coded = is_text_feature(&segment->field) && span > 0 &&
+                         !(side->shift && any_nonzero(side->shift + segment->at, span));
+        side->stored += segment->coded ? 1 : span;
+    }
+    reader->row_start = POOL_NEW(pool, int64_t, rows + 1);
+    side->column = POOL_NEW(pool, int32_t, rows * side->stored);
+    for (size_t i = 0; reader->row_start && side->column && i < rows; i++) {
+        reader->row_start[i + 1] = reader->row_start[i] + (int64_t)side->stored;
+        for (Segment *segment = side->segments; segment < side->segments + side->count; segment++)
+            for (size_t j = 0; !segment->coded && j < field_span(&segment->field); j++)
+                side->column[i * side->stored + segment->slot + j] = (int32_t)(segment->at + j);
+    }
+}
+
+static void prepare_features(BlockReader *reader, bool sparse, BlockFormat format, Pool *pool) {
+    const Shard *shard = reader->shard;
+    const Selection *selection = shard->source->selection;
+    Side *side = &reader->x;
+    size_t rows = format.most_rows, values = 0;
+    if (selection->sparse) {
+        values = size_min(rows * shard->longest_row, shard->sparse_values);
+        reader->row_start = POOL_NEW(pool, int64_t, rows + 1);
+        side->column = POOL_NEW(pool, int32_t, values);
+        reader->shift =
+            sparse_shift_create(format, selection_span(selection, ROLE_X), values, pool);
+    }
+    side->type = reader->shift ? ELEMENT_F64 : format.type;
+    find_segments(side, selection, ROLE_X, pool);
+    if (!reader->shift)
+        set_scaling(side, format.x_shift, format.x_scale, pool);
+    if (sparse && !selection->sparse && side->segments)
+        code_text(reader, rows, pool);
+    side->buffer = pool_alloc(pool, selection->sparse ? values : rows * side->stored,
+                              element_size(side->type));
 }
 
 BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Pool *pool,
@@ -93,27 +147,18 @@ BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Poo
         return NULL;
     *reader = (BlockReader){shard,
                             dataset->schema,
-                            {.type = format.type, .means = shard->means},
+                            {.means = shard->means},
                             {.type = ELEMENT_F64},
                             .weight = selection_field(selection, ROLE_WEIGHT),
                             .sigma = selection_field(selection, ROLE_SIGMA)};
-    find_segments(&reader->x, selection, ROLE_X, pool);
+    prepare_features(reader, dataset->sparse, format, pool);
     find_segments(&reader->y, selection, ROLE_Y, pool);
-    set_scaling(&reader->x, format.x_shift, format.x_scale, pool);
     if (dataset->schema->task == TASK_CLASSES)
         set_classes(reader, pool);
     else
         set_scaling(&reader->y, format.y_shift, format.y_scale, pool);
 
-    size_t rows = format.most_rows, values = rows * reader->x.width;
-    if (selection->sparse) {
-        values = size_min(rows * shard->longest_row, shard->sparse_values);
-        reader->row_start = POOL_NEW(pool, int64_t, rows + 1);
-        reader->column = POOL_NEW(pool, int32_t, values);
-        if (any_nonzero(format.x_shift, reader->x.width))
-            reader->spread = pool_alloc(pool, rows * reader->x.width, element_size(format.type));
-    }
-    reader->x.buffer = pool_alloc(pool, values, element_size(format.type));
+    size_t rows = format.most_rows;
     reader->y.buffer = POOL_NEW(pool, double, rows * reader->y.width);
     reader->places = POOL_NEW(pool, size_t, rows);
     reader->weights = POOL_NEW(pool, double, dataset->weighted ? rows : 0);
@@ -142,39 +187,64 @@ static double scaled(const Side *side, size_t at, double value) {
 }
 
 /* A level that the run never saw is none of the known ones; so is a missing one, when filling. */
+static double other_levels(const Side *side, int32_t code) {
+    return code == MISSING_CODE && !side->means ? NAN : 0;
+}
+
+static bool is_known(const Segment *segment, int32_t code) {
+    return code >= 0 && (size_t)code < segment->field.level_count;
+}
+
 static void write_one_hot(const Side *side, const Segment *segment, const Slab *slab, Rows rows) {
     const int32_t *codes = slab_cell(slab, &segment->field, 0);
     for (size_t i = 0; i < rows.count; i++) {
         int32_t code = codes[rows_at(rows, i)];
-        double other = code == MISSING_CODE && !side->means ? NAN : 0;
+        double other = other_levels(side, code);
         for (size_t level = 0; level < segment->field.level_count; level++)
-            real_set(side->buffer, side->type, i * side->width + segment->at + level,
+            real_set(side->buffer, side->type, i * side->stored + segment->slot + level,
                      scaled(side, segment->at + level, (int32_t)level == code ? 1 : other));
     }
 }
 
-static void fill_missing(const Side *side, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        void *row = element_at(side->buffer, side->type, i * side->width);
-        for (size_t at = 0; at < side->width; at++)
-            if (isnan(real_get(row, side->type, at)))
-                real_set(row, side->type, at, scaled(side, at, side->means[at]));
+/* With no known level, the value of the others stands in the first one's column. */
+static void write_coded(const Side *shared, const Segment *segment, const Slab *slab, Rows rows) {
+    const Side side = *shared; /* copies can stay in registers */
+    const Segment text = *segment;
+    const int32_t *codes = slab_cell(slab, &text.field, 0);
+    for (size_t i = 0, to = text.slot; i < rows.count; i++, to += side.stored) {
+        int32_t code = codes[rows_at(rows, i)];
+        bool known = is_known(&text, code);
+        size_t feature = text.at + (known ? (size_t)code : 0);
+        side.column[to] = (int32_t)feature;
+        real_set(side.buffer, side.type, to,
+                 !known        ? other_levels(&side, code)
+                 : side.factor ? side.factor[feature]
+                               : 1);
     }
 }
 
+static void fill_missing(const Side *side, size_t count) {
+    for (size_t k = 0; k < count * side->stored; k++)
+        if (isnan(real_get(side->buffer, side->type, k))) {
+            size_t at = side->column ? (size_t)side->column[k] : k % side->stored;
+            real_set(side->buffer, side->type, k, scaled(side, at, side->means[at]));
+        }
+}
+
+/* Rows that are stored dense. */
 static const void *fetch_dense(const Side *side, const Slab *slab, Rows rows) {
     if (side->in_place && !rows.index)
         return slab_cell(slab, &side->segments[0].field, rows.first);
     for (const Segment *segment = side->segments; segment < side->segments + side->count;
          segment++) {
-        if (segment->field.levels && segment->field.role == ROLE_X) {
-            write_one_hot(side, segment, slab, rows);
+        if (is_text_feature(&segment->field)) {
+            (segment->coded ? write_coded : write_one_hot)(side, segment, slab, rows);
             continue;
         }
         Gather gather = slab_gather(slab, &segment->field, rows);
         gather.shift = side->shift ? side->shift + segment->at : NULL;
         gather.factor = side->shift ? side->factor + segment->at : NULL;
-        segment->gather(&gather, element_at(side->buffer, side->type, segment->at), side->width);
+        segment->gather(&gather, element_at(side->buffer, side->type, segment->slot), side->stored);
     }
     if (side->means)
         fill_missing(side, rows.count);
@@ -200,33 +270,15 @@ static void fetch_sparse(const BlockReader *reader, const Slab *slab, Rows rows,
         side->segments[0].gather(&values, element_at(side->buffer, side->type, (size_t)starts[i]),
                                  1);
         if (rows.index)
-            memcpy(reader->column + starts[i], slab->column + stored[0],
+            memcpy(side->column + starts[i], slab->column + stored[0],
                    values.count * sizeof(int32_t));
     }
     block->x = side->buffer;
     block->row_start = starts;
-    block->column = rows.index ? reader->column : slab->column + slab->row_start[rows.first];
+    block->column = rows.index ? side->column : slab->column + slab->row_start[rows.first];
     for (size_t k = 0; side->factor && k < (size_t)starts[rows.count]; k++)
         real_set(side->buffer, side->type, k,
                  real_get(side->buffer, side->type, k) * side->factor[block->column[k]]);
-}
-
-/* For a model that was standardised on dense rows. The values are scaled already. */
-static void shift_sparse(const BlockReader *reader, Block *block) {
-    const Side *side = &reader->x;
-    for (size_t i = 0; i < block->count; i++) {
-        void *row = element_at(reader->spread, side->type, i * side->width);
-        for (size_t j = 0; j < side->width; j++)
-            real_set(row, side->type, j, scaled(side, j, 0));
-        for (int64_t k = block->row_start[i]; k < block->row_start[i + 1]; k++) {
-            size_t j = (size_t)block->column[k];
-            real_set(row, side->type, j,
-                     real_get(row, side->type, j) + real_get(block->x, side->type, (size_t)k));
-        }
-    }
-    block->x = reader->spread;
-    block->row_start = NULL;
-    block->column = NULL;
 }
 
 static const double *fetch_targets(const BlockReader *reader, const Slab *slab, Rows rows) {
@@ -250,7 +302,11 @@ static const double *fetch_weights(const BlockReader *reader, const Slab *slab, 
 }
 
 Block block_reader_fetch(BlockReader *reader, Rows rows) {
-    Block block = {.count = rows.count, .type = reader->x.type, .rows = rows};
+    Block block = {.count = rows.count,
+                   .type = reader->x.type,
+                   .row_start = reader->row_start,
+                   .column = reader->x.column,
+                   .rows = rows};
     const Slab *slab = locate(reader->shard, &rows, reader->places);
     if (rows.index && rows.count == 1)
         rows = (Rows){NULL, rows.index[0], 1};
@@ -258,8 +314,8 @@ Block block_reader_fetch(BlockReader *reader, Rows rows) {
         fetch_sparse(reader, slab, rows, &block);
     else
         block.x = fetch_dense(&reader->x, slab, rows);
-    if (reader->spread && block.row_start)
-        shift_sparse(reader, &block);
+    if (reader->shift)
+        sparse_shift_apply(reader->shift, &block);
     block.y = reader->y.count ? fetch_targets(reader, slab, rows) : NULL;
     block.weight = fetch_weights(reader, slab, rows);
     return block;

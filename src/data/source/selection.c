@@ -212,6 +212,15 @@ static void put_features_first(Selection *selection, size_t others, Pool *pool) 
         selection->fields[i] = chosen[(i + others) % selection->count];
 }
 
+static void find_hidden(const Chooser *self) {
+    TextList names = self->request->other_names;
+    for (size_t i = 0; i < names.count; i++) {
+        const Column *column = catalog_find(self->catalog, names.items[i], self->table);
+        if (column && text_is(column->name, names.items[i]))
+            text_list_add(self->pool, &self->selection->hidden, names.items[i]);
+    }
+}
+
 Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error) {
     Selection *selection = pool_object(pool, sizeof *selection, error);
     const Encoding *earlier = request->schema ? request->schema->encoding : NULL;
@@ -226,6 +235,7 @@ Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *po
         ask_for(&self, ROLE_Y);
         return NULL;
     }
+    find_hidden(&self);
     size_t others = selection->count;
     if (!add_features(&self, earlier))
         return NULL;

@@ -39,6 +39,7 @@ typedef struct {
     size_t plane_count;
     bool sparse;       /* then the first field is all of x, and its plane holds the stored values */
     TextList left_out; /* as "name (an identifier)" */
+    TextList hidden;   /* as in a Dataset */
     IndexBase index_base; /* to which all files' sparse columns are shifted */
 } Selection;
 

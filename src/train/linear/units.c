@@ -2,11 +2,14 @@
  * method, since a block that is changed has to be copied. Scales are powers of two, which change
  * no digit of a value, a weight or a bound. */
 #include "core/sizes.h"
+#include "objective/column_centres.h"
 #include "optim/vector.h"
 #include "train/linear/linear.h"
 
 enum { SAMPLE_ROWS = 2048 };
 static const double PARALLEL_OFFSET = 1e6; /* deviations */
+/* A scale keeps the squares of ordinary values, and its own inverse, clear of underflow. */
+static const double MOST_GRAINS = 1e150, LARGEST_SCALE = 1e300;
 
 /* What a method puts up with: a mean of so many deviations, and a deviation of so many times more
  * or less than 1, which is the size of the bias's input. */
@@ -21,7 +24,8 @@ static Tolerance tolerance_of(const Problem *problem) {
     if (problem->settings.no_standardize)
         return (Tolerance){INFINITY, INFINITY};
 
-    if (linear_is_preconditioned(problem))
+    /* The Lagrangian of constraints hides the preconditioner. */
+    if (linear_is_preconditioned(problem) && !given->constraints.count)
         return (Tolerance){30, 1e30};
     /* These tests are on the solver's gradient and step, so those stay the user's if they can. */
     if (!isnan(given->tol_grad) || !isnan(given->tol_step))
@@ -34,17 +38,21 @@ static bool has_free_bias(const Problem *problem, const LinearFit *fit) {
     return fit->shape.bias && !strstr(text_or(problem->settings.bounds, ""), "bias");
 }
 
-/* The size of a column, enlarged so that the penalty's curvature cannot swamp the loss's. */
-static double column_size(const Problem *problem, const LinearFit *fit, size_t j, bool centred) {
-    double size = hypot(fit->stats.x_deviation[j], centred ? 0 : fit->stats.x_mean[j]);
+/* The size of a column about its shift, if there are any, enlarged so that the penalty's curvature
+ * cannot swamp the loss's. */
+static double column_size(const Problem *problem, const LinearFit *fit, size_t j) {
+    const double *shift = problem->scaling.x_shift;
+    double size = hypot(fit->stats.x_deviation[j], fit->stats.x_mean[j] - (shift ? shift[j] : 0));
     double bend = is_classifier(&fit->shape.loss) ? 0.25 : 2;
     return size > 0 ? hypot(size, sqrt(real_or(problem->settings.l2, 0) / bend)) : 1;
 }
 
-static bool needs_centring(const LinearFit *fit, double offset) {
-    for (size_t j = 0; j < fit->shape.features; j++) {
-        double mean = fabs(fit->stats.x_mean[j]), deviation = fit->stats.x_deviation[j];
-        if (mean > offset * (deviation > 0 ? deviation : 1))
+/* A huge cell inflates the deviation, so an offset is also measured in grains. */
+static bool needs_centring(const LinearFit *fit, ColumnCentres centres, double offset) {
+    for (size_t j = 0; isfinite(offset) && j < fit->shape.features; j++) {
+        double centre = centres.centre[j], deviation = fit->stats.x_deviation[j];
+        if (fabs(centre) > offset * (deviation > 0 ? deviation : 1) ||
+            (centres.grain && dwarfs_grain(centre, centres.grain[j])))
             return true;
     }
     return false;
@@ -52,7 +60,7 @@ static bool needs_centring(const LinearFit *fit, double offset) {
 
 static bool needs_scaling(const Problem *problem, const LinearFit *fit, double spread) {
     for (size_t j = 0; j < fit->shape.features; j++) {
-        double size = column_size(problem, fit, j, problem->scaling.x_shift);
+        double size = column_size(problem, fit, j);
         if (size > spread || size < 1 / spread)
             return true;
     }
@@ -96,42 +104,54 @@ static void choose_centring(const Problem *problem, LinearFit *fit) {
 }
 
 /* The first output's are also the columns' scales. */
-static const double *parameter_scales(const Problem *problem, const LinearFit *fit) {
+static const double *parameter_scales(const Problem *problem, const LinearFit *fit,
+                                      const double *grain) {
     size_t features = fit->shape.features, outputs = fit->shape.loss.outputs;
     double *scale = POOL_NEW(problem->context->pool, double, (features + 1) * outputs);
-    for (size_t j = 0; scale && j < features; j++)
-        scale[j] = exp2(round(log2(column_size(problem, fit, j, problem->scaling.x_shift))));
+    for (size_t j = 0; scale && j < features; j++) {
+        double most = grain && grain[j] > 0 ? MOST_GRAINS * grain[j] : INFINITY;
+        scale[j] = exp2(round(log2(fmin(column_size(problem, fit, j), fmin(most, LARGEST_SCALE)))));
+    }
     for (size_t i = features; scale && i < (features + 1) * outputs; i++)
         scale[i] = i < features * outputs ? scale[i - features] : 1;
     return scale;
 }
 
-/* The means, rounded so that they are the same on any number of ranks. */
-static const double *column_shifts(const Problem *problem, const LinearFit *fit) {
-    double *shift = POOL_NEW(problem->context->pool, double, fit->shape.features);
-    for (size_t j = 0; shift && j < fit->shape.features; j++) {
-        double mean = fit->stats.x_mean[j], deviation = fit->stats.x_deviation[j];
-        double unit = deviation > 0 ? ldexp(1, ilogb(deviation) - 8) : 0;
-        shift[j] = unit > 0 ? mean - remainder(mean, unit) : mean;
-    }
-    return shift;
+/* A run of format 1 centred all columns on their means, and none of rows that are stored sparse. */
+static bool find_centres(const Problem *problem, const LinearFit *fit, ColumnCentres *centres,
+                         Error *error) {
+    Context *context = problem->context;
+    if (problem->settings.first_format != 1)
+        return column_centres(context, problem->dataset, problem->leaves, &fit->stats, centres,
+                              error);
+    *centres = (ColumnCentres){POOL_NEW(context->pool, double, fit->shape.features), NULL};
+    bool centred = !problem->dataset->sparse || problem->dataset->coded;
+    for (size_t j = 0; centred && centres->centre && j < fit->shape.features; j++)
+        centres->centre[j] = column_rounded_mean(&fit->stats, j);
+    pool_ok(context->pool, error);
+    return comm_agree(context->comm, error);
 }
 
-static void choose_scaling(Problem *problem, LinearFit *fit, Tolerance tolerance) {
-    bool scales = needs_scaling(problem, fit, tolerance.spread),
-         shifts = has_free_bias(problem, fit);
-    if (shifts && !fit->shape.sparse && (scales || needs_centring(fit, tolerance.offset))) {
-        problem->scaling.x_shift = column_shifts(problem, fit);
-        fit->shape.input = ELEMENT_F64;
-        scales = true;
-    }
+static bool choose_scaling(Problem *problem, LinearFit *fit, Tolerance tolerance, Error *error) {
+    ColumnCentres centres;
+    if (!find_centres(problem, fit, &centres, error))
+        return false;
+    bool shifts = has_free_bias(problem, fit);
+    bool scales = needs_scaling(problem, fit, tolerance.spread) ||
+                  (shifts && needs_centring(fit, centres, tolerance.offset));
+    if (shifts && scales)
+        problem->scaling.x_shift = centres.centre;
     if (shifts && needs_target_shift(fit))
         problem->scaling.y_shift = fit->stats.y_mean;
-    if (scales)
-        problem->scaling.x_scale = problem->units.scale = parameter_scales(problem, fit);
+    if (scales) {
+        problem->scaling.x_scale = problem->units.scale =
+            parameter_scales(problem, fit, centres.grain);
+        fit->shape.input = ELEMENT_F64; /* floats would round a difference, or underflow */
+    }
     /* The choice joins the plan, since a resumed run must go on in the same units. */
     problem->settings.standardize = scales;
     problem->settings.no_standardize = !scales;
+    return true;
 }
 
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
@@ -143,8 +163,8 @@ bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
                       roughly ? SAMPLE_ROWS : 0, &fit->stats, error))
         return false;
     choose_centring(problem, fit);
-    if (!given->no_standardize)
-        choose_scaling(problem, fit, tolerance_of(problem));
+    if (!given->no_standardize && !choose_scaling(problem, fit, tolerance_of(problem), error))
+        return false;
     if (problem->scaling.x_shift || problem->scaling.y_shift || fit->centres_biases ||
         fit->centres_weights)
         problem->units = (Units){problem->units.scale, mix, problem};
