@@ -13,6 +13,7 @@ typedef struct {
     size_t at;   /* its first feature or target */
     size_t slot; /* its first value among those that a row stores */
     bool coded;  /* text that is stored as one value, in the column of its level */
+    size_t ones; /* leading rows of the buffer in which that value is 1 already */
     GatherFunction *gather;
 } Segment;
 
@@ -191,10 +192,6 @@ static double other_levels(const Side *side, int32_t code) {
     return code == MISSING_CODE && !side->means ? NAN : 0;
 }
 
-static bool is_known(const Segment *segment, int32_t code) {
-    return code >= 0 && (size_t)code < segment->field.level_count;
-}
-
 static void write_one_hot(const Side *side, const Segment *segment, const Slab *slab, Rows rows) {
     const int32_t *codes = slab_cell(slab, &segment->field, 0);
     for (size_t i = 0; i < rows.count; i++) {
@@ -207,20 +204,34 @@ static void write_one_hot(const Side *side, const Segment *segment, const Slab *
 }
 
 /* With no known level, the value of the others stands in the first one's column. */
-static void write_coded(const Side *shared, const Segment *segment, const Slab *slab, Rows rows) {
-    const Side side = *shared; /* copies can stay in registers */
-    const Segment text = *segment;
-    const int32_t *codes = slab_cell(slab, &text.field, 0);
-    for (size_t i = 0, to = text.slot; i < rows.count; i++, to += side.stored) {
-        int32_t code = codes[rows_at(rows, i)];
-        bool known = is_known(&text, code);
-        size_t feature = text.at + (known ? (size_t)code : 0);
-        side.column[to] = (int32_t)feature;
-        real_set(side.buffer, side.type, to,
-                 !known        ? other_levels(&side, code)
-                 : side.factor ? side.factor[feature]
-                               : 1);
+static void write_coded(const Side *side, Segment *segment, const Slab *slab, Rows rows) {
+    const int32_t *codes = slab_cell(slab, &segment->field, 0);
+    int32_t *restrict column = side->column + segment->slot;
+    size_t stride = side->stored;
+    uint32_t at = (uint32_t)segment->at, largest = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        uint32_t code = (uint32_t)codes[rows_at(rows, i)]; /* a missing one is the largest */
+        largest = code > largest ? code : largest;
+        column[i * stride] = (int32_t)(at + code);
     }
+    bool ones = !side->factor && largest < segment->field.level_count;
+    for (size_t i = 0; !(ones && rows.count <= segment->ones) && i < rows.count; i++) {
+        int32_t code = codes[rows_at(rows, i)];
+        bool known = code >= 0 && (size_t)code < segment->field.level_count;
+        column[i * stride] = known ? column[i * stride] : (int32_t)at;
+        real_set(side->buffer, side->type, i * stride + segment->slot,
+                 !known         ? other_levels(side, code)
+                 : side->factor ? side->factor[column[i * stride]]
+                                : 1);
+    }
+    segment->ones = ones ? size_max(segment->ones, rows.count) : 0;
+}
+
+static void write_numbers(const Side *side, const Segment *segment, const Slab *slab, Rows rows) {
+    Gather gather = slab_gather(slab, &segment->field, rows);
+    gather.shift = side->shift ? side->shift + segment->at : NULL;
+    gather.factor = side->shift ? side->factor + segment->at : NULL;
+    segment->gather(&gather, element_at(side->buffer, side->type, segment->slot), side->stored);
 }
 
 static void fill_missing(const Side *side, size_t count) {
@@ -235,16 +246,13 @@ static void fill_missing(const Side *side, size_t count) {
 static const void *fetch_dense(const Side *side, const Slab *slab, Rows rows) {
     if (side->in_place && !rows.index)
         return slab_cell(slab, &side->segments[0].field, rows.first);
-    for (const Segment *segment = side->segments; segment < side->segments + side->count;
-         segment++) {
-        if (is_text_feature(&segment->field)) {
-            (segment->coded ? write_coded : write_one_hot)(side, segment, slab, rows);
-            continue;
-        }
-        Gather gather = slab_gather(slab, &segment->field, rows);
-        gather.shift = side->shift ? side->shift + segment->at : NULL;
-        gather.factor = side->shift ? side->factor + segment->at : NULL;
-        segment->gather(&gather, element_at(side->buffer, side->type, segment->slot), side->stored);
+    for (Segment *segment = side->segments; segment < side->segments + side->count; segment++) {
+        if (segment->coded)
+            write_coded(side, segment, slab, rows);
+        else if (is_text_feature(&segment->field))
+            write_one_hot(side, segment, slab, rows);
+        else
+            write_numbers(side, segment, slab, rows);
     }
     if (side->means)
         fill_missing(side, rows.count);

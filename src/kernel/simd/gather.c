@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { CACHE_LINE = 64, BYTES_AHEAD = 2048, LONGEST_PREFETCH = 4096 };
+enum { NARROW = 6 }; /* rows this short do not repay the start of a vector loop */
 
 /* Scattered rows are asked for a little ahead of row i, so that their cache misses overlap. Gives
  * the first row not yet asked for. */
@@ -39,11 +40,14 @@ static inline size_t prefetch_ahead(const Gather *rows, const void *values, size
         } else if (unbroken && rows.width == 1) {                                               \
             for (size_t i = 0; i < rows.count; i++)                                             \
                 out[i] = (Real)(((double)values[i] - *shift) * *factor);                        \
-        } else if (rows.width == 1) {                                                           \
-            for (size_t i = 0; i < rows.count; i++) {                                           \
-                double value = (double)values[(rows.index ? rows.index[i] : i) * rows.stride];  \
-                out[i * to_stride] = (Real)(shift ? (value - *shift) * *factor : value);        \
-            }                                                                                   \
+        } else if (rows.width == 1 || (rows.width <= NARROW && !rows.index)) {                  \
+            for (size_t j = 0; j < rows.width; j++)                                             \
+                for (size_t i = 0; i < rows.count; i++) {                                       \
+                    double value =                                                              \
+                        (double)values[(rows.index ? rows.index[i] : i) * rows.stride + j];     \
+                    out[i * to_stride + j] =                                                    \
+                        (Real)(shift ? (value - shift[j]) * factor[j] : value);                 \
+                }                                                                               \
         } else {                                                                                \
             for (size_t i = 0, next = 0; i < rows.count; i++, out += to_stride) {               \
                 next = prefetch_ahead(&rows, values, sizeof(Stored), i, next);                  \

@@ -15,6 +15,13 @@ static const double *widen(LinearWorker *worker, const Block *block) {
     return worker->wide;
 }
 
+/* delta_kl - p_l for a softmax row. Where p_l is all but 1, the other classes hold the digits. */
+static double delta_minus(size_t classes, const double *probability, size_t k, size_t l) {
+    if (k != l || probability[l] < 0.999)
+        return (k == l) - probability[l];
+    return loss_sum(l, probability) + loss_sum(classes - l - 1, probability + l + 1);
+}
+
 /* Fills worker->factors with c, and tells whether none is negative. */
 static bool find_factors(LinearWorker *worker, const Block *block, size_t k, size_t l) {
     const Loss *loss = &worker->model->base.loss;
@@ -23,7 +30,8 @@ static bool find_factors(LinearWorker *worker, const Block *block, size_t k, siz
         const double *bend = worker->bend + i * loss->outputs;
         double factor = bend[k];
         if (loss->kind == LOSS_SOFTMAX)
-            factor *= (block->weight ? block->weight[i] : 1) * ((k == l) - bend[l]);
+            factor *=
+                (block->weight ? block->weight[i] : 1) * delta_minus(loss->outputs, bend, k, l);
         worker->factors[i] = factor;
         positive &= factor >= 0;
     }
@@ -46,16 +54,40 @@ static void add_dense_part(LinearWorker *worker, size_t count, const double *x, 
              (Operand){worker->weighted, features, false}, part, size, true);
 }
 
-static void add_sparse_part(const LinearWorker *worker, const Block *block, double *part) {
-    for (size_t i = 0; i < block->count; i++) {
-        size_t first = (size_t)block->row_start[i], end = (size_t)block->row_start[i + 1];
+/* A row costs the square of its stored values, whose columns may come in any order and twice. */
+static void add_sparse_part(const LinearWorker *worker, const Block *block, bool on_diagonal,
+                            double *restrict part) {
+    const Block rows = *block; /* a copy can stay in registers */
+    size_t size = worker->model->base.layout.size;
+    for (size_t i = 0; i < rows.count; i++) {
+        size_t first = (size_t)rows.row_start[i], end = (size_t)rows.row_start[i + 1];
+        bool ascending = on_diagonal;
+        for (size_t a = first + 1; a < end; a++)
+            ascending &= rows.column[a - 1] < rows.column[a];
         for (size_t a = first; a < end; a++) {
-            double factor = worker->factors[i] * real_get(block->x, block->type, a);
-            double *line = part + (size_t)block->column[a] * worker->model->base.layout.size;
-            for (size_t b = first; b < end; b++)
-                line[block->column[b]] += factor * real_get(block->x, block->type, b);
+            double factor = worker->factors[i] * real_get(rows.x, rows.type, a);
+            double *line = part + (size_t)rows.column[a] * size;
+            for (size_t b = ascending ? a : first; b < end; b++)
+                line[rows.column[b]] += factor * real_get(rows.x, rows.type, b);
         }
     }
+}
+
+/* Adds sum_i c_i x_i to a column of the matrix. */
+static void add_column(LinearWorker *worker, const Block *block, double *column) {
+    size_t features = worker->model->base.features, size = worker->model->base.layout.size;
+    if (block->row_start) {
+        for (size_t i = 0; i < block->count; i++)
+            for (int64_t at = block->row_start[i]; at < block->row_start[i + 1]; at++)
+                column[(size_t)block->column[at] * size] +=
+                    worker->factors[i] * real_get(block->x, block->type, (size_t)at);
+        return;
+    }
+    RowMatrix rows = linear_row_matrix(worker->model, block);
+    memset(worker->column_sums, 0, features * sizeof(double));
+    row_products()->backward(&rows, 1, worker->factors, worker->column_sums);
+    for (size_t j = 0; j < features; j++)
+        column[j * size] += worker->column_sums[j];
 }
 
 /* The entries that pair output k's weights with output l's bias, and l's weights with k's. */
@@ -63,15 +95,10 @@ static void add_bias_parts(LinearWorker *worker, const Block *block, size_t k, s
                            double *matrix) {
     const LinearModel *model = worker->model;
     size_t features = model->base.features, size = model->base.layout.size;
-    double *sums = worker->column_sums, *biases = matrix + model->weights;
-    RowMatrix rows = linear_row_matrix(model, block);
-    memset(sums, 0, features * sizeof *sums);
-    row_products()->backward(&rows, 1, worker->factors, sums);
-    for (size_t j = 0; j < features; j++) {
-        biases[(k * features + j) * size + l] += sums[j];
-        if (k != l)
-            biases[(l * features + j) * size + k] += sums[j];
-    }
+    double *biases = matrix + model->weights;
+    add_column(worker, block, biases + k * features * size + l);
+    if (k != l)
+        add_column(worker, block, biases + l * features * size + k);
     biases[(model->weights + k) * size + l] += loss_sum(block->count, worker->factors);
 }
 
@@ -89,7 +116,7 @@ double linear_curvature(void *self, const Block *block, bool exact, double *grad
             if (x)
                 add_dense_part(worker, block->count, x, positive && k == l, part);
             else
-                add_sparse_part(worker, block, part);
+                add_sparse_part(worker, block, k == l, part);
             if (model->bias)
                 add_bias_parts(worker, block, k, l, matrix);
         }
@@ -130,8 +157,9 @@ double linear_linearize(void *self, const Block *block, double *columns) {
         if (!softmax)
             store_line(model, block, i, k, root, height, columns + at);
         for (size_t l = 0; softmax && l < outputs; l++)
-            store_line(model, block, i, l, root * ((k == l) - worker->bend[i * outputs + l]),
-                       height, columns + at);
+            store_line(model, block, i, l,
+                       root * delta_minus(outputs, worker->bend + i * outputs, k, l), height,
+                       columns + at);
     }
     return sum;
 }

@@ -66,14 +66,15 @@ static void *create_worker(const Model *base, Pool *pool, Error *error) {
         return NULL;
     size_t outputs = base->block_rows * base->loss.outputs;
     size_t values = model->sparse ? 0 : base->block_rows * base->features;
-    *worker = (LinearWorker){.model = model,
-                             .z = POOL_NEW(pool, double, outputs),
-                             .bend = POOL_NEW(pool, double, outputs),
-                             .change = POOL_NEW(pool, double, outputs),
-                             .factors = POOL_NEW(pool, double, base->block_rows),
-                             .column_sums = POOL_NEW(pool, double, base->features),
-                             .wide = POOL_NEW(pool, double, values),
-                             .weighted = POOL_NEW(pool, double, values)};
+    *worker =
+        (LinearWorker){.model = model,
+                       .z = POOL_NEW(pool, double, outputs),
+                       .bend = POOL_NEW(pool, double, outputs),
+                       .change = POOL_NEW(pool, double, outputs),
+                       .factors = POOL_NEW(pool, double, base->block_rows),
+                       .column_sums = POOL_NEW(pool, double, model->sparse ? 0 : base->features),
+                       .wide = POOL_NEW(pool, double, values),
+                       .weighted = POOL_NEW(pool, double, values)};
     return pool_ok(pool, error) ? worker : NULL;
 }
 

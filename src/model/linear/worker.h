@@ -9,7 +9,7 @@ typedef struct {
     const double *params;
     double *z, *bend, *change; /* block_rows by outputs */
     double *factors;           /* one for each row */
-    double *column_sums;       /* one for each feature */
+    double *column_sums;       /* one for each feature of dense rows */
     double *wide, *weighted;   /* dense rows in double precision: block_rows by features */
 } LinearWorker;
 
