@@ -111,20 +111,14 @@ static bool parse(ConstraintSet *set, TextList texts, TextList names, Pool *pool
     return true;
 }
 
-bool constraints_wrap(Problem *problem, const Method **method, Error *error) {
-    Pool *pool = problem->context->pool;
+static const ConstraintSet *build_set(const Problem *problem, Pool *pool, Error *error) {
     const Layout *layout = problem->objective->layout;
     TextList texts = problem->settings.constraints;
-    if (texts.count > MOST_CONSTRAINTS)
-        return fail_usage(error,
-                          "there are %zu of --constraint, and the limit is %d; use --bounds "
-                          "for those on one parameter",
-                          texts.count, MOST_CONSTRAINTS);
     ConstraintSet *set = POOL_NEW(pool, ConstraintSet, 1);
     size_t *parameters = POOL_NEW(pool, size_t, 2 * layout->size + layout->count);
     double *point = POOL_NEW(pool, double, layout->size);
     if (!pool_ok(pool, error))
-        return false;
+        return NULL;
     TextList names = list_names(layout, texts, parameters, pool);
     list_features(problem, &names, parameters, pool);
     *set = (ConstraintSet){.size = layout->size,
@@ -134,10 +128,34 @@ bool constraints_wrap(Problem *problem, const Method **method, Error *error) {
                            .variables = POOL_NEW(pool, Variable, names.count),
                            .scratch = POOL_NEW(pool, double, 3 * names.count)};
     if (!pool_ok(pool, error) || !parse(set, texts, names, pool, error))
-        return false;
+        return NULL;
     for (size_t v = 0; v < names.count; v++)
         if (is_used(set, v))
             set->variables[v] = express(problem, parameters[v], point, pool);
-    *method = augmented_method(*method, set, pool, error);
-    return pool_ok(pool, error) && *method;
+    return pool_ok(pool, error) ? set : NULL;
+}
+
+bool constraints_wrap(Problem *problem, const Method **method, Error *error) {
+    Pool *pool = problem->context->pool;
+    size_t count = problem->settings.constraints.count;
+    if (count > MOST_CONSTRAINTS)
+        return fail_usage(error,
+                          "there are %zu of --constraint, and the limit is %d; use --bounds "
+                          "for those on one parameter",
+                          count, MOST_CONSTRAINTS);
+    const ConstraintSet *set = build_set(problem, pool, error);
+    if (!set)
+        return false;
+    *method = augmented_method(*method, set, problem->update_limit, pool, error);
+    return *method;
+}
+
+bool constraints_gradients(Problem *problem, const double *x, double *gradients, Error *error) {
+    Pool pool = {0};
+    const ConstraintSet *set = build_set(problem, &pool, error);
+    bool built = set;
+    for (size_t j = 0; built && j < set->count; j++)
+        constraint_gradient(set, j, x, gradients + j * set->size);
+    pool_release(&pool);
+    return built;
 }

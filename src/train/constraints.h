@@ -8,5 +8,7 @@
  * around it, whose summary has
  * "constraints": {"violation", "items": [{"constraint", "value", "active", "multiplier"}]}. */
 bool constraints_wrap(Problem *problem, const Method **method, Error *error);
+/* Local. The gradient of each constraint by the solver's x, one in each row. */
+bool constraints_gradients(Problem *problem, const double *x, double *gradients, Error *error);
 
 #endif

@@ -1,28 +1,53 @@
 /* The method of multipliers, with the safeguards of Birgin and Martínez ("Practical augmented
  * Lagrangian methods for constrained optimization", 2014). A stage minimises L; then each
  * multiplier becomes its pull, and the stiffness rises unless the constraints' error fell well.
- * A step is one step of the inner method. */
+ * A step is one step of the inner method, or of the KKT test once that has taken over.
+ *
+ * The incumbent is the lowest feasible point seen. Where the stages get stuck outside the
+ * constraints, or end above it, they begin again from there. */
 #include "optim/constrained/augmented.h"
 
 #include "optim/bounds.h"
-#include "optim/constrained/gauge.h"
-#include "optim/constrained/lagrangian.h"
+#include "optim/constrained/kkt.h"
+#include "optim/constrained/restoration.h"
 #include "optim/nested.h"
 #include "optim/vector.h"
 
-/* Of a constraint, relative to the size of its terms. */
-static const double WANTED_ERROR = 1e-10, WANTED_OF_VALUES_ALONE = 1e-8, ACCEPTED_ERROR = 1e-6;
+/* Of a constraint, relative to the size of its terms. The stages aim for FEASIBLE_ERROR, or for the
+ * first of these without gradients; once stuck, they settle for a hundred times as much. */
+static const double WANTED_OF_VALUES_ALONE = 1e-8, ACCEPTED_ERROR = 1e-6;
 /* A rate that is not searched for stays stable only below about 1 / stiffness. */
 static const double MOST_RATE_TIMES_STIFFNESS = 0.3;
+/* Stiffnesses over J's size: at first, and at most for the test, where the rounding of a higher one
+ * would hide J's own curvature. */
+static const double FIRST_STIFFNESS = 20, TESTED_STIFFNESS = 1e3;
+/* Of J at the start: below the first a minimum counts as 0, and beyond the second there is none. */
+static const double VANISHED = 1e-8, BOTTOMLESS = -1e100;
 
 /* Counts of stages in which the error did not fall. */
-enum { STUCK_TO_ACCEPT = 2, STUCK_TO_RESTORE = 3, STUCK_TO_REFUSE = 6, STUCK_TO_GIVE_UP = 12 };
+enum { STUCK_TO_ACCEPT = 2, STUCK_TO_RESTORE = 3, STUCK_TO_REFUSE = 6 };
 enum { BATCHED_STAGE = 50, PACED_STAGE = 200, LONGEST_STAGE = 2000 };
+enum { MOST_SETBACKS = 12 };
+/* Each such step takes a factor of e from the curvature; a cell of 1e80 needs fewer. */
+enum { MOST_FLATTENING_STEPS = 400 };
+
+/* Who takes the steps: the inner method, or the KKT test, whose verdict counts in the last phase.
+ */
+enum { PHASE_INNER, PHASE_NEWTON, PHASE_TEST };
+
+static const char *const WHY_NOT_FEASIBLE[] = {
+    [FEASIBILITY_UNKNOWN] = "no point was found that meets all constraints; try another --init",
+    [FEASIBILITY_LOCAL_MINIMUM] =
+        "the problem is locally infeasible: the violation has a minimum above 0, and searches "
+        "from other points did not meet all constraints either",
+    [FEASIBILITY_REFUTED] =
+        "the problem is infeasible: its linear constraints and bounds contradict each other"};
 
 typedef struct {
     Method base;
     const Method *inner;
     const ConstraintSet *set;
+    int64_t last_update;
 } AugmentedMethod;
 
 typedef struct {
@@ -31,29 +56,59 @@ typedef struct {
     Lagrangian lagrangian;
     Gauge gauge;
     Nested inner;
-    bool paced;         /* the inner method keeps to a rate, and so the stiffness has a limit */
+    Restoration *restoration;
+    Kkt *kkt;           /* NULL where the inner method's own test has to do */
     double *x, *anchor; /* the anchor is x at the stage's beginning */
+    double *restored;   /* scratch */
     double stiffness;   /* of a constraint of steepness 1 */
     double error;       /* the least after any stage */
-    int64_t steps, stuck, solved;
+    double first_size;  /* of J */
+    int64_t steps, stuck, solved, phase, setbacks, flattening_steps;
+    double *incumbent, incumbent_value; /* infinite while there is none */
+    int64_t feasibility;                /* found may also mean: where J is not known */
+    int64_t parked;                     /* x and the incumbent have changed places */
 } Augmented;
+
+/* What format 1 did not save. */
+static void register_safeguards(Augmented *self, State *state) {
+#define SAVE(kind, field) \
+    state_##kind(state, "constraints/" #field, &self->field), state_allow_missing(state)
+    SAVE(real, first_size);
+    SAVE(integer, phase);
+    SAVE(integer, setbacks);
+    SAVE(integer, flattening_steps);
+    SAVE(real, incumbent_value);
+    SAVE(integer, feasibility);
+    SAVE(integer, parked);
+#undef SAVE
+    self->incumbent = state_add(state, "constraints/incumbent", ELEMENT_F64, self->set->size);
+    state_allow_missing(state);
+}
 
 static void *create(const Solve *solve, Error *error) {
     const AugmentedMethod *method = (const AugmentedMethod *)solve->method;
+    const Settings *settings = solve->settings;
     Augmented *self = pool_object(solve->pool, sizeof *self, error);
     if (!self)
         return NULL;
     State *state = solve->state;
-    size_t count = method->set->count;
-    *self = (Augmented){
-        .solve = solve,
-        .set = method->set,
-        .paced = method->inner->traits & METHOD_BATCHES &&
-                 (solve->objective->batched || !isnan(solve->settings->lr)),
-        .x = solve->x,
-        .anchor = state_add(state, "constraints/anchor", ELEMENT_F64, solve->objective->size),
-        .gauge = gauge_register(method->set, state)};
+    size_t size = method->set->size, count = method->set->count;
+    bool paced = method->inner->traits & METHOD_BATCHES &&
+                 (solve->objective->batched || !isnan(settings->lr));
+    *self = (Augmented){.solve = solve,
+                        .set = method->set,
+                        .x = solve->x,
+                        .anchor = state_add(state, "constraints/anchor", ELEMENT_F64, size),
+                        .restored = POOL_NEW(solve->pool, double, size),
+                        .first_size = 1,
+                        .incumbent_value = INFINITY};
+    self->gauge = gauge_register(self->set, paced, state);
     lagrangian_init(&self->lagrangian, solve->objective, self->set, solve->pool);
+    self->restoration = restoration_create(&self->gauge, solve->objective, solve->pool);
+    /* With one of these tolerances, the user has chosen the test. */
+    if (kkt_suits(solve->objective) && isnan(settings->tol_grad) && isnan(settings->tol_step) &&
+        isnan(settings->tol_loss))
+        self->kkt = kkt_create(solve, &self->lagrangian, &self->gauge);
     state_bind(state, "constraints/multipliers", ELEMENT_F64, count, self->lagrangian.multipliers);
     state_bind(state, "constraints/stiffnesses", ELEMENT_F64, count, self->lagrangian.stiffness);
     state_real(state, "constraints/stiffness", &self->stiffness);
@@ -61,13 +116,27 @@ static void *create(const Solve *solve, Error *error) {
     state_integer(state, "constraints/steps", &self->steps);
     state_integer(state, "constraints/stuck", &self->stuck);
     state_integer(state, "constraints/solved", &self->solved);
+    register_safeguards(self, state);
     nested_create(&self->inner, solve, "constraints", method->inner, &self->lagrangian.base, state,
                   error);
     return self->inner.solver ? self : NULL;
 }
 
+static bool is_newtons_turn(const Augmented *self) {
+    return self->kkt && self->phase != PHASE_INNER;
+}
+
+/* The steps keep to a rate, and so the stiffness has a limit. */
+static bool is_paced(const Augmented *self) {
+    return self->gauge.euclidean && !is_newtons_turn(self);
+}
+
+static bool has_values_alone(const Augmented *self) {
+    return self->inner.solve.method->order == 0;
+}
+
 static void set_stiffness(Augmented *self, double stiffness, double rate) {
-    if (self->paced && rate > 0)
+    if (is_paced(self) && rate > 0)
         stiffness = fmin(stiffness, MOST_RATE_TIMES_STIFFNESS / rate);
     self->stiffness = stiffness;
     for (size_t j = 0; j < self->set->count; j++)
@@ -77,50 +146,145 @@ static void set_stiffness(Augmented *self, double stiffness, double rate) {
 
 static bool begin_stage(Augmented *self, bool restart, Error *error) {
     vector_copy(self->set->size, self->x, self->anchor);
-    self->steps = 0;
-    return !restart || nested_start(&self->inner, error);
+    self->steps = self->flattening_steps = 0;
+    return !restart || is_newtons_turn(self) || nested_start(&self->inner, error);
+}
+
+static void offer(Augmented *self, const double *feasible, double value) {
+    self->feasibility = FEASIBILITY_FOUND;
+    if (!(value < self->incumbent_value && isfinite(value)))
+        return;
+    self->incumbent_value = value;
+    vector_copy(self->set->size, feasible, self->incumbent);
+}
+
+/* A batch's J cannot rank points, so with batches there is no incumbent. */
+static bool offer_restored(Augmented *self, Error *error) {
+    double value = NAN;
+    if (!self->solve->objective->batched &&
+        !lagrangian_plain_value(&self->lagrangian, self->restored, &value, error))
+        return false;
+    offer(self, self->restored, value);
+    return true;
+}
+
+static bool has_been_feasible(const Augmented *self) {
+    return self->feasibility == FEASIBILITY_FOUND;
+}
+
+static bool restore_x(Augmented *self) {
+    vector_copy(self->set->size, self->x, self->restored);
+    Feasibility found = restoration_descend(self->restoration, self->restored);
+    /* A smaller contradiction may be the rounding of the user's numbers. */
+    if (found == FEASIBILITY_REFUTED && !has_been_feasible(self) &&
+        gauge_error(&self->gauge, self->restored, NULL) > ACCEPTED_ERROR)
+        self->feasibility = found;
+    return found == FEASIBILITY_FOUND;
+}
+
+/* Offers x, where J is `value`, or a feasible point near it. */
+static bool offer_nearby(Augmented *self, double value, Error *error) {
+    if (!is_paced(self) && gauge_error(&self->gauge, self->x, NULL) <= FEASIBLE_ERROR) {
+        offer(self, self->x, value);
+        return true;
+    }
+    return (self->solve->objective->batched && has_been_feasible(self)) || !restore_x(self) ||
+           offer_restored(self, error);
+}
+
+static void forget_multipliers(Augmented *self) {
+    vector_zero(self->set->count, self->lagrangian.multipliers);
+    self->error = INFINITY;
+    self->stuck = self->solved = 0;
 }
 
 static bool start(void *context, Error *error) {
     Augmented *self = context;
-    Objective *plain = self->solve->objective;
+    Objective *plain = self->solve->objective, *lagrangian = &self->lagrangian.base;
     double value;
     bounds_project(plain, self->x);
+    self->phase = self->setbacks = self->parked = 0;
+    self->feasibility = FEASIBILITY_UNKNOWN;
+    self->incumbent_value = INFINITY;
+    objective_restore_tally(lagrangian, objective_tally(plain));
     Tally tally = objective_tally(plain);
     if (!gauge_start(&self->gauge, self->x, error) ||
-        !objective_value(plain, self->x, &value, error) ||
-        !objective_check_start(plain, value, NULL, error))
+        !lagrangian_plain_value(&self->lagrangian, self->x, &value, error) ||
+        !objective_check_start(plain, value, NULL, error) || !offer_nearby(self, value, error))
         return false;
-    objective_restore_tally(&self->lagrangian.base,
-                            plain->batched ? tally : objective_tally(plain));
+    if (plain->batched)
+        objective_restore_tally(lagrangian, tally);
     /* The penalty outweighs J at about a distance of x's own size. */
     double length = fmax(gauge_size(&self->gauge, self->x), gauge_distance(&self->gauge, self->x));
-    set_stiffness(self, 20 * (value == 0 ? 1 : fmax(fabs(value), 1e-4)) / length / length,
+    double size =
+        fmax(fabs(value), isfinite(self->incumbent_value) ? fabs(self->incumbent_value) : 0);
+    self->first_size = size > 0 ? size : 1;
+    set_stiffness(self, FIRST_STIFFNESS * self->first_size / length / length,
                   self->solve->settings->lr);
-    vector_zero(self->set->count, self->lagrangian.multipliers);
-    self->error = INFINITY;
-    self->stuck = self->solved = 0;
+    forget_multipliers(self);
     return begin_stage(self, true, error);
 }
 
-static void conclude(Step *step, Verdict verdict, const char *reason) {
-    step->verdict = verdict;
-    step->reason = reason;
+/* A start that is far off must not loosen it. */
+static double least_size(const Augmented *self) {
+    return VANISHED * fmin(self->first_size, 1);
 }
 
-/* Asks the constraints alone whether they can be met, and may go on from where they are. */
-static void get_unstuck(Augmented *self, Step *step) {
-    vector_copy(self->set->size, self->x, self->anchor);
-    if (!constraints_restore(self->set, self->solve->objective, self->anchor,
-                             self->gauge.gradient)) {
-        if (self->stuck >= STUCK_TO_REFUSE)
-            conclude(step, VERDICT_STALLED,
-                     "the problem is infeasible: no point was found that meets all constraints");
-    } else if (!self->paced && self->stuck >= STUCK_TO_GIVE_UP) {
-        conclude(step, VERDICT_STALLED, "the constraints could not be met to the tolerance");
-    } else if (!self->paced && self->stuck == STUCK_TO_RESTORE) {
-        vector_copy(self->set->size, self->anchor, self->x);
+/* Whether J at x is above the incumbent's by more than their violations and the tolerance explain.
+ * A black box may have noise of 1e-4 of J. */
+static bool is_beaten(const Augmented *self, double value) {
+    double error = gauge_error(&self->gauge, self->x, self->lagrangian.multipliers);
+    double size = fabs(value) + least_size(self), tol = fmax(self->solve->tol, FEASIBLE_ERROR);
+    double margin = self->solve->objective->offers & OFFERS_GRADIENT
+                        ? tol * size
+                        : fmax(tol, 1e-4) * (size + fmin(self->first_size, 1));
+    margin += 4 * fmax(error, FEASIBLE_ERROR) *
+              gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers);
+    return value > self->incumbent_value + margin;
+}
+
+static bool conclude(Step *step, Verdict verdict, const char *reason) {
+    step->verdict = verdict;
+    step->reason = reason;
+    return true;
+}
+
+/* Ends the run at the incumbent, unless x is as good. */
+static bool give_up(Augmented *self, Step *step, const char *reason) {
+    if (isfinite(self->incumbent_value) &&
+        (augmented_violation(self) > 0 || is_beaten(self, step->value))) {
+        vector_copy(self->set->size, self->incumbent, self->x);
+        step->value = self->incumbent_value;
+        forget_multipliers(self);
     }
+    return conclude(step, VERDICT_STALLED, reason);
+}
+
+/* Begins again from the incumbent, stiff enough for L to be lower there than at x, so that no
+ * descent leads back. */
+static bool retreat(Augmented *self, Step *step, Error *error) {
+    if (++self->setbacks > MOST_SETBACKS)
+        return give_up(
+            self, step,
+            "no minimum was confirmed; this is the best point found that meets the constraints");
+    gauge_measure_steepness(&self->gauge, self->incumbent, self->gauge.steepness);
+    double distance = gauge_distance(&self->gauge, self->x);
+    double needed = 4 * (self->incumbent_value - step->value) / distance / distance;
+    vector_copy(self->set->size, self->incumbent, self->x);
+    step->value = self->incumbent_value;
+    self->phase = self->phase == PHASE_INNER || has_values_alone(self) ? PHASE_INNER : PHASE_NEWTON;
+    forget_multipliers(self);
+    set_stiffness(self, fmax(10 * self->stiffness, isfinite(needed) ? needed : 0), NAN);
+    return begin_stage(self, true, error);
+}
+
+/* Asks the constraints alone whether they can be met. */
+static bool look_for_feasible(Augmented *self, Step *step, Error *error) {
+    Feasibility found = restoration_search(self->restoration, self->x, self->restored);
+    if (found == FEASIBILITY_FOUND)
+        return offer_restored(self, error);
+    return (found != FEASIBILITY_REFUTED && self->stuck < STUCK_TO_REFUSE) ||
+           conclude(step, VERDICT_STALLED, WHY_NOT_FEASIBLE[found]);
 }
 
 static void update_multipliers(Augmented *self) {
@@ -129,36 +293,82 @@ static void update_multipliers(Augmented *self) {
             lagrangian_pull(&self->lagrangian, j, constraint_value(self->set, j, self->x));
 }
 
+static bool is_met(const Augmented *self, double error) {
+    double wanted = has_values_alone(self) || !self->kkt ? WANTED_OF_VALUES_ALONE : FEASIBLE_ERROR;
+    return error <= fmax(wanted, fmin(self->solve->tol, ACCEPTED_ERROR)) ||
+           (error <= 100 * wanted && self->stuck >= STUCK_TO_ACCEPT);
+}
+
+static bool next_stage(Augmented *self, double stiffness, const Step *inner, Error *error) {
+    gauge_measure_steepness(&self->gauge, self->x, self->gauge.steepness);
+    set_stiffness(self, stiffness, inner->rate / inner->schedule);
+    return begin_stage(self, inner->verdict != VERDICT_CONTINUE || !is_paced(self), error);
+}
+
+/* A stage has ended by itself, with the constraints met. */
+static bool judge_point(Augmented *self, const Step *inner, Step *step, Error *error) {
+    if (is_beaten(self, step->value) && !is_paced(self))
+        return retreat(self, step, error);
+    if (self->kkt
+            ? self->phase == PHASE_TEST && inner->verdict == VERDICT_CONVERGED && inner->unmoved
+            : self->solved)
+        return is_beaten(self, step->value)
+                   ? retreat(self, step, error)
+                   : conclude(step, VERDICT_CONVERGED,
+                              "the constraints hold, at a minimum of the objective");
+    if (!self->kkt)
+        return conclude(step, inner->verdict, inner->reason);
+    double stiffness = self->stiffness;
+    if (self->phase != PHASE_TEST) {
+        double size = fabs(step->value) + least_size(self) +
+                      gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers);
+        stiffness = fmin(stiffness, TESTED_STIFFNESS * size);
+        self->phase = PHASE_TEST;
+    } else if (inner->verdict == VERDICT_STALLED) {
+        if (++self->setbacks > MOST_SETBACKS)
+            return give_up(self, step, inner->reason);
+        stiffness /= 10;
+    }
+    self->error = stiffness < self->stiffness ? INFINITY : self->error;
+    return next_stage(self, stiffness, inner, error);
+}
+
 /* `inner` is the stage's last step, and has no verdict if the stage ran out of steps. */
 static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *error) {
     update_multipliers(self);
     double now = gauge_error(&self->gauge, self->x, self->lagrangian.multipliers),
            before = self->error;
-    double wanted = self->inner.solve.method->order ? WANTED_ERROR : WANTED_OF_VALUES_ALONE;
     bool ended = inner->verdict != VERDICT_CONTINUE;
     /* A stage that creeps along the constraints without end is too stiff. */
-    bool crawled = !ended && !self->paced && now < 1e-3;
+    bool crawled = !ended && !is_paced(self) && now < 1e-3;
     self->error = crawled ? INFINITY : fmin(now, before);
     self->stuck = crawled || now < 0.9 * before ? 0 : self->stuck + 1;
     /* A stiff last stage may stall on rounding, where the one before converged. */
     self->solved = inner->verdict == VERDICT_CONVERGED || (self->solved && before < 1e-4);
-    bool met = now <= fmax(wanted, fmin(self->solve->tol, ACCEPTED_ERROR)) ||
-               (now <= ACCEPTED_ERROR && self->stuck >= STUCK_TO_ACCEPT);
-    if (met && ended && self->solved)
-        conclude(step, VERDICT_CONVERGED, "the constraints hold, at a minimum of the objective");
-    else if (met && ended)
-        conclude(step, inner->verdict, inner->reason);
-    else if (!met && self->stuck >= STUCK_TO_RESTORE)
-        get_unstuck(self, step);
+    bool met = is_met(self, now), stuck = !met && self->stuck >= STUCK_TO_RESTORE;
+    if (!offer_nearby(self, step->value, error))
+        return false;
+    if (met && ended)
+        return judge_point(self, inner, step, error);
+    if (stuck && !has_been_feasible(self) && self->stuck % STUCK_TO_RESTORE == 0 &&
+        !look_for_feasible(self, step, error))
+        return false;
     if (step->verdict != VERDICT_CONTINUE)
         return true;
+    if (!is_paced(self)) {
+        if ((stuck || !ended) && self->phase == PHASE_INNER && !has_values_alone(self))
+            self->phase = PHASE_NEWTON;
+        if (stuck && isfinite(self->incumbent_value))
+            return retreat(self, step, error);
+        if (self->stuck > STUCK_TO_REFUSE + MOST_SETBACKS)
+            return give_up(self, step, "the objective has no value where the constraints were met");
+    }
+    double factor = 1;
     if (crawled)
-        self->stiffness /= 10;
+        factor = 0.1;
     else if (!met && now > 0.25 * before && !self->solve->objective->batched)
-        self->stiffness *= self->stuck > 1 ? 30 : 5;
-    gauge_measure_steepness(&self->gauge, self->x);
-    set_stiffness(self, self->stiffness, inner->rate / inner->schedule);
-    return begin_stage(self, ended || !self->paced, error);
+        factor = self->stuck > 1 ? 30 : 5;
+    return next_stage(self, factor * self->stiffness, inner, error);
 }
 
 /* Outside the constraints J may fall faster than the penalty rises. And from far outside them, the
@@ -166,41 +376,93 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
 static bool has_run_away(const Augmented *self, bool stage_ends) {
     double allowed = (stage_ends ? 0.3 : 100) * gauge_size(&self->gauge, self->anchor) +
                      (1 + (double)self->set->count) * gauge_distance(&self->gauge, self->anchor);
-    return !self->paced && gauge_distance(&self->gauge, self->x) > allowed &&
+    return !is_paced(self) && gauge_distance(&self->gauge, self->x) > allowed &&
            gauge_error(&self->gauge, self->x, NULL) > 0.03 && self->stiffness < 1e100;
 }
 
 static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *error) {
     int64_t longest = self->solve->objective->batched ? BATCHED_STAGE
-                      : self->paced                   ? PACED_STAGE
+                      : is_paced(self)                ? PACED_STAGE
                                                       : LONGEST_STAGE;
     set_stiffness(self, self->stiffness, inner->rate / inner->schedule);
+    if (self->feasibility == FEASIBILITY_REFUTED)
+        return conclude(step, VERDICT_STALLED, WHY_NOT_FEASIBLE[FEASIBILITY_REFUTED]);
     bool ends = inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest;
     if (has_run_away(self, ends)) {
         vector_copy(self->set->size, self->anchor, self->x);
         set_stiffness(self, 10 * self->stiffness, NAN);
         return begin_stage(self, true, error);
     }
+    if (!is_paced(self) && gauge_error(&self->gauge, self->x, NULL) <= FEASIBLE_ERROR)
+        offer(self, self->x, step->value);
+    if (self->incumbent_value < BOTTOMLESS * fmax(self->first_size, 1))
+        return give_up(self, step, "the objective falls without limit");
+    if (self->flattening_steps > MOST_FLATTENING_STEPS)
+        return give_up(self, step,
+                       "the objective flattens out without a minimum, as where classes are "
+                       "separated; add --l2");
     return !ends || end_stage(self, inner, step, error);
+}
+
+static void exchange_with_incumbent(Augmented *self) {
+    size_t size = self->set->size;
+    vector_copy(size, self->x, self->restored);
+    vector_copy(size, self->incumbent, self->x);
+    vector_copy(size, self->restored, self->incumbent);
+    self->parked = !self->parked;
+}
+
+/* After the last update x shows the best feasible point. The stage's own x waits in the incumbent's
+ * place, for a run that is resumed with more steps. */
+static bool park(Augmented *self, Step *step, Error *error) {
+    bool restored = restore_x(self), batched = self->solve->objective->batched;
+    if (restored && !offer_restored(self, error))
+        return false;
+    if (restored && batched)
+        vector_copy(self->set->size, self->restored, self->incumbent);
+    if (batched ? restored : isfinite(self->incumbent_value))
+        exchange_with_incumbent(self);
+    step->value = isfinite(self->incumbent_value) ? self->incumbent_value : step->value;
+    return true;
+}
+
+static bool step_inner(Augmented *self, double schedule, Step *inner, Error *error) {
+    if (!is_newtons_turn(self))
+        return nested_step(&self->inner, schedule, inner, error);
+    KktStep request = {
+        least_size(self),
+        is_met(self, gauge_error(&self->gauge, self->x, self->lagrangian.multipliers)),
+        .kinked = has_values_alone(self)};
+    bool stepped = kkt_step(self->kkt, &request, inner, error);
+    self->flattening_steps += request.flattening;
+    return stepped;
 }
 
 static bool take_step(void *context, Step *step, Error *error) {
     Augmented *self = context;
     Objective *plain = self->solve->objective, *lagrangian = &self->lagrangian.base;
     Step inner;
+    if (self->parked)
+        exchange_with_incumbent(self);
     objective_restore_tally(lagrangian, objective_tally(plain));
     /* A method that keeps to a rate gives its value from before the step. */
-    double penalty = self->paced ? lagrangian_penalty(&self->lagrangian, self->x) : NAN;
-    if (!nested_step(&self->inner, step->schedule, &inner, error))
+    bool lags = is_paced(self);
+    double penalty = lags ? lagrangian_penalty(&self->lagrangian, self->x) : NAN;
+    if (!step_inner(self, step->schedule, &inner, error))
         return false;
-    step->value =
-        inner.value - (self->paced ? penalty : lagrangian_penalty(&self->lagrangian, self->x));
+    step->value = inner.value - (lags ? penalty : lagrangian_penalty(&self->lagrangian, self->x));
     step->gradient_norm = inner.gradient_norm;
     step->step_norm = inner.step_norm;
     step->rate = inner.rate;
-    bool ok = !isfinite(inner.value) || follow_up(self, &inner, step, error);
-    step->unmoved = inner.unmoved && step->verdict != VERDICT_CONTINUE;
+    bool sound = isfinite(inner.value), ok = !sound || follow_up(self, &inner, step, error);
+    step->unmoved = inner.unmoved && step->verdict == VERDICT_CONVERGED;
     objective_restore_tally(plain, objective_tally(lagrangian));
+    if (!ok || !sound || step->verdict != VERDICT_CONTINUE ||
+        step->update != ((const AugmentedMethod *)self->solve->method)->last_update)
+        return ok;
+    Tally tally = objective_tally(plain);
+    ok = park(self, step, error);
+    objective_restore_tally(plain, tally);
     return ok;
 }
 
@@ -230,12 +492,12 @@ static void describe(void *context, json_t *summary) {
                                   augmented_violation(self) == 0, "items", items));
 }
 
-const Method *augmented_method(const Method *inner, const ConstraintSet *set, Pool *pool,
-                               Error *error) {
+const Method *augmented_method(const Method *inner, const ConstraintSet *set, int64_t last_update,
+                               Pool *pool, Error *error) {
     AugmentedMethod *self = pool_object(pool, sizeof *self, error);
     if (!self)
         return NULL;
-    *self = (AugmentedMethod){*inner, inner, set};
+    *self = (AugmentedMethod){*inner, inner, set, last_update};
     self->base.traits &= ~(unsigned)(METHOD_ELEMENTWISE | METHOD_DESCENDS);
     self->base.create = create;
     self->base.start = start;

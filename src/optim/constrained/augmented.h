@@ -5,9 +5,10 @@
 #include "optim/constrained/constraint_set.h"
 #include "optim/method.h"
 
-/* Local. A method of the same name as `inner`. Its x is F64. */
-const Method *augmented_method(const Method *inner, const ConstraintSet *set, Pool *pool,
-                               Error *error);
+/* Local. A method of the same name as `inner`. Its x is F64. Its step number `last_update`
+ * leaves x at the best feasible point. */
+const Method *augmented_method(const Method *inner, const ConstraintSet *set, int64_t last_update,
+                               Pool *pool, Error *error);
 /* Local, for what that method created. The worst relative violation at x; 0 if it is acceptable. */
 double augmented_violation(const void *solver);
 

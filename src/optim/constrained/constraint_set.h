@@ -41,9 +41,4 @@ static inline double constraint_excess(const ConstraintSet *set, size_t j, doubl
 /* The size of the terms that make up g, to which its errors are relative. */
 double constraint_magnitude(const ConstraintSet *set, const double *x, const double *gradient);
 
-/* Moves x, within the bounds, to a point that meets all constraints, or tells that it found none.
- * It never evaluates the objective. `gradient` is scratch. */
-bool constraints_restore(const ConstraintSet *set, const Objective *objective, double *x,
-                         double *gradient);
-
 #endif

@@ -4,39 +4,83 @@
 
 #include <math.h>
 
-Gauge gauge_register(const ConstraintSet *set, State *state) {
-    return (Gauge){.set = set,
-                   .steepness = state_add(state, "constraints/steepness", ELEMENT_F64, set->count),
-                   .least_magnitude =
-                       state_add(state, "constraints/least_magnitude", ELEMENT_F64, set->count),
-                   .gradient = POOL_NEW(state->pool, double, set->size)};
+/* Where all terms of a constraint vanish, as those of x <= y at 0, they count as this share of
+ * their usual size. A small constant term lowers that, by at most the second factor. */
+static const double VANISHED_TERMS = 1e-3, SMALLEST_CONSTANT = 1e-6;
+
+Gauge gauge_register(const ConstraintSet *set, bool euclidean, State *state) {
+    Gauge self = {set, euclidean, .gradient = POOL_NEW(state->pool, double, set->size),
+                  .point = POOL_NEW(state->pool, double, set->size)};
+    self.steepness = state_add(state, "constraints/steepness", ELEMENT_F64, set->count);
+    self.least_magnitude = state_add(state, "constraints/least_magnitude", ELEMENT_F64, set->count);
+    self.units = state_add(state, "constraints/units", ELEMENT_F64, set->size);
+    state_allow_missing(state);
+    return self;
+}
+
+double gauge_unit(const Gauge *self, const double *x, size_t i) {
+    double unit = fmax(fabs(x[i]), self->units[i]);
+    return self->euclidean || unit == 0 ? 1 : unit;
 }
 
 double gauge_size(const Gauge *self, const double *x) {
-    return fmax(vector_largest(self->set->size, x), 1);
+    return self->euclidean ? fmax(vector_largest(self->set->size, x), 1) : 1;
 }
 
-void gauge_measure_steepness(Gauge *self, const double *x) {
+void gauge_measure_steepness(const Gauge *self, const double *x, double *steepness) {
+    double size = gauge_size(self, x);
     for (size_t j = 0; j < self->set->count; j++) {
         double value = constraint_gradient(self->set, j, x, self->gradient);
+        for (size_t i = 0; i < self->set->size; i++)
+            self->gradient[i] *= gauge_unit(self, x, i);
         double norm = vector_norm(self->set->size, self->gradient);
-        /* Where a curved constraint is flat, its value says more than its gradient. */
-        if (!expression_is_linear(self->set->items[j].expression))
-            norm = fmax(norm, fabs(value) / gauge_size(self, x));
-        self->steepness[j] = norm > 0 && isfinite(norm) ? norm : 1;
+        /* Where a constraint is flat or far away, its value says more than its gradient. */
+        if (!self->euclidean || !expression_is_linear(self->set->items[j].expression))
+            norm = fmax(norm, fabs(value) / size);
+        steepness[j] = norm > 0 && isfinite(norm) ? norm : 1;
     }
+}
+
+/* A parameter that starts at 0 takes the least size at which it matters to a constraint. */
+static bool find_units(Gauge *self, const double *x, Error *error) {
+    const ConstraintSet *set = self->set;
+    for (size_t i = 0; i < set->size; i++)
+        self->units[i] = x[i] != 0 ? fabs(x[i]) : INFINITY;
+    for (size_t j = 0; j < set->count; j++) {
+        double value = constraint_gradient(set, j, x, self->gradient);
+        if (!isfinite(value))
+            return fail(error,
+                        "--constraint '%.200s' is not finite at the start; choose another --init",
+                        set->items[j].text);
+        double terms = fmax(fabs(value), constraint_magnitude(set, x, self->gradient));
+        for (size_t i = 0; i < set->size; i++)
+            if (x[i] == 0 && terms / fabs(self->gradient[i]) > 0)
+                self->units[i] = fmin(self->units[i], terms / fabs(self->gradient[i]));
+    }
+    for (size_t i = 0; i < set->size; i++)
+        self->units[i] = isfinite(self->units[i]) ? self->units[i] : 1;
+    return true;
+}
+
+/* The usual size is taken where no parameter exceeds 1, so that a far start loosens nothing. */
+static double find_least_magnitude(const Gauge *self, size_t j) {
+    const ConstraintSet *set = self->set;
+    vector_zero(set->size, self->point);
+    double constant = fabs(constraint_value(set, j, self->point));
+    for (size_t i = 0; i < set->size; i++)
+        self->point[i] = fmin(self->units[i], 1);
+    constraint_gradient(set, j, self->point, self->gradient);
+    double usual = constraint_magnitude(set, self->point, self->gradient);
+    double least = VANISHED_TERMS * (isnormal(usual) ? usual : 1);
+    return constant > 0 ? fmin(least, fmax(constant, SMALLEST_CONSTANT * least)) : least;
 }
 
 bool gauge_start(Gauge *self, const double *x, Error *error) {
-    gauge_measure_steepness(self, x);
-    for (size_t j = 0; j < self->set->count; j++) {
-        if (!isfinite(constraint_gradient(self->set, j, x, self->gradient)))
-            return fail(error,
-                        "--constraint '%.200s' is not finite at the start; choose another --init",
-                        self->set->items[j].text);
-        double magnitude = constraint_magnitude(self->set, x, self->gradient);
-        self->least_magnitude[j] = fmin(magnitude > 0 ? magnitude : INFINITY, self->steepness[j]);
-    }
+    if (!find_units(self, x, error))
+        return false;
+    gauge_measure_steepness(self, x, self->steepness);
+    for (size_t j = 0; j < self->set->count; j++)
+        self->least_magnitude[j] = find_least_magnitude(self, j);
     return true;
 }
 
@@ -49,14 +93,27 @@ double gauge_distance(const Gauge *self, const double *x) {
     return distance;
 }
 
+double gauge_magnitude(const Gauge *self, size_t j, const double *x, double *value) {
+    *value = constraint_gradient(self->set, j, x, self->gradient);
+    double magnitude = constraint_magnitude(self->set, x, self->gradient);
+    return fmax(isfinite(magnitude) ? magnitude : 0, self->least_magnitude[j]);
+}
+
 double gauge_error(const Gauge *self, const double *x, const double *multipliers) {
     double worst = 0;
     for (size_t j = 0; j < self->set->count; j++) {
-        double value = constraint_gradient(self->set, j, x, self->gradient);
-        double magnitude = constraint_magnitude(self->set, x, self->gradient);
+        double value, magnitude = gauge_magnitude(self, j, x, &value);
         if (!multipliers || multipliers[j] == 0)
             value = constraint_excess(self->set, j, value);
-        worst = fmax(worst, fabs(value) / fmax(magnitude, self->least_magnitude[j]));
+        worst = fmax(worst, isnan(value) ? INFINITY : fabs(value) / magnitude);
     }
     return worst;
+}
+
+double gauge_leverage(const Gauge *self, const double *x, const double *multipliers) {
+    double sum = 0, value;
+    for (size_t j = 0; j < self->set->count; j++)
+        if (multipliers[j] != 0)
+            sum += fabs(multipliers[j]) * gauge_magnitude(self, j, x, &value);
+    return sum;
 }

@@ -64,7 +64,8 @@ static void add_curvature(Lagrangian *self, size_t j, const double *x, double pu
     }
     for (size_t i = 0; i < size; i++) {
         double *line = evaluation->matrix + i * size;
-        vector_add(size, line, self->stiffness[j] * self->row[i], self->row, line);
+        if (self->row[i] != 0)
+            vector_add(size, line, self->stiffness[j] * self->row[i], self->row, line);
         self->unit[i] = 1;
         if (evaluation->curvature == CURVATURE_HESSIAN)
             constraint_add_product(self->set, j, x, self->unit, pull, line);
@@ -104,6 +105,19 @@ static bool product(Objective *base, const double *x, const double *direction, b
         if (exact && base->offers & OFFERS_HESSIAN)
             constraint_add_product(self->set, j, x, direction, pull, result);
     }
+    return true;
+}
+
+bool lagrangian_plain_product(Lagrangian *self, const double *x, const double *direction,
+                              double *result, Error *error) {
+    Objective *plain = lend(&self->base);
+    return settle(&self->base, plain->ops->product(plain, x, direction, false, result, error));
+}
+
+bool lagrangian_plain_value(Lagrangian *self, const double *x, double *value, Error *error) {
+    if (!settle(&self->base, objective_value(lend(&self->base), x, value, error)))
+        return false;
+    *value += objective_l1_term(self->plain, x, ELEMENT_F64);
     return true;
 }
 

@@ -21,5 +21,9 @@ void lagrangian_init(Lagrangian *self, Objective *plain, const ConstraintSet *se
 double lagrangian_pull(const Lagrangian *self, size_t j, double value);
 /* Local. L - J. */
 double lagrangian_penalty(const Lagrangian *self, const double *x);
+/* Collective, and counted in `base`. J with its l1 term, and its Gauss-Newton matrix's product. */
+bool lagrangian_plain_value(Lagrangian *self, const double *x, double *value, Error *error);
+bool lagrangian_plain_product(Lagrangian *self, const double *x, const double *direction,
+                              double *result, Error *error);
 
 #endif

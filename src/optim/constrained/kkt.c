@@ -1,0 +1,268 @@
+/* The gradient of L is that of J + t g, with the pulls t as multipliers. So the Karush-Kuhn-Tucker
+ * conditions hold where the constraints are met and L is stationary. The measure of that is the
+ * Newton decrement, the fall that Newton's step promises, which no change of units alters (Boyd and
+ * Vandenberghe, Convex Optimization, section 9.5.1). The l1 term is linear within an orthant, whose
+ * walls join the bounds (Andrew and Gao, 2007). */
+#include "optim/constrained/kkt.h"
+
+#include "optim/bounds.h"
+#include "optim/conjugate_gradients.h"
+#include "optim/line_search.h"
+#include "optim/newton_system.h"
+#include "optim/proximal.h"
+#include "optim/vector.h"
+
+/* Up to this many parameters, a factor of the Hessian costs little beside the stages before it. */
+enum { MOST_DENSE = 500 };
+/* Decrements as shares of J's size: that pass, and that pass where no step can realise them. */
+static const double WANTED_GAP = 1e-13, ROUNDING_GAP = 1e-8;
+static const double ROUNDING_MOVE = 1e-14; /* of x */
+static const double DIFFERENCE = 1e-7;     /* of x: about the root of a gradient's rounding */
+
+struct Kkt {
+    Objective orthant; /* L with the l1 term, as a smooth function within bounds */
+    const Solve *solve;
+    Lagrangian *lagrangian;
+    const Gauge *gauge;
+    double *lower, *upper, *l1_slopes;
+    Point point, spare;
+    LineSearch *search;
+    double *direction;
+    Curvature curvature;
+    double *hessian; /* NULL if too large; conjugate gradients then stand in for `system` */
+    NewtonSystem system;
+    ConjugateGradients iteration;
+    double *probe, *before, *after;
+};
+
+static void add_l1(const Kkt *self, const double *x, double *value, double *gradient) {
+    size_t size = self->orthant.size;
+    *value += vector_dot(size, self->l1_slopes, x);
+    vector_add(size, gradient, 1, self->l1_slopes, gradient);
+}
+
+static bool evaluate(Objective *orthant, const double *x, Evaluation *evaluation, Error *error) {
+    Kkt *self = (Kkt *)orthant;
+    Objective *smooth = &self->lagrangian->base;
+    if (!smooth->ops->evaluate(smooth, x, evaluation, error))
+        return false;
+    add_l1(self, x, &evaluation->value, evaluation->gradient);
+    return true;
+}
+
+static bool product(Objective *orthant, const double *x, const double *direction, bool exact,
+                    double *result, Error *error) {
+    Objective *smooth = &((Kkt *)orthant)->lagrangian->base;
+    return smooth->ops->product(smooth, x, direction, exact, result, error);
+}
+
+bool kkt_suits(const Objective *objective) {
+    return objective->offers & OFFERS_GRADIENT && objective->precision == ELEMENT_F64 &&
+           !objective->batched &&
+           (objective->size <= MOST_DENSE || objective->offers & OFFERS_PRODUCT);
+}
+
+Kkt *kkt_create(const Solve *solve, Lagrangian *lagrangian, const Gauge *gauge) {
+    static const ObjectiveOps ops = {.evaluate = evaluate, .product = product};
+    Pool *pool = solve->pool;
+    Kkt *self = POOL_NEW(pool, Kkt, 1);
+    if (!self)
+        return NULL;
+    size_t size = lagrangian->base.size;
+    unsigned offers = lagrangian->base.offers;
+    *self = (Kkt){lagrangian->base,
+                  solve,
+                  lagrangian,
+                  gauge,
+                  .point.x = solve->x,
+                  .spare = point_create(size, pool),
+                  .curvature = size > MOST_DENSE              ? CURVATURE_NONE
+                               : offers & OFFERS_HESSIAN      ? CURVATURE_HESSIAN
+                               : offers & OFFERS_GAUSS_NEWTON ? CURVATURE_GAUSS_NEWTON
+                                                              : CURVATURE_NONE};
+    double **vectors[] = {&self->lower,     &self->upper, &self->l1_slopes, &self->point.gradient,
+                          &self->direction, &self->probe, &self->before,    &self->after};
+    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
+        *vectors[k] = POOL_NEW(pool, double, size);
+    self->orthant.ops = &ops;
+    self->orthant.l1 = NULL;
+    self->orthant.lower = self->lower;
+    self->orthant.upper = self->upper;
+    self->search = line_search_create(&self->orthant, pool);
+    if (size <= MOST_DENSE) {
+        self->hessian = POOL_NEW(pool, double, size *size);
+        self->system = newton_system_create(&self->orthant, &self->point, pool);
+    } else {
+        Solve unsaved = {&self->orthant, solve->settings, &(State){.pool = pool}, .pool = pool};
+        conjugate_gradients_register(&self->iteration, &unsaved, "kkt", &self->point);
+    }
+    return self;
+}
+
+/* A parameter at 0 may leave to the side on which the smooth part falls. */
+static void enter_orthant(Kkt *self) {
+    const Objective *smooth = &self->lagrangian->base;
+    Point *point = &self->point;
+    for (size_t i = 0; i < smooth->size; i++) {
+        double weight = l1_weight(smooth, i);
+        bool positive = point->x[i] != 0 ? point->x[i] > 0 : point->gradient[i] < 0;
+        self->l1_slopes[i] = positive ? weight : -weight;
+        self->lower[i] = bounds_clamp(smooth, i, weight > 0 && positive ? 0 : -INFINITY);
+        self->upper[i] = bounds_clamp(smooth, i, weight > 0 && !positive ? 0 : INFINITY);
+    }
+    add_l1(self, point->x, &point->value, point->gradient);
+}
+
+/* For an objective with gradients alone. */
+static bool difference_hessian(Kkt *self, Error *error) {
+    size_t size = self->orthant.size;
+    const double *x = self->point.x;
+    for (size_t i = 0; i < size; i++) {
+        double width = DIFFERENCE * gauge_unit(self->gauge, x, i), *row = self->hessian + i * size;
+        width = self->upper[i] - x[i] >= x[i] - self->lower[i] ? width : -width;
+        vector_copy(size, x, self->spare.x);
+        self->spare.x[i] = bounds_clamp(&self->orthant, i, x[i] + width);
+        if (!point_evaluate(&self->orthant, &self->spare, error))
+            return false;
+        vector_add(size, self->spare.gradient, -1, self->point.gradient, row);
+        vector_scale(size, 1 / (self->spare.x[i] - x[i]), row, row);
+    }
+    return true;
+}
+
+/* Evaluates at x, and finds Newton's step with its decrement. */
+static bool aim(Kkt *self, double *gap, Error *error) {
+    bool offered = self->curvature != CURVATURE_NONE;
+    if (!point_evaluate_with(&self->lagrangian->base, &self->point, self->curvature,
+                             offered ? self->hessian : NULL, error))
+        return false;
+    enter_orthant(self);
+    if (self->hessian) {
+        if (!offered && !difference_hessian(self, error))
+            return false;
+        *gap = newton_system_solve(&self->system, self->hessian, self->direction);
+        return true;
+    }
+    conjugate_gradients_start(&self->iteration);
+    if (!conjugate_gradients_solve(&self->iteration, WANTED_GAP, self->direction, error))
+        return false;
+    *gap = fabs(vector_dot(self->orthant.size, self->point.gradient, self->direction)) / 2;
+    return true;
+}
+
+/* The step's model takes an inequality that pulls now to push once it is slack. Gives by how much
+ * J's size such pushes hold the step back: a negative multiplier hides a fall from the decrement.
+ */
+static double wrong_leverage(const Kkt *self) {
+    const Lagrangian *lagrangian = self->lagrangian;
+    double sum = 0;
+    for (size_t j = 0; j < lagrangian->set->count; j++) {
+        double value, magnitude = gauge_magnitude(self->gauge, j, self->point.x, &value);
+        double pull = lagrangian_pull(lagrangian, j, value);
+        double change = vector_dot(self->orthant.size, self->gauge->gradient, self->direction);
+        if (pull > 0 && !lagrangian->set->items[j].equality)
+            sum -= fmin(pull + lagrangian->stiffness[j] * change, 0) * magnitude;
+    }
+    return sum;
+}
+
+/* What J may change by when x is rounded. */
+static double rounding_of_x(const Kkt *self) {
+    double sum = 0;
+    for (size_t i = 0; i < self->orthant.size; i++)
+        if (bounds_is_free(&self->orthant, i, self->point.x, self->point.gradient))
+            sum += fabs(self->point.gradient[i] * self->point.x[i]);
+    return ROUNDING_MOVE * sum;
+}
+
+/* Takes the step if it gains more than `least_gain`. */
+static bool descend(Kkt *self, double length, double least_gain, Step *step, Error *error) {
+    Line line = {.direction = self->direction, .length = length, .flatness = 0.9};
+    point_copy(self->orthant.size, &self->point, &self->spare);
+    if (!line_search(self->search, &self->spare, &line, error))
+        return false;
+    if (line.gain > least_gain) {
+        point_copy(self->orthant.size, &self->spare, &self->point);
+        step->unmoved = false;
+        step->step_norm = line.step_norm;
+        step->rate = line.length;
+    }
+    return true;
+}
+
+/* The second-order condition. A bound may block one way down, so both are tried. */
+static bool leave_saddle(Kkt *self, double size, Step *step, Error *error) {
+    for (int way = -1; way <= 1 && self->system.saddle && step->unmoved; way += 2) {
+        newton_system_way_down(&self->system, 1e-3 * size, self->direction);
+        vector_scale(self->orthant.size, -way, self->direction, self->direction);
+        if (!descend(self, 1, ROUNDING_GAP * size, step, error))
+            return false;
+    }
+    return true;
+}
+
+/* A row with a huge cell can lend J nearly all its curvature while it adds nothing to its value.
+ * The decrement is then small far from the minimum, but the curvature falls by e with each step, as
+ * it does where classes are separated. So a step along which it halves is taken, and x fails. */
+static bool follow_flattening(Kkt *self, bool *flattening, Error *error) {
+    Objective *plain = self->lagrangian->plain;
+    size_t size = plain->size;
+    if (!plain->rows || plain->quadratic || !(plain->offers & OFFERS_PRODUCT))
+        return true;
+    for (size_t i = 0; i < size; i++)
+        self->probe[i] = 1 + (double)i / (double)size; /* uneven, lest the terms cancel */
+    bounds_move(&self->orthant, self->point.x, 1, self->direction, self->spare.x);
+    if (!lagrangian_plain_product(self->lagrangian, self->point.x, self->probe, self->before,
+                                  error) ||
+        !lagrangian_plain_product(self->lagrangian, self->spare.x, self->probe, self->after, error))
+        return false;
+    for (size_t i = 0; i < size; i++)
+        *flattening |= self->direction[i] != 0 && fabs(self->after[i]) < fabs(self->before[i]) / 2;
+    if (*flattening && !point_evaluate(&self->orthant, &self->spare, error))
+        return false;
+    *flattening &= self->spare.value <= self->point.value + rounding_noise(self->point.value);
+    if (*flattening)
+        point_copy(size, &self->spare, &self->point);
+    return true;
+}
+
+static bool judge(Kkt *self, KktStep *request, double gap, Step *step, Error *error) {
+    double size = fabs(self->point.value) + request->least_size +
+                  gauge_leverage(self->gauge, self->point.x, self->lagrangian->multipliers);
+    double rounding = rounding_of_x(self), tol = self->solve->tol;
+    double loose = fmax(ROUNDING_GAP, tol) * size + rounding;
+    bool held_back = wrong_leverage(self) > sqrt(fmax(WANTED_GAP, tol)) * size;
+    bool passes = gap <= fmax(WANTED_GAP, tol) * size + rounding && !held_back;
+    if (passes && !follow_flattening(self, &request->flattening, error))
+        return false;
+    step->unmoved = !request->flattening;
+    if (request->flattening)
+        return true;
+    if (!(passes && request->may_rest)) {
+        double length =
+            self->hessian && !self->system.definite
+                ? line_first_length(self->orthant.size, &self->point, self->direction, 10)
+                : 1;
+        if (!descend(self, fmin(length, 1), request->kinked && !passes ? loose : 0, step, error))
+            return false;
+        passes |= step->unmoved && (request->kinked || (gap <= loose && !held_back));
+    }
+    bool rests = step->unmoved;
+    if (!leave_saddle(self, size, step, error))
+        return false;
+    if (rests == step->unmoved)
+        step->verdict = passes ? VERDICT_CONVERGED : rests ? VERDICT_STALLED : VERDICT_CONTINUE;
+    return true;
+}
+
+bool kkt_step(Kkt *self, KktStep *request, Step *step, Error *error) {
+    double gap;
+    *step = (Step){.step_norm = NAN,
+                   .rate = NAN,
+                   .reason = "no step lowers the objective, which may not be smooth here"};
+    if (!aim(self, &gap, error) || !judge(self, request, gap, step, error))
+        return false;
+    step->value = self->point.value;
+    step->gradient_norm = bounds_gradient_norm(&self->orthant, self->point.x, self->point.gradient);
+    return true;
+}

@@ -1,0 +1,202 @@
+/* Levenberg-Marquardt steps on the sum of the squared violations, projected into the bounds
+ * (Kanzow, Yamashita and Fukushima, 2004). Conjugate gradients solve for each step, so no matrix
+ * is kept. Parameters and violations are in the gauge's units. */
+#include "optim/constrained/restoration.h"
+
+#include "core/random.h"
+#include "core/sizes.h"
+#include "optim/bounds.h"
+#include "optim/point.h"
+#include "optim/vector.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { MOST_STEPS = 200, MOST_IDLE_STEPS = 3, MOST_REFUSALS = 30, MOST_ITERATIONS = 100 };
+/* A search makes fewer draws where parameters times constraints exceed this over MOST_DRAWS. */
+enum { SEARCH_WORK = 100000, FEWEST_DRAWS = 2, MOST_DRAWS = 100 };
+static const double FIRST_DAMPING = 1e-3;
+/* The sum must vanish too, since far enough out any violation is small beside the terms. */
+static const double VANISHED_SUM = 1e-16;
+static const double LEAST_FALL = 1e-9; /* of the sum: a step that gains less is idle */
+static const double CANCELLED = 1e-9;  /* a sum this far below its terms counts as 0 */
+
+struct Restoration {
+    const Gauge *gauge;
+    const ConstraintSet *set;
+    const Objective *objective;
+    double *steepness, *excess;              /* by constraint */
+    double *units, *gradient, *move, *trial; /* a unit is 0 where a bound holds the parameter */
+    double *row, *residual, *axis, *product;
+};
+
+Restoration *restoration_create(const Gauge *gauge, const Objective *objective, Pool *pool) {
+    Restoration *self = POOL_NEW(pool, Restoration, 1);
+    if (!self)
+        return NULL;
+    *self = (Restoration){gauge, gauge->set, objective,
+                          .steepness = POOL_NEW(pool, double, gauge->set->count),
+                          .excess = POOL_NEW(pool, double, gauge->set->count)};
+    double **vectors[] = {&self->units, &self->gradient, &self->move, &self->trial,
+                          &self->row,   &self->residual, &self->axis, &self->product};
+    for (size_t k = 0; k < COUNT_OF(vectors); k++)
+        *vectors[k] = POOL_NEW(pool, double, objective->size);
+    return self;
+}
+
+static double squared_violations(const Restoration *self, const double *x) {
+    double sum = 0;
+    for (size_t j = 0; j < self->set->count; j++) {
+        double excess = constraint_excess(self->set, j, constraint_value(self->set, j, x));
+        sum += pow(excess / self->steepness[j], 2);
+    }
+    return sum;
+}
+
+/* Sets `excess`, `units` and the gradient of half the sum. */
+static void linearise(Restoration *self, const double *x) {
+    size_t size = self->set->size;
+    vector_zero(size, self->gradient);
+    for (size_t j = 0; j < self->set->count; j++) {
+        double value = constraint_gradient(self->set, j, x, self->row);
+        self->excess[j] = constraint_excess(self->set, j, value) / self->steepness[j];
+        if (self->excess[j] != 0)
+            vector_add(size, self->gradient, self->excess[j] / self->steepness[j], self->row,
+                       self->gradient);
+    }
+    for (size_t i = 0; i < size; i++) {
+        bool free = bounds_is_free(self->objective, i, x, self->gradient);
+        self->units[i] = free ? gauge_unit(self->gauge, x, i) : 0;
+    }
+    vector_multiply(size, self->units, self->gradient, self->gradient);
+}
+
+/* product = (A^T A + damping) axis, where A is the Jacobian of the violations. */
+static void multiply(Restoration *self, const double *x, double damping) {
+    size_t size = self->set->size;
+    vector_scale(size, damping, self->axis, self->product);
+    for (size_t j = 0; j < self->set->count; j++) {
+        if (self->excess[j] == 0 && !self->set->items[j].equality)
+            continue;
+        constraint_gradient(self->set, j, x, self->row);
+        vector_multiply(size, self->units, self->row, self->row);
+        double along = vector_dot(size, self->row, self->axis) / self->steepness[j];
+        vector_add(size, self->product, along / self->steepness[j], self->row, self->product);
+    }
+}
+
+/* Sets `trial`, and gives about the fall in the sum that the linear model promises. */
+static double propose(Restoration *self, const double *x, double damping) {
+    size_t size = self->set->size;
+    vector_zero(size, self->move);
+    vector_scale(size, -1, self->gradient, self->residual);
+    vector_copy(size, self->residual, self->axis);
+    double left = vector_dot(size, self->residual, self->residual);
+    double enough = 1e4 * DBL_EPSILON * DBL_EPSILON * left; /* all but two digits */
+    for (size_t k = 0; k < size_min(2 * size, MOST_ITERATIONS) && left > enough; k++) {
+        multiply(self, x, damping);
+        double length = left / vector_dot(size, self->axis, self->product), before = left;
+        if (!(length > 0 && isfinite(length)))
+            break;
+        vector_add(size, self->move, length, self->axis, self->move);
+        vector_add(size, self->residual, -length, self->product, self->residual);
+        left = vector_dot(size, self->residual, self->residual);
+        vector_add(size, self->residual, left / before, self->axis, self->axis);
+    }
+    double promise = -vector_dot(size, self->gradient, self->move);
+    vector_multiply(size, self->units, self->move, self->move);
+    bounds_move(self->objective, x, 1, self->move, self->trial);
+    return promise;
+}
+
+/* Farkas's lemma: the broken constraints are linear, and in their sum, weighted by the violations,
+ * each parameter cancels or is at the bound that helps most. Then no point meets that sum. */
+static bool is_contradiction(Restoration *self, const double *x) {
+    size_t size = self->set->size;
+    double *sum = self->residual, *terms = self->product;
+    vector_zero(size, sum);
+    vector_zero(size, terms);
+    bool broken = false;
+    for (size_t j = 0; j < self->set->count; j++) {
+        double value, magnitude = gauge_magnitude(self->gauge, j, x, &value);
+        double excess = constraint_excess(self->set, j, value);
+        if (fabs(excess) <= FEASIBLE_ERROR * magnitude)
+            continue;
+        if (!expression_is_linear(self->set->items[j].expression))
+            return false;
+        broken = true;
+        for (size_t i = 0; i < size; i++) {
+            double term = excess / pow(self->steepness[j], 2) * self->gauge->gradient[i];
+            sum[i] += term;
+            terms[i] += fabs(term);
+        }
+    }
+    for (size_t i = 0; i < size; i++)
+        if (!(fabs(sum[i]) <= CANCELLED * terms[i]) && bounds_is_free(self->objective, i, x, sum))
+            return false;
+    return broken;
+}
+
+/* Moves x unless every damping raises the sum, and gives the new sum. */
+static double take_step(Restoration *self, double *x, double sum, double *damping) {
+    size_t size = self->set->size;
+    linearise(self, x);
+    double curvature = vector_dot(size, self->gradient, self->gradient) / sum;
+    if (*damping == 0)
+        *damping = FIRST_DAMPING * curvature;
+    for (int refusals = 0; refusals < MOST_REFUSALS; refusals++) {
+        double promise = propose(self, x, *damping), lower = squared_violations(self, self->trial);
+        if (lower <= sum + rounding_noise(sum)) {
+            vector_copy(size, self->trial, x);
+            *damping *= sum - lower + rounding_noise(sum) > promise / 2 ? 0.05 : 3;
+            return lower;
+        }
+        *damping = fmax(10 * *damping, FIRST_DAMPING * curvature);
+    }
+    return sum;
+}
+
+Feasibility restoration_descend(Restoration *self, double *x) {
+    gauge_measure_steepness(self->gauge, x, self->steepness);
+    double sum = squared_violations(self, x), damping = 0;
+    for (int step = 0, idle = 0; step < MOST_STEPS && isfinite(sum); step++) {
+        if (sum <= VANISHED_SUM && gauge_error(self->gauge, x, NULL) <= FEASIBLE_ERROR)
+            return FEASIBILITY_FOUND;
+        if (is_contradiction(self, x))
+            return FEASIBILITY_REFUTED;
+        if (idle == MOST_IDLE_STEPS)
+            return FEASIBILITY_LOCAL_MINIMUM;
+        double before = sum;
+        sum = take_step(self, x, sum, &damping);
+        idle = sum < before * (1 - LEAST_FALL) ? 0 : idle + 1;
+    }
+    return FEASIBILITY_UNKNOWN;
+}
+
+/* Uniform between two bounds; else of about the parameter's size, with either sign. */
+static void draw(const Restoration *self, const double *origin, uint64_t key, double *x) {
+    const Objective *objective = self->objective;
+    for (size_t i = 0; i < objective->size; i++) {
+        double lower = bounds_clamp(objective, i, -INFINITY);
+        double upper = bounds_clamp(objective, i, INFINITY), share = random_uniform(key, i);
+        double reach = gauge_unit(self->gauge, origin, i) * exp(2 * random_normal(~key, i));
+        x[i] = isfinite(upper - lower) ? lower + share * (upper - lower)
+               : isfinite(lower)       ? lower + reach
+               : isfinite(upper)       ? upper - reach
+                                       : copysign(reach, share - 0.5);
+    }
+    bounds_project(objective, x);
+}
+
+Feasibility restoration_search(Restoration *self, const double *origin, double *x) {
+    const ConstraintSet *set = self->set;
+    size_t draws = size_clamp(SEARCH_WORK / (set->size * set->count), FEWEST_DRAWS, MOST_DRAWS);
+    vector_copy(set->size, origin, x);
+    Feasibility best = restoration_descend(self, x);
+    for (size_t k = 0; k < draws && best < FEASIBILITY_REFUTED; k++) {
+        draw(self, origin, random_bits(0, k), x);
+        Feasibility found = restoration_descend(self, x);
+        best = found > best ? found : best;
+    }
+    return best;
+}
