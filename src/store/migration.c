@@ -9,7 +9,7 @@ static void keep_default(json_t *settings, const char *option, const char *value
         json_set_text(settings, option, value);
 }
 
-void migrate_from_format_1(Record *record) {
+static void migrate_settings(Record *record) {
     const Entry *entry = record_find(record, "@settings");
     if (!entry || !entry->texts.count)
         return;
@@ -19,5 +19,13 @@ void migrate_from_format_1(Record *record) {
     const char *loss = json_get_text(settings, "loss");
     if (text_is(loss, "huber") || text_is(loss, "cauchy"))
         keep_default(settings, "loss-scale", "1");
+    keep_default(settings, "first-format", "1");
     entry->texts.items[0] = json_print(record->pool, settings);
+}
+
+void migrate_from_format_1(Record *record) {
+    migrate_settings(record);
+    record_put_integer(record, "/state/run/certifying", 0);
+    record_put_integer(record, "/state/run/rescalings", 0);
+    record_put_real(record, "/state/run/extra_digits", 0);
 }

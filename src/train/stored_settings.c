@@ -38,8 +38,8 @@ bool stored_settings(const Record *record, const char *path, const char *entry, 
 
 /* As on a command line, and "no --NAME" where it is absent or spells out its default. */
 static const char *spell(const Option *option, const Settings *settings, Pool *pool) {
-    static const char *const defaults[] = {"--seed 0", "--l1 0", "--l2 0", "--missing drop",
-                                           "--activation relu"};
+    static const char *const defaults[] = {
+        "--seed 0", "--l1 0", "--l2 0", "--missing drop", "--activation relu", "--split-seed 0"};
     TextList values = option_values(option, settings, pool);
     const char *text =
         pool_format(pool, "--%s%s%s", option->name, option->kind == OPTION_FLAG ? "" : " ",

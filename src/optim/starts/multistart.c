@@ -168,11 +168,11 @@ static void stand_at_best(Multistart *self, Step *step) {
     step->verdict = best->violation > 0 && best->verdict == VERDICT_CONVERGED
                         ? VERDICT_STALLED
                         : (Verdict)best->verdict;
-    step->reason = step->verdict == VERDICT_CONVERGED
-                       ? "all starts have run, and the best converged"
-                   : step->verdict == VERDICT_FINISHED ? "all starts made the updates asked for"
-                   : best->violation > 0 ? "the problem is infeasible: no start met all constraints"
-                                         : "the best of the starts did not converge";
+    step->reason =
+        step->verdict == VERDICT_CONVERGED  ? "all starts have run, and the best converged"
+        : step->verdict == VERDICT_FINISHED ? "all starts made the updates asked for"
+        : best->violation > 0 ? "no start met all constraints, so the problem may be infeasible"
+                              : "the best of the starts did not converge";
 }
 
 static bool step_in_turn(Multistart *self, Step *step, Error *error) {

@@ -18,6 +18,8 @@ typedef enum { SPAN_MEASURE, SPAN_PACK, SPAN_UNPACK } SpanTransfer;
 static inline size_t state_span_transfer(StateSpan span, SpanTransfer transfer, char *packed) {
     size_t done = 0;
     for (const StateArray *array = span.first; array != span.end; array = array->next) {
+        if (array->optional) /* older run files fix the size, and no summary needs these */
+            continue;
         size_t bytes = array->count * element_size(array->type);
         if (transfer == SPAN_PACK)
             memcpy(packed + done, array->data, bytes);
