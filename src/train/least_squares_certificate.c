@@ -1,0 +1,296 @@
+/* A point is a minimum if, on all rows, the Gauss-Newton step promises no more than rounding and
+ * the curvature pins each parameter down. Otherwise Levenberg-Marquardt goes on from it.
+ *
+ * A small promise alone proves nothing on a plateau, or far along a valley that leads to infinity.
+ * So a parameter that is not pinned down gets its profile: J at other values of it, minimised over
+ * the rest (Raue et al., "Structural and practical identifiability analysis of partially observed
+ * dynamical models by exploiting the profile likelihood", 2009). A profile that falls gives a
+ * better point. One that is flat both ways is a redundant parameter's, and the minimum stands. One
+ * that is flat only towards infinity, or towards a pole at 0, shows that there is no minimum. */
+#include "train/least_squares_certificate.h"
+
+#include "optim/bounds.h"
+#include "optim/local_fit.h"
+#include "optim/vector.h"
+
+#include <float.h>
+
+/* Steps in one update of the run, and in a fit along a profile. */
+enum { ROUND_STEPS = 100, PROFILE_STEPS = 50 };
+enum { MOST_PROFILES = 6 };
+/* A profile is followed for 16^13, which is all the digits of a double. */
+enum { PROFILE_POINTS = 13 };
+static const double NEAR_RATIO = 4, FAR_RATIO = 16;
+/* Each level of change in J is this many times the one below: rounding, visible, clear. */
+static const double MARGIN = 100;
+/* A parameter is pinned down if J visibly rises before it changes by this share. */
+static const double PINNED = 0.01;
+/* Faster than any power that a model is likely to have, over NEAR_RATIO. */
+static const double DYING_DERIVATIVE = 1e-6;
+
+typedef struct {
+    Problem *problem;
+    Objective *objective;
+    size_t size;
+    LocalFit *fit;
+    double *x, value;
+    bool moved;
+    double noise, visible; /* changes in J */
+    /* By parameter, at x. */
+    double *looseness; /* the share by which it can change unseen; 0 if a bound holds it */
+    double *gradient, *norms, *promise;
+    double *trial, *other;
+    const char *runaway; /* the reason why there is no minimum, or NULL */
+} Test;
+
+static double tolerated(const Test *self) {
+    return real_or(self->problem->settings.tol, 0) * fabs(self->value);
+}
+
+static const char *name_of(const Test *self, size_t i) {
+    const Layout *layout = self->objective->layout;
+    return layout->count == self->size
+               ? layout->tensors[i].name
+               : pool_format(self->problem->context->pool, "parameter %zu", i);
+}
+
+static void move_to(Test *self, const double *point, double value) {
+    vector_copy(self->size, point, self->x);
+    self->value = value;
+    self->moved = true;
+}
+
+static bool take_if_lower(Test *self, const double *point, double value) {
+    bool lower = value < self->value - fmax(self->visible, tolerated(self));
+    if (lower)
+        move_to(self, point, value);
+    return lower;
+}
+
+/* Reads the quadratic model, which must be that at x. */
+static void measure(Test *self) {
+    LeastSquares *model = local_fit_model(self->fit);
+    /* Under separation the loss tends to 0, but its unit stays that of one row's likelihood. */
+    bool classes = self->problem->model->loss.kind == LOSS_LOGISTIC;
+    self->noise = fmax(model ? model->noise : rounding_noise(self->value),
+                       classes ? rounding_noise(1 / (double)self->objective->rows) : 0);
+    self->visible = MARGIN * self->noise;
+    if (!model || self->objective->quadratic)
+        return;
+    NormalSystem *system = &model->system;
+    double *variance = self->looseness, *axis = self->other;
+    vector_zero(self->size, variance);
+    for (size_t k = 0; k < system->count; k++) {
+        double length = normal_axis(system, k, axis);
+        for (size_t i = 0; i < self->size; i++)
+            variance[i] += k < system->rank                            ? pow(length * axis[i], 2)
+                           : fabs(axis[i]) * system->norms[i] > PINNED ? INFINITY
+                                                                       : 0;
+    }
+    vector_copy(self->size, model->point.gradient, self->gradient);
+    vector_copy(self->size, system->norms, self->norms);
+    vector_multiply(self->size, model->move, self->gradient, self->promise);
+    for (size_t i = 0; i < self->size; i++) {
+        double reach = system->norms[i] < DBL_MIN || isinf(variance[i])
+                           ? INFINITY
+                           : sqrt(2 * self->visible * variance[i]) + fabs(model->move[i]);
+        bool held = !bounds_is_free(model->objective, i, self->x, self->gradient);
+        self->looseness[i] = held || reach == 0 ? 0 : reach / fabs(self->x[i]);
+    }
+}
+
+/* The information about a mean near 0 is so large that it hides any slope, so this ignores the
+ * curvature. It moves one parameter downhill by a step that should gain visibly, then by more. */
+static bool follow_slope(Test *self, size_t i, bool *lower, Error *error) {
+    double *point = self->trial, value;
+    vector_copy(self->size, self->x, point);
+    for (double length = -MARGIN * self->visible / self->gradient[i];; length *= FAR_RATIO) {
+        point[i] = bounds_clamp(self->objective, i, self->x[i] + length);
+        if (!local_fit_value(self->fit, point, &value, error))
+            return false;
+        if (!take_if_lower(self, point, value))
+            return true;
+        *lower = true;
+    }
+}
+
+/* Multiplies parameter i of `trial` by the ratio, and fits the others until J is down to `enough`.
+ * They begin as they are, or the loose ones with the same ratio, whichever is lower. */
+static bool step_along_profile(Test *self, size_t i, double ratio, const double *enough,
+                               double *value, Error *error) {
+    double *alone = self->trial, *together = self->other, together_value;
+    for (size_t j = 0; j < self->size; j++)
+        together[j] = alone[j] * (self->looseness[j] > PINNED ? ratio : 1);
+    bounds_project(self->objective, together);
+    alone[i] = together[i];
+    if (!local_fit_value(self->fit, alone, value, error))
+        return false;
+    if (enough && *value <= *enough)
+        return true;
+    if (!local_fit_value(self->fit, together, &together_value, error))
+        return false;
+    if (together_value < *value)
+        vector_copy(self->size, together, alone);
+    LocalResult result;
+    /* Its tolerance is far below what is visible, and spares it the refinement. */
+    LocalPlan plan = {PROFILE_STEPS, rounding_noise(1), &i, enough};
+    bool sound = local_fit_run(self->fit, plan, alone, &result, error);
+    *value = fmin(fmin(*value, together_value), result.value);
+    return sound;
+}
+
+/* Whether the profile clearly rises somewhere in that direction. It may find a lower point. */
+static bool profile_rises(Test *self, size_t i, double ratio, bool *rises, bool *lower,
+                          Error *error) {
+    double enough = self->value + MARGIN * self->visible, value;
+    vector_copy(self->size, self->x, self->trial);
+    for (int point = 0; point < PROFILE_POINTS && !*rises && !*lower; point++) {
+        if (!step_along_profile(self, i, ratio, &enough, &value, error))
+            return false;
+        *rises = value > enough;
+        *lower = take_if_lower(self, self->trial, value);
+    }
+    return true;
+}
+
+/* At `trial`. So it does for w in exp(-x/w) as w nears 0, but not where 0 is just the best value.
+ */
+static bool derivative_dies(Test *self, size_t i, bool *dies, Error *error) {
+    LocalResult result;
+    if (!local_fit_run(self->fit, (LocalPlan){0}, self->trial, &result, error))
+        return false;
+    *dies = isfinite(result.value) &&
+            local_fit_model(self->fit)->system.norms[i] <= DYING_DERIVATIVE * self->norms[i];
+    return true;
+}
+
+static const char *explain_runaway(const Test *self, size_t i, bool outwards) {
+    LossKind kind = self->problem->model->loss.kind;
+    return pool_format(
+        self->problem->context->pool, "there is no minimum: the fit gets no worse as %s %s%s",
+        name_of(self, i), outwards ? "runs off to infinity" : "shrinks to 0",
+        kind == LOSS_LOGISTIC  ? ", as where classes are separated; add --l2 or --bounds"
+        : kind == LOSS_POISSON ? ", as where zero counts are separated; add --l2 or --bounds"
+                               : "; give it --bounds, or use a simpler model");
+}
+
+static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, Error *error) {
+    double limit = outwards ? copysign(INFINITY, self->x[i]) : 0, value;
+    vector_copy(self->size, self->x, self->trial);
+    if (!step_along_profile(self, i, outwards ? NEAR_RATIO : 1 / NEAR_RATIO, NULL, &value, error))
+        return false;
+    *lower = take_if_lower(self, self->trial, value);
+    if (self->moved || self->runaway || value > self->value + self->visible ||
+        bounds_clamp(self->objective, i, limit) != limit)
+        return true;
+    bool escapes = outwards, rises = false;
+    if ((!outwards && !derivative_dies(self, i, &escapes, error)) ||
+        (escapes &&
+         !profile_rises(self, i, outwards ? 1 / FAR_RATIO : FAR_RATIO, &rises, lower, error)))
+        return false;
+    if (rises)
+        self->runaway = explain_runaway(self, i, outwards);
+    return true;
+}
+
+/* The loosest first, until one leads to a lower point. */
+static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
+    bool lower = false;
+    for (int count = 0; count < MOST_PROFILES && !lower; count++) {
+        size_t i = self->size;
+        for (size_t j = 0; j < self->size; j++)
+            if (!examined[j] && self->looseness[j] > (i < self->size ? self->looseness[i] : PINNED))
+                i = j;
+        if (i == self->size)
+            break;
+        examined[i] = true;
+        if (!follow_slope(self, i, &lower, error))
+            return false;
+        for (int outwards = 1; outwards >= 0 && !lower && self->x[i] != 0; outwards--)
+            if (!examine_direction(self, i, outwards, &lower, error))
+                return false;
+    }
+    return true;
+}
+
+static const char *explain_stall(const Test *self) {
+    size_t worst = 0;
+    for (size_t i = 0; i < self->size; i++)
+        worst = self->promise[i] < self->promise[worst] ? i : worst;
+    if (!(self->promise[worst] < 0))
+        return "no step lowers the objective, which may not be smooth here";
+    return pool_format(self->problem->context->pool,
+                       "no step lowers the objective, although its slope by %s is not 0: the model "
+                       "has a kink or the edge of its range here, which --bounds can stand in for",
+                       name_of(self, worst));
+}
+
+/* Where the model promises a gain, a round of steps goes after it. */
+static bool descend(Test *self, bool was_cut_off, Verdict *verdict, Error *error) {
+    const LeastSquares *model = local_fit_model(self->fit);
+    *verdict = VERDICT_CONVERGED;
+    if (model && !was_cut_off && model->gap <= fmax(self->noise, tolerated(self)))
+        return true;
+    LocalResult result;
+    LocalPlan plan = {.most_steps = ROUND_STEPS, .tol = real_or(self->problem->settings.tol, 0)};
+    vector_copy(self->size, self->x, self->trial);
+    if (!local_fit_run(self->fit, plan, self->trial, &result, error))
+        return false;
+    *verdict = result.verdict;
+    if (result.value < self->value + (was_cut_off ? self->noise : -self->noise)) {
+        move_to(self, self->trial, result.value);
+        measure(self);
+    }
+    return true;
+}
+
+static bool judge(Test *self, bool *examined, Step *step, Error *error) {
+    LocalResult result;
+    if (!local_fit_run(self->fit, (LocalPlan){0}, self->x, &result, error))
+        return false;
+    self->value = result.value;
+    Verdict verdict = VERDICT_STALLED;
+    if (isfinite(self->value)) {
+        measure(self);
+        int64_t handover = self->problem->certify_after;
+        if (!descend(self, handover && step->update == handover + 1, &verdict, error))
+            return false;
+        /* A profile also shortens a crawl along a valley. */
+        if ((!self->moved || verdict == VERDICT_CONTINUE) &&
+            !examine_loose_parameters(self, examined, error))
+            return false;
+    }
+    step->value = self->value;
+    step->unmoved = !self->moved;
+    if (self->moved)
+        return true;
+    step->verdict =
+        verdict == VERDICT_CONVERGED && !self->runaway ? VERDICT_CONVERGED : VERDICT_STALLED;
+    step->reason = !isfinite(self->value) ? "the objective or its derivatives are not finite here"
+                   : self->runaway        ? self->runaway
+                   : step->verdict == VERDICT_STALLED ? explain_stall(self)
+                   : tolerated(self) > 0 ? "the objective is within --tol of its minimum"
+                                         : "the objective is at its minimum to within rounding";
+    return true;
+}
+
+bool least_squares_certify(Problem *problem, double *x, Step *step, Error *error) {
+    Pool pool = {0};
+    size_t size = problem->objective->size;
+    Test test = {.problem = problem,
+                 .objective = problem->objective,
+                 .size = size,
+                 .fit = local_fit_create(problem->objective, &pool, error),
+                 .x = x,
+                 .looseness = POOL_NEW(&pool, double, size),
+                 .gradient = POOL_NEW(&pool, double, size),
+                 .norms = POOL_NEW(&pool, double, size),
+                 .promise = POOL_NEW(&pool, double, size),
+                 .trial = POOL_NEW(&pool, double, size),
+                 .other = POOL_NEW(&pool, double, size)};
+    bool *examined = POOL_NEW(&pool, bool, size);
+    pool_ok(&pool, error);
+    bool sound = comm_agree(problem->context->comm, error) && judge(&test, examined, step, error);
+    pool_release(&pool);
+    return sound;
+}
