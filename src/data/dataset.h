@@ -17,15 +17,22 @@ typedef struct {
     bool constant_is_amount; /* with TASK_INFER, one repeated number is not a lone class */
     bool sparse_text;  /* text of many levels may make the rows sparse, with one value a column */
     bool numbers_only; /* for formulas: each NAME is one numeric column, kept in this order */
-    const Schema *schema;     /* encode as an earlier run did; NULL to learn it */
-    bool for_prediction;      /* no targets, and every row kept: a missing value arrives as NaN */
-    double holdout;           /* this seeded fraction of the rows goes to `held_out` */
-    int64_t split_seed;       /* of that choice */
-    double memory_share;      /* of the memory for rows, where two datasets share it; 0 for all */
-    double leading;           /* use only this leading fraction of the files' rows; 0 for all */
+    const Schema *schema; /* encode as an earlier run did; NULL to learn it */
+    const Schema *like;  /* with no `schema`: a run whose columns are the default, as text or not */
+    bool keeps_levels;   /* its levels and classes stay, even where no row has them */
+    bool for_prediction; /* no targets, and every row kept: a missing value arrives as NaN */
+    double holdout;      /* this seeded fraction of the rows goes to `held_out` */
+    int64_t split_seed;  /* of that choice */
+    double memory_share; /* of the memory for rows, where two datasets share it; 0 for all */
+    double leading;      /* use only this leading fraction of the files' rows; 0 for all */
     TextList other_names;     /* for a formula: its parameters, which may hide columns */
     const char *missing_hint; /* appended to the message that a NAME is not there */
 } DataRequest;
+
+/* The run whose columns a request takes where it names none, or NULL. */
+static inline const Schema *request_precedent(const DataRequest *request) {
+    return request->schema ? request->schema : request->like;
+}
 
 typedef struct Dataset {
     const Schema *schema;

@@ -7,22 +7,27 @@
 
 #include <stdlib.h>
 
-static void set_numeric_classes(Schema *schema, TextList labels, Pool *pool) {
-    double *values = POOL_NEW(pool, double, labels.count);
+/* The labels met, and those of the run `kept` unless that is NULL. */
+static void set_numeric_classes(Schema *schema, TextList labels, const Schema *kept, Pool *pool) {
+    size_t count = labels.count + (kept && kept->class_values ? kept->class_names.count : 0);
+    double *values = POOL_NEW(pool, double, count);
     if (!values)
         return;
-    for (size_t i = 0; i < labels.count; i++)
-        values[i] = strtod(labels.items[i], NULL);
-    sort_reals(values, labels.count);
-    for (size_t i = 0; i < labels.count; i++) {
+    for (size_t i = 0; i < count; i++)
+        values[i] =
+            i < labels.count ? strtod(labels.items[i], NULL) : kept->class_values[i - labels.count];
+    sort_reals(values, count);
+    for (size_t i = 0, distinct = 0; i < count; i++) {
+        if (distinct && values[i] == values[distinct - 1])
+            continue;
         char text[NUMBER_TEXT_SIZE];
-        number_to_text(values[i], text);
+        number_to_text(values[distinct++] = values[i], text);
         text_list_add(pool, &schema->class_names, text);
     }
     schema->class_values = values;
 }
 
-static bool choose_task(const Shard *shard, const Survey *survey, bool constant_is_amount,
+static bool choose_task(const Shard *shard, const Survey *survey, const DataRequest *request,
                         Schema *schema, Error *error) {
     const char *file_name = shard->source->name;
     const Field *target = selection_field(shard->source->selection, ROLE_Y);
@@ -31,7 +36,7 @@ static bool choose_task(const Shard *shard, const Survey *survey, bool constant_
         schema->task = TASK_CLASSES;
     } else if (schema->task == TASK_INFER) {
         bool real = schema->targets > 1 || survey->fractions || survey->many_labels ||
-                    (constant_is_amount && labels == 1);
+                    (request->constant_is_amount && labels == 1);
         if (!real && labels > MOST_OBVIOUS_CLASSES)
             return fail(error,
                         "%s: %s has %zu distinct whole numbers, which may be classes or amounts; "
@@ -50,7 +55,8 @@ static bool choose_task(const Shard *shard, const Survey *survey, bool constant_
                     file_name, target->name, MOST_OBVIOUS_CLASSES);
     }
     if (schema->task == TASK_CLASSES && !target->levels)
-        set_numeric_classes(schema, survey->labels, shard->context->pool);
+        set_numeric_classes(schema, survey->labels, request->keeps_levels ? request->like : NULL,
+                            shard->context->pool);
     return true;
 }
 
@@ -81,11 +87,13 @@ Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *requ
     Schema *schema = pool_object(context->pool, sizeof *schema, error);
     if (!comm_agree(context->comm, error) || !schema)
         return NULL;
+    const Schema *kept = request->keeps_levels ? request->like : NULL;
     FOR_EACH_FIELD(field, selection) {
         if (field->role > ROLE_Y)
             break;
         TextList levels =
-            field->levels ? settle_levels(shard, survey, field, error) : (TextList){0};
+            field->levels ? settle_levels(shard, survey, field, levels_in_run(kept, field), error)
+                          : (TextList){0};
         *next = (Variable){field->column->name, field->column->address, .width = field_span(field)};
         *(field->role == ROLE_X ? &next->levels : &schema->class_names) = levels;
         ++*(field->role == ROLE_X ? &encoding->x_count : &encoding->y_count);
@@ -101,7 +109,7 @@ Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *requ
     schema->features = selection_span(selection, ROLE_X);
     schema->targets = selection_span(selection, ROLE_Y);
     schema->task = schema->targets ? request->task : TASK_REGRESSION;
-    if (schema->targets && choose_task(shard, survey, request->constant_is_amount, schema, error))
+    if (schema->targets && choose_task(shard, survey, request, schema, error))
         check_classes(shard, schema, error);
     pool_ok(context->pool, error);
     return comm_agree(context->comm, error) ? schema : NULL;

@@ -24,8 +24,9 @@ Survey *survey_rows(Shard *shard, const Schema *schema, Task task, Error *error)
 
 /* Collective. Also gives the text in the shard the codes of the schema. */
 Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *request, Error *error);
-/* Collective. The sorted levels of the rows in use, which become the codes of the field. */
-TextList settle_levels(Shard *shard, const Survey *survey, Field *field, Error *error);
+/* Collective. The sorted levels of the rows in use and `kept`, which become the field's codes. */
+TextList settle_levels(Shard *shard, const Survey *survey, Field *field, TextList kept,
+                       Error *error);
 /* Collective. Logs the levels that an earlier run did not have. */
 bool report_unseen_levels(const Shard *shard, const Survey *survey, Error *error);
 

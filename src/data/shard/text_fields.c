@@ -67,15 +67,17 @@ bool leave_out_identifiers(Shard *shard, Error *error) {
                 text_join(shard->context->pool, selection->left_out, ", ", 10));
 }
 
-/* Collective. The levels from code `first` on that occur in rows in use. */
+/* Collective. The levels from code `first` on that occur in rows in use, and those `kept`. */
 static TextList levels_present(const Shard *shard, const Survey *survey, const Field *field,
-                               size_t first, Error *error) {
+                               size_t first, TextList kept, Error *error) {
     Pool scratch = {0};
     TextList mine = {0}, names = field->levels->names;
     const bool *present = survey->present[field - shard->source->selection->fields];
     for (size_t code = first; code < names.count; code++)
         if (present[code] || code == field->levels->most)
             text_list_add(&scratch, &mine, names.items[code]);
+    for (size_t i = 0; i < kept.count; i++)
+        text_list_add(&scratch, &mine, kept.items[i]);
     pool_ok(&scratch, error);
     TextList all =
         levels_unite(shard->context->comm, mine, MOST_CLASSES, shard->context->pool, error);
@@ -83,9 +85,11 @@ static TextList levels_present(const Shard *shard, const Survey *survey, const F
     return all;
 }
 
-TextList settle_levels(Shard *shard, const Survey *survey, Field *field, Error *error) {
+TextList settle_levels(Shard *shard, const Survey *survey, Field *field, TextList kept,
+                       Error *error) {
     Pool *pool = shard->context->pool;
-    TextList met = field->levels->names, final = levels_present(shard, survey, field, 0, error);
+    TextList met = field->levels->names,
+             final = levels_present(shard, survey, field, 0, kept, error);
     Levels *levels = levels_create(final, MOST_LEVELS, pool);
     int32_t *new_codes = POOL_NEW(pool, int32_t, met.count);
     if (!pool_ok(pool, error))
@@ -108,7 +112,8 @@ bool report_unseen_levels(const Shard *shard, const Survey *survey, Error *error
         size_t rows = survey->unseen[field - selection->fields];
         if (!rows)
             continue;
-        TextList unseen = levels_present(shard, survey, field, field->level_count, error);
+        TextList unseen =
+            levels_present(shard, survey, field, field->level_count, (TextList){0}, error);
         if (error_is_set(error))
             return false;
         log_line(&shard->context->log,

@@ -63,6 +63,15 @@ static const char *unfit_for_role(const Selection *selection, const Field *field
     return NULL;
 }
 
+TextList levels_in_run(const Schema *run, const Field *field) {
+    if (run && field->role == ROLE_Y && !run->class_values)
+        return run->class_names;
+    for (size_t i = 0; run && field->role == ROLE_X && i < run->encoding->x_count; i++)
+        if (text_is(run->encoding->x[i].name, field->column->name))
+            return run->encoding->x[i].levels;
+    return (TextList){0};
+}
+
 static void hold_as_text(Field *field, TextList known, Pool *pool) {
     field->levels = levels_create(known, field->role == ROLE_Y ? MOST_CLASSES : MOST_LEVELS, pool);
     field->level_count = known.count;
@@ -152,7 +161,9 @@ bool selection_settle(Selection *selection, const char *file_name, const DataReq
         if (problem)
             return fail(error, "%s: %s: %s", file_name, field->name, problem);
         selection->sparse |= field->column->storage == STORED_SPARSE;
-        if (!request->schema && column_is_text(field->column))
+        bool was_text =
+            field->role == ROLE_X && field->width == 1 && levels_in_run(request->like, field).count;
+        if (!request->schema && (column_is_text(field->column) || was_text))
             hold_as_text(field, (TextList){0}, pool);
     }
     if (request->schema && !(match_features(selection, request->schema, file_name, pool, error) &&

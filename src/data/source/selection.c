@@ -223,7 +223,8 @@ static void find_hidden(const Chooser *self) {
 
 Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error) {
     Selection *selection = pool_object(pool, sizeof *selection, error);
-    const Encoding *earlier = request->schema ? request->schema->encoding : NULL;
+    const Schema *precedent = request_precedent(request);
+    const Encoding *earlier = precedent ? precedent->encoding : NULL;
     Chooser self = {catalog, request, selection, .pool = pool, .error = error};
     if (!selection)
         return NULL;

@@ -70,6 +70,8 @@ static inline size_t field_span(const Field *field) {
     return field->levels && field->role == ROLE_X ? field->level_count : field->width;
 }
 
+/* Those of the run's text feature of the field's name, or its labels if text; else empty. */
+TextList levels_in_run(const Schema *run, const Field *field);
 void selection_leave_out(Selection *selection, Field *field, const char *reason, Pool *pool);
 size_t selection_span(const Selection *selection, Role role);
 /* The first field in that role, or NULL. */

@@ -100,18 +100,20 @@ static void inspect_file(Source *source, size_t file, uint64_t *needs, Error *er
     }
 }
 
-static void settle_sparse_width(Source *source, const Schema *schema, const uint64_t *needs) {
+static void settle_sparse_width(Source *source, const DataRequest *request, const uint64_t *needs) {
+    const Schema *schema = request_precedent(request);
     Selection *selection = source->selection;
     selection->index_base = schema ? schema->encoding->index_base : (IndexBase)needs[INDEX_BASE];
     bool shifts = needs[WIDTH_FROM_1] && selection->index_base == INDEX_BASE_0;
     size_t width = size_max(needs[WIDTH_FROM_1] + shifts, needs[WIDTH_FROM_OTHERS]);
-    if (!schema)
-        selection->fields[0].width = width;
+    if (!request->schema)
+        selection->fields[0].width = size_max(width, schema ? schema->features : 0);
     source->wider = width > selection->fields[0].width;
 }
 
 /* Each rank looks at a share of the files. */
-static bool inspect_files(Context *context, Source *source, const Schema *schema, Error *error) {
+static bool inspect_files(Context *context, Source *source, const DataRequest *request,
+                          Error *error) {
     Comm *comm = context->comm;
     Selection *selection = source->selection;
     uint64_t *needs = POOL_NEW(context->pool, uint64_t, FIRST_FIELD + selection->count);
@@ -140,7 +142,7 @@ static bool inspect_files(Context *context, Source *source, const Schema *schema
             selection->fields[i].element =
                 needs[FIRST_FIELD + i] == NEEDS_F32 ? ELEMENT_F32 : ELEMENT_F64;
     if (selection->sparse)
-        settle_sparse_width(source, schema, needs);
+        settle_sparse_width(source, request, needs);
     return true;
 }
 
@@ -212,7 +214,7 @@ Source *source_open(Context *context, const DataRequest *request, Error *error) 
     bool selected = comm_agree(context->comm, error);
     pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
     if (!selected || !source || !chose_alike(context->comm, source, error) ||
-        !inspect_files(context, source, request->schema, error))
+        !inspect_files(context, source, request, error))
         return NULL;
     if (selection_lay_out(source->selection, pool, error) && request->leading > 0)
         keep_leading(source, request->leading, error);

@@ -53,7 +53,7 @@ static void add_names(TextList *list, TextList given, const Variable *earlier, s
 
 /* What the converter should know, so that it reads this file as it read the run's. */
 static ColumnUse column_use(const DataRequest *request, Pool *pool) {
-    const Schema *schema = request->schema;
+    const Schema *schema = request_precedent(request);
     const Encoding *earlier = schema ? schema->encoding : &(Encoding){0};
     ColumnUse use = {.index_base_known = earlier->index_base != INDEX_BASE_UNKNOWN,
                      .index_base = earlier->index_base == INDEX_BASE_1};
