@@ -51,13 +51,23 @@ static double separable_rows(const Loss *loss, LossRows rows, double *slope, dou
     return sum;
 }
 
+/* Above this probability, 1 - p has lost digits that the other classes' probabilities keep. */
+static const double ALL_BUT_CERTAIN = 0.999;
+
 static void softmax_slope(size_t classes, LossRows rows, const double *probability, double *slope) {
-    for (size_t i = 0; i < rows.count; i++) {
+    for (size_t i = 0; i < rows.count; i++, probability += classes, slope += classes) {
         double weight = rows.weight ? rows.weight[i] : 1;
+        size_t label = (size_t)rows.y[i];
+        bool certain = probability[label] > ALL_BUT_CERTAIN;
         if (rows.weight || slope != probability)
-            for (size_t k = i * classes; k < (i + 1) * classes; k++)
+            for (size_t k = 0; k < classes; k++)
                 slope[k] = weighted(weight, probability[k]);
-        slope[i * classes + (size_t)rows.y[i]] -= weight;
+        if (certain) {
+            slope[label] = 0;
+            slope[label] = -loss_sum(classes, slope);
+        } else {
+            slope[label] -= weight;
+        }
     }
 }
 
@@ -121,11 +131,15 @@ void loss_apply_curvature(const Loss *loss, LossRows rows, const double *bend, d
         return;
     }
     for (size_t i = 0; i < rows.count; i++, bend += outputs, change += outputs) {
-        double weight = rows.weight ? rows.weight[i] : 1, mean = 0;
+        /* Changes are taken relative to the likeliest class's, so that none cancels in the mean. */
+        size_t likeliest = 0;
+        for (size_t k = 1; k < outputs; k++)
+            likeliest = bend[k] > bend[likeliest] ? k : likeliest;
+        double weight = rows.weight ? rows.weight[i] : 1, base = change[likeliest], mean = 0;
         for (size_t k = 0; k < outputs; k++)
-            mean += bend[k] * change[k];
+            mean += bend[k] * (change[k] - base);
         for (size_t k = 0; k < outputs; k++)
-            change[k] = weighted(weight, bend[k] * (change[k] - mean));
+            change[k] = weighted(weight, bend[k] * (change[k] - base - mean));
     }
 }
 
