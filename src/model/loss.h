@@ -20,6 +20,11 @@ typedef struct {
     double scale; /* of huber and cauchy */
 } Loss;
 
+/* Whether it is a negative log-likelihood, whose curvature alone gives the size of the errors. */
+static inline bool loss_is_likelihood(const Loss *loss) {
+    return loss->kind == LOSS_POISSON || loss->kind == LOSS_LOGISTIC || loss->kind == LOSS_SOFTMAX;
+}
+
 static inline bool loss_is_robust(const Loss *loss) {
     return loss->kind == LOSS_HUBER || loss->kind == LOSS_CAUCHY;
 }

@@ -3,16 +3,22 @@
 #ifndef SCREE_OBJECTIVE_ERROR_BARS_H
 #define SCREE_OBJECTIVE_ERROR_BARS_H
 
-#include "objective/data_objective.h"
+#include "objective/scatter.h"
 
 typedef struct {
     DataObjective *data; /* over all rows; it must offer the Gauss-Newton matrix */
+    Loss *loss;          /* its model's */
     const double *x;     /* in the solver's units */
     bool known_sigma;    /* the weights are 1 / sigma^2, so the scatter is not estimated */
-    /* Optional, in place: the linear map from a change of x to that of the user's parameters. */
+    bool sandwich;       /* asked for; it is also used where no classical formula holds */
+    bool at_minimum;     /* known to be, so the distance from it is not measured */
+    /* In place: the linear map from a change of x to that of the user's parameters. */
     void (*to_user)(const void *context, double *change);
     const void *context;
-    const double *normals; /* of the active constraints: their gradients in the user's units */
+    /* By parameter, or NULL: one for each direction that changes neither the fit nor the user's
+     * parameters, such as one level of each text feature. Without them the matrix is regular. */
+    const bool *redundant;
+    const double *normals; /* of the active constraints: their gradients by x */
     size_t normal_count;
 } Fit;
 
@@ -22,9 +28,12 @@ typedef enum { PARAMETER_KNOWN, PARAMETER_UNIDENTIFIED, PARAMETER_AT_BOUND } Par
 typedef struct {
     double *covariance; /* size by size */
     ParameterStanding *standing;
+    bool sandwich;
     double degrees_of_freedom; /* of one output: rows of positive weight, less its rank */
     double scatter;  /* weighted squared residuals for each degree; NaN for a likelihood */
     double quantile; /* standard errors from the value to either end of a 95% interval */
+    double distance; /* the most standard errors that a Gauss-Newton step would move a parameter */
+    Dispersion dispersion; /* for the Poisson loss */
 } ErrorBars;
 
 /* Collective. The arrays belong to the pool. */

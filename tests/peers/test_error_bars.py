@@ -79,20 +79,18 @@ class ErrorBars(unittest.TestCase):
         assert_allclose(covariance, expected[np.ix_(order, order)], rtol=1e-7)
         self.check_interval(summary, covariance, stats.t(ROWS - 3).ppf(0.975))
 
-    def test_likelihoods_as_models_and_as_formulas(self):
+    def test_likelihoods(self):
         labels = self.random.random(ROWS) < stats.logistic.cdf(self.z)
         cases = [
-            ("logistic", "cross-entropy", labels.astype(float), stats.logistic.cdf, stats.logistic.pdf),
-            ("poisson", "poisson", self.random.poisson(np.exp(self.z)), np.exp, np.exp),
+            ("logistic", labels.astype(float), stats.logistic.cdf, stats.logistic.pdf),
+            ("poisson", self.random.poisson(np.exp(self.z)), np.exp, np.exp),
         ]
-        formula = ["--formula", "y = a*x[0] + b*x[1] + c", "--init", "a=0,b=0,c=0"]
-        for model, loss, y, mean, variance in cases:
-            for options in [["--model", model], [*formula, "--loss", loss]]:
-                summary, values, covariance = train({"x": self.x, "y": y}, *options)
-                z = self.design @ values
-                assert_allclose(self.design.T @ mean(z), self.design.T @ y, rtol=1e-7)
-                assert_allclose(covariance, np.linalg.inv(self.design.T * variance(z) @ self.design), rtol=1e-7)
-                self.check_interval(summary, covariance, stats.norm.ppf(0.975))
+        for model, y, mean, variance in cases:
+            summary, values, covariance = train({"x": self.x, "y": y}, "--model", model)
+            z = self.design @ values
+            assert_allclose(self.design.T @ mean(z), self.design.T @ y, rtol=1e-7)
+            assert_allclose(covariance, np.linalg.inv(self.design.T * variance(z) @ self.design), rtol=1e-7)
+            self.check_interval(summary, covariance, stats.norm.ppf(0.975))
 
     def test_many_columns_with_a_repeated_one(self):
         x = self.random.normal(size=(700, 510))

@@ -1,0 +1,139 @@
+/* A row has one level of each text feature, so moving a number from all their weights into the bias
+ * changes no prediction. The solver works with all levels, which is the better conditioned problem,
+ * and the reference's weight is moved on the way to the user's units. */
+#include "train/reference_levels.h"
+
+#include "data/encoding.h"
+#include "model/linear.h"
+#include "objective/column_stats.h"
+
+#include <ctype.h>
+
+enum { SAMPLE_ROWS = 2048 }; /* enough to find a common level */
+/* Above the rounding in the summed shares of 10,000 levels, and below the share of one row. */
+static const double SHARE_ROUNDING = 1e-11;
+
+/* Features, by their index. */
+typedef struct {
+    size_t first, count;
+    size_t reference, commonest;
+} Factor;
+
+typedef struct {
+    Units inner;
+    const LinearModel *model;
+    Factor *factors;
+    size_t count;
+    Factor carrier; /* with no bias, the first text feature keeps all its levels and acts as one */
+} Coding;
+
+static void mix(const void *context, double *params, bool to_solver) {
+    const Coding *self = context;
+    const LinearModel *model = self->model;
+    if (self->inner.mix)
+        self->inner.mix(self->inner.context, params, to_solver);
+    for (size_t k = 0; !to_solver && k < model->base.loss.outputs; k++) {
+        double *weights = params + k * model->base.features, moved = 0;
+        for (const Factor *factor = self->factors; factor < self->factors + self->count; factor++) {
+            double reference = weights[factor->reference];
+            for (size_t j = 0; j < factor->count; j++)
+                weights[factor->first + j] -= reference;
+            moved += reference;
+        }
+        if (model->bias)
+            params[model->weights + k] += moved;
+        for (size_t j = 0; j < self->carrier.count; j++)
+            weights[self->carrier.first + j] += moved;
+    }
+}
+
+static bool is_in_name(char letter) {
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static bool has_word(const char *text, const char *word) {
+    size_t length = strlen(word);
+    for (const char *at = text; at && length && (at = strstr(at, word)); at++)
+        if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[length]))
+            return true;
+    return false;
+}
+
+/* Whether bounds or constraints may hold the weights of this column, which then cannot move. */
+static bool is_restricted(const Problem *problem, const char *name) {
+    const Settings *settings = &problem->settings;
+    TextList texts = text_split(problem->context->pool, settings->bounds, ',');
+    for (size_t j = 0; j < settings->constraints.count; j++)
+        text_list_borrow(problem->context->pool, &texts, settings->constraints.items[j]);
+    for (size_t j = 0; j < texts.count; j++)
+        if (!strchr(texts.items[j], '=') || has_word(texts.items[j], name) ||
+            has_word(texts.items[j], "weight") || has_word(texts.items[j], "bias"))
+            return true;
+    return false;
+}
+
+/* False if some rows have no level: those are then the reference. Where the levels' shares of the
+ * weight are exact, a level that has none is passed over. */
+static bool describe_factor(Factor *factor, const double *shares, bool exact) {
+    double sum = 0;
+    factor->reference = factor->commonest = factor->first;
+    for (size_t j = factor->first; j < factor->first + factor->count; j++) {
+        if (exact && sum == 0)
+            factor->reference = j;
+        if (shares[j] > shares[factor->commonest])
+            factor->commonest = j;
+        sum += shares[j];
+    }
+    return !exact || sum > 1 - SHARE_ROUNDING;
+}
+
+static bool find_factors(Problem *problem, Coding *self, Error *error) {
+    const Encoding *encoding = problem->dataset->schema->encoding;
+    bool exact = problem->dataset->weighted || text_is(encoding->missing, "mean");
+    ColumnStats stats = {0};
+    size_t first = 0;
+    for (size_t i = 0; i < encoding->x_count; first += encoding->x[i++].width) {
+        Factor factor = {.first = first, .count = encoding->x[i].levels.count};
+        if (!factor.count || is_restricted(problem, encoding->x[i].name))
+            continue;
+        if (!stats.x_mean && !column_stats(problem->context, problem->dataset, problem->leaves,
+                                           exact ? 0 : SAMPLE_ROWS, &stats, error))
+            return false;
+        if (!describe_factor(&factor, stats.x_mean, exact))
+            continue;
+        if (self->model->bias || self->carrier.count)
+            self->factors[self->count++] = factor;
+        else
+            self->carrier = factor;
+    }
+    return true;
+}
+
+bool reference_levels_choose(Problem *problem, Error *error) {
+    const Encoding *encoding = problem->dataset->schema->encoding;
+    Pool *pool = problem->context->pool;
+    if (!encoding || problem->settings.l2 > 0 || problem->settings.l1 > 0)
+        return true;
+    Coding coding = {.inner = problem->units,
+                     .model = (const LinearModel *)problem->model,
+                     .factors = POOL_NEW(pool, Factor, encoding->x_count)};
+    Coding *self = pool_copy(pool, &coding, 1, sizeof coding);
+    pool_ok(pool, error);
+    if (!comm_agree(problem->context->comm, error) || !find_factors(problem, self, error))
+        return false;
+    if (self->count) {
+        problem->units.mix = mix;
+        problem->units.context = self;
+    }
+    return true;
+}
+
+/* The commonest level leaves the best conditioned matrix. */
+void reference_levels_mark_redundant(const Problem *problem, bool *redundant) {
+    if (problem->units.mix != mix)
+        return;
+    const Coding *self = problem->units.context;
+    for (size_t k = 0; k < problem->model->loss.outputs; k++)
+        for (size_t i = 0; i < self->count; i++)
+            redundant[k * problem->model->features + self->factors[i].commonest] = true;
+}

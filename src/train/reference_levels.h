@@ -1,0 +1,14 @@
+/* Treatment coding: beside a bias, a text feature's first level is the reference. Its weight is 0,
+ * and the other levels' weights are their differences from it. */
+#ifndef SCREE_TRAIN_REFERENCE_LEVELS_H
+#define SCREE_TRAIN_REFERENCE_LEVELS_H
+
+#include "train/problem.h"
+
+/* Collective, for a linear model whose units are chosen. Adds the coding to problem->units. */
+bool reference_levels_choose(Problem *problem, Error *error);
+
+/* Local. Marks one level of each such feature, for each output: the rest fit just as well. */
+void reference_levels_mark_redundant(const Problem *problem, bool *redundant);
+
+#endif
