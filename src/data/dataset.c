@@ -190,3 +190,14 @@ Dataset *dataset_open(Context *context, const DataRequest *request, Error *error
     pool_release(&quiet);
     return opened ? dataset : NULL;
 }
+
+size_t dataset_file_row(const Dataset *dataset, size_t row) {
+    const RowSet *used = dataset->shard->used;
+    return dataset->shard->rows.first +
+           (used->count == used->size ? row : row_set_member(used, row));
+}
+
+const char *dataset_row_name(const Dataset *dataset, size_t file_row, Pool *pool) {
+    const char *name = source_locate(dataset->shard->source, &file_row);
+    return pool_format(pool, "row %zu of %s", file_row + 1, name);
+}

@@ -62,6 +62,11 @@ Dataset *dataset_open(Context *context, const DataRequest *request, Error *error
  * before its `held_out`. This may change `window`. */
 bool dataset_align(Dataset *dataset, size_t parts, Error *error);
 
+/* Local and thread-safe. The number of one of this rank's rows among all those of the files. */
+size_t dataset_file_row(const Dataset *dataset, size_t row);
+/* Local. Such a number as "row 8 of d.h5", counted from 1 in its file. */
+const char *dataset_row_name(const Dataset *dataset, size_t file_row, Pool *pool);
+
 /* Streaming; all local, for one thread, and free when the shard is held. Rows come in any order. */
 bool dataset_holds(const Dataset *dataset, Rows rows);
 /* Makes at most `window` rows available to readers, in place of the others if it must read. */
@@ -75,6 +80,8 @@ void dataset_settle(Dataset *dataset);
 typedef struct BlockReader BlockReader;
 BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Pool *pool,
                                  Error *error);
+/* Values as they are, in blocks that stay in the cache. */
+BlockFormat plain_block_format(const Dataset *dataset);
 /* Valid until the next fetch. Points into the shard, with no copy, wherever it can. */
 Block block_reader_fetch(BlockReader *reader, Rows rows);
 /* A hint that these rows come next: starts moving them into the cache. */

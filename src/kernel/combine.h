@@ -5,6 +5,15 @@
 #include "core/element.h"
 #include "kernel/simd.h"
 
+#include <math.h>
+
+/* Keeps the least distance but for 0, and the greatest. */
+static inline void widen_reach_by(double offset, double *near, double *far) {
+    double distance = fabs(offset), positive = distance > 0 ? distance : INFINITY;
+    *near = positive < *near ? positive : *near;
+    *far = distance > *far ? distance : *far;
+}
+
 typedef struct {
     /* out = (a + b) * factor; b may be NULL, and out may be a. */
     void (*add_scale)(size_t count, const void *a, const void *b, double factor, void *out);
@@ -17,6 +26,10 @@ typedef struct {
     /* With d = row - origin: sums += weight * d, and squares += weight * d^2. */
     void (*add_deviations)(size_t count, const void *row, const void *origin, double weight,
                            double *sums, double *squares);
+    /* widen_reach_by(value - origin) for each value of rows by columns, the rest being by column.
+     */
+    void (*widen_reach)(size_t rows, size_t columns, const void *values, const double *origin,
+                        double *near, double *far);
 } Combine;
 
 typedef struct {

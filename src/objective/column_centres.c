@@ -1,57 +1,15 @@
 /* A centre is the mean, unless a probe of a few rows shows that the mean lies far from where the
- * values are densest. Then it is a value from there, which is a crude mode: unlike the median, that
- * also holds where most cells are a fill value. */
+ * values are densest. Then it is a value from there. */
 #include "objective/column_centres.h"
 
-#include "core/random.h"
-#include "objective/row_sum.h"
+#include "objective/column_probe.h"
 
-enum { PROBE_ROWS = 16 }; /* all of whose pairs are compared, in every column */
-
-/* The sums are the rows themselves, in the candidate columns, each after a 1 if it has weight. */
-typedef struct {
-    size_t features, candidates;
-    size_t *slot; /* by feature: its place in a row of the sums, or 0 if it is no candidate */
-    Rows rows;
-    size_t first_line; /* this rank's */
-} Probe;
-
-static void copy_rows(void *context, int thread, const Block *block, void *sums, bool first) {
-    (void)thread, (void)first;
-    const Probe *probe = context;
-    for (size_t i = 0; i < block->count; i++) {
-        size_t number = probe->first_line + rows_position(probe->rows, block->rows) + i;
-        double *line = (double *)sums + number * (probe->candidates + 1);
-        size_t begin = block_row_start(block, probe->features, i);
-        for (size_t k = begin; k < block_row_start(block, probe->features, i + 1); k++)
-            line[probe->slot[block->row_start ? (size_t)block->column[k] : k - begin]] +=
-                real_get(block->x, block->type, k);
-        line[0] = !block->weight || block->weight[i] > 0;
-    }
-}
-
-static double gap_between(double a, double b) {
-    return a == b ? INFINITY : fabs(a - b);
-}
-
-/* The smaller one of the closest two values that differ. */
-static double densest_value(size_t count, const double *values) {
-    double least = INFINITY, found = values[0];
-    for (size_t a = 0; a < count; a++)
-        for (size_t b = 0; b < a; b++)
-            if (gap_between(values[a], values[b]) < least) {
-                least = gap_between(values[a], values[b]);
-                found = fabs(values[a]) < fabs(values[b]) ? values[a] : values[b];
-            }
-    return found;
-}
-
-/* The distance to the second nearest value, since the nearest may be close by chance. */
-static double grain_around(double mode, size_t count, const double *values) {
+/* The distance from the mode to the second nearest value, since the nearest is close by chance. */
+static double grain_of(const Probed *column) {
     double nearest = INFINITY, second = INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        double gap = gap_between(values[i], mode);
-        if (gap < second) {
+    for (size_t i = 0; i < column->count; i++) {
+        double gap = fabs(column->values[i] - column->mode);
+        if (gap < second && gap > 0) {
             second = gap < nearest ? nearest : gap;
             nearest = gap < nearest ? gap : nearest;
         }
@@ -65,38 +23,12 @@ double column_rounded_mean(const ColumnStats *stats, size_t feature) {
     return unit > 0 ? mean - remainder(mean, unit) : mean;
 }
 
-static void conclude(const Probe *probe, const double *lines, const ColumnStats *stats, size_t j,
+static void conclude(const ColumnProbe *probe, const ColumnStats *stats, size_t j,
                      ColumnCentres *centres) {
-    double values[PROBE_ROWS], mean = column_rounded_mean(stats, j);
-    size_t count = 0;
-    for (size_t i = 0; i < PROBE_ROWS; i++, lines += probe->candidates + 1)
-        if (lines[0] != 0)
-            values[count++] = lines[probe->slot[j]];
-    double mode = count ? densest_value(count, values) : mean;
-    double grain = centres->grain[j] = grain_around(mode, count, values);
-    centres->centre[j] = grain == 0 || dwarfs_grain(mean - mode, grain) ? mode : mean;
-}
-
-/* Centring columns that most rows store at most doubles the stored values. The mean of any other
- * is less than its deviation. */
-static bool is_candidate(const Dataset *dataset, const ColumnStats *stats, size_t j) {
-    return !dataset->sparse || (stats->x_stored[j] > 0.5 && !schema_is_level(dataset->schema, j));
-}
-
-static const double *probe_rows(Context *context, Dataset *dataset, size_t leaves, Probe *probe,
-                                Error *error) {
-    BlockFormat format = {.type = dataset->native, .most_rows = PROBE_ROWS};
-    RowSum *sum = row_sum_create(context, dataset, format, leaves, error);
-    if (sum)
-        row_sum_sample(sum, PROBE_ROWS, random_key(0, "column centres"), &probe->rows, error);
-    if (!comm_agree(context->comm, error))
-        return NULL;
-    probe->first_line = comm_prefix(context->comm, probe->rows.count);
-    Summand summand = {.count = PROBE_ROWS * (probe->candidates + 1),
-                       .add = copy_rows,
-                       .context = probe,
-                       .flops_per_row = 1};
-    return row_sum(sum, probe->rows, &summand, error);
+    Probed column = probed_column(probe, j);
+    double mean = column_rounded_mean(stats, j), grain = centres->grain[j] = grain_of(&column);
+    bool misleads = grain > 0 ? dwarfs_grain(mean - column.mode, grain) : column.count > 0;
+    centres->centre[j] = misleads ? column.mode : mean;
 }
 
 bool column_centres(Context *context, Dataset *dataset, size_t leaves, const ColumnStats *stats,
@@ -104,21 +36,20 @@ bool column_centres(Context *context, Dataset *dataset, size_t leaves, const Col
     size_t features = dataset->schema->features;
     *centres = (ColumnCentres){POOL_NEW(context->pool, double, features),
                                POOL_NEW(context->pool, double, features)};
+    pool_ok(context->pool, error);
     Pool pool = {0};
     Context local = *context;
     local.pool = &pool;
-    Probe probe = {.features = features, .slot = POOL_NEW(&pool, size_t, features)};
-    for (size_t j = 0; probe.slot && j < features; j++)
-        if (is_candidate(dataset, stats, j))
-            probe.slot[j] = ++probe.candidates;
-    if (pool_ok(context->pool, error))
-        pool_ok(&pool, error);
-    const double *lines = comm_agree(context->comm, error) && probe.candidates
-                              ? probe_rows(&local, dataset, leaves, &probe, error)
-                              : NULL;
-    for (size_t j = 0; lines && j < features; j++)
+    /* Centring the columns that most sparse rows store at most doubles the stored values. The mean
+     * of any other is less than its deviation. */
+    bool *common = pool_object(&pool, features * sizeof *common, error);
+    for (size_t j = 0; common && dataset->sparse && j < features; j++)
+        common[j] = stats->x_stored[j] > 0.5;
+    ColumnProbe probe;
+    bool probed = column_probe(&local, dataset, leaves, common, &probe, error);
+    for (size_t j = 0; probed && j < features; j++)
         if (probe.slot[j])
-            conclude(&probe, lines, stats, j, centres);
+            conclude(&probe, stats, j, centres);
     pool_release(&pool);
-    return !error_is_set(error);
+    return probed;
 }

@@ -106,10 +106,9 @@ static bool measure(Context *context, Dataset *dataset, size_t leaves, size_t sa
         round_up(moments_count(size_max(dataset->sparse ? 0 : features, targets)), 8)};
     columns.scratch =
         POOL_NEW(context->pool, double, columns.scratch_count *(size_t)context->threads);
-    BlockFormat format = {.type = unit ? ELEMENT_F64 : dataset->native,
-                          .most_rows =
-                              size_clamp((size_t)(65536 / (dataset->values_per_row + 1)), 8, 512),
-                          .x_scale = unit};
+    BlockFormat format = plain_block_format(dataset);
+    format.type = unit ? ELEMENT_F64 : format.type;
+    format.x_scale = unit;
     RowSum *sum =
         error_is_set(error) ? NULL : row_sum_create(context, dataset, format, leaves, error);
     Rows rows = all_rows(dataset);

@@ -167,6 +167,12 @@ BlockReader *block_reader_create(const Dataset *dataset, BlockFormat format, Poo
     return pool_ok(pool, error) ? reader : NULL;
 }
 
+BlockFormat plain_block_format(const Dataset *dataset) {
+    return (BlockFormat){.type = dataset->native,
+                         .most_rows =
+                             size_clamp((size_t)(65536 / (dataset->values_per_row + 1)), 8, 512)};
+}
+
 /* Turns rows of the dataset into rows of the slab that it gives. */
 static const Slab *locate(const Shard *shard, Rows *rows, size_t *places) {
     const RowSet *used = shard->used;

@@ -221,14 +221,17 @@ Source *source_open(Context *context, const DataRequest *request, Error *error) 
     return comm_agree(context->comm, error) ? source : NULL;
 }
 
+const char *source_locate(const Source *source, size_t *row) {
+    if (!source->file_count)
+        return source->name;
+    size_t file = source_file_of(source, *row);
+    *row -= source->row_starts[file];
+    return source->files[file].name;
+}
+
 const char *source_place(const Source *source, const Field *field, size_t row, size_t column,
                          Pool *pool) {
-    const char *name = source->name;
-    if (source->file_count) {
-        size_t file = source_file_of(source, row);
-        name = source->files[file].name;
-        row -= source->row_starts[file];
-    }
+    const char *name = source_locate(source, &row);
     if (field->width > 1)
         return pool_format(pool, "%s: %s, row %zu, column %zu (index [%zu, %zu])", name,
                            field->name, row + 1, column + 1, row, column);

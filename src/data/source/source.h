@@ -46,6 +46,8 @@ bool source_read(Source *source, Slab *slab, size_t at, Span whole, Span part, i
                  Error *error);
 /* How many sparse values come before this row. */
 bool source_values_before(Source *source, size_t row, size_t *values, Error *error);
+/* Gives the name of the row's file, and makes `row` count within that. */
+const char *source_locate(const Source *source, size_t *row);
 /* "train.h5: /x, row 100, column 3 (index [99, 2])" */
 const char *source_place(const Source *source, const Field *field, size_t row, size_t column,
                          Pool *pool);

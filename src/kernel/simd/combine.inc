@@ -55,5 +55,15 @@ static void NAMED(add_deviations)(size_t count, const void *row, const void *ori
     }
 }
 
+static void NAMED(widen_reach)(size_t rows, size_t columns, const void *values,
+                               const double *origin, double *near, double *far) {
+    const REAL *row = values;
+    for (size_t i = 0; i < rows; i++, row += columns) {
+#pragma omp simd
+        for (size_t j = 0; j < columns; j++)
+            widen_reach_by(row[j] - origin[j], near + j, far + j);
+    }
+}
+
 #undef REAL
 #undef NAMED
