@@ -18,6 +18,18 @@ double cholesky_factor(Element real, size_t size, void *matrix) {
     return least;
 }
 
+size_t cholesky_factor_pivoted(size_t size, double *matrix, double least, int *pivots,
+                               double *work) {
+    lapack_int n = (lapack_int)size, rank = 0;
+    for (int i = 0; i < n; i++)
+        pivots[i] = i + 1;
+    if (n)
+        LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'L', n, matrix, n, pivots, &rank, least, work);
+    for (int i = 0; i < n; i++)
+        pivots[i]--;
+    return (size_t)rank;
+}
+
 void cholesky_solve(Element real, size_t size, const void *factor, void *vector) {
     int n = (int)size;
     for (int half = 0; half < 2; half++) {

@@ -42,10 +42,16 @@ typedef struct {
     int64_t update;  /* in: counts from 1 */
     double schedule; /* in: what the schedule and warm-up multiply the rate by now */
     bool measure;    /* in: the norms are wanted even where they cost something */
+    /* In, for the test of convergence alone. */
+    Verdict proposal;    /* the method's; VERDICT_CONTINUE if it was cut off, or has handed over */
+    int64_t corrections; /* the steps that the test has taken so far */
+    bool may_go_on;      /* the method can take more steps, if the test declines to */
     /* Out. The driver fills these with NaN and VERDICT_CONTINUE first. */
     double value; /* J, l1 included: after the step, or before it for an update rule */
     double gradient_norm, step_norm, rate;
-    bool unmoved; /* it only found that x is final: no update is counted */
+    const double *gradient; /* of J's smooth part at the new x, where the method has it */
+    double shortfall;       /* from a test that declines: how many times too far off x may be */
+    bool unmoved;           /* it only found that x is final: no update is counted */
     Verdict verdict;
     const char *reason; /* of a verdict: a lasting phrase, as "the gradient vanished" */
 } Step;

@@ -2,10 +2,12 @@
 #include "objective/linear_preconditioner.h"
 #include "train/coefficients.h"
 #include "train/linear/linear.h"
+#include "train/reference_levels.h"
 #include "train/second_opinion.h"
 
 static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
     (void)context, (void)error;
+    request->sparse_text = true;
     if (name)
         request->task =
             text_is(name, "logistic") || text_is(name, "softmax") ? TASK_CLASSES : TASK_REGRESSION;
@@ -95,7 +97,8 @@ static bool build(Problem *problem, Error *error) {
         linear_preconditioner_attach(problem->data, error);
     else if (fit->centres_weights && problem->settings.l2 > 0)
         linear_evaluate_centred(problem, error);
-    return comm_agree(context->comm, error) && check_counts(problem, error);
+    return comm_agree(context->comm, error) && check_counts(problem, error) &&
+           reference_levels_choose(problem, error);
 }
 
 /* As "age" and "bias", after the target's name where there are several. */
@@ -108,7 +111,9 @@ static TextList coefficient_names(const Problem *problem, Pool *pool) {
         bool is_weight = i < model->weights;
         size_t output = is_weight ? i / features : i - model->weights;
         const char *name = is_weight ? schema_feature_name(schema, i % features, pool) : "bias";
-        if (outputs > 1 && schema->target_names.count == outputs)
+        if (model->base.loss.kind == LOSS_SOFTMAX)
+            name = pool_format(pool, "%s: %s", schema->class_names.items[output], name);
+        else if (outputs > 1 && schema->target_names.count == outputs)
             name = pool_format(pool, "%s: %s", schema->target_names.items[output], name);
         else if (outputs > 1)
             name = pool_format(pool, "y[%zu]: %s", output, name);
@@ -123,9 +128,11 @@ static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     if (!linear_report_separation(problem, conclusion, &separated, error) ||
         !second_opinion(problem, conclusion, linear_has_parallel_columns(problem), error))
         return false;
-    if (separated || model->loss.kind == LOSS_SOFTMAX || model->layout.size > COEFFICIENTS_MOST)
+    if (separated)
         return true;
-    TextList names = coefficient_names(problem, problem->context->pool);
+    TextList names = model->layout.size > COEFFICIENTS_MOST
+                         ? (TextList){0}
+                         : coefficient_names(problem, problem->context->pool);
     pool_ok(problem->context->pool, error);
     return comm_agree(problem->context->comm, error) &&
            report_coefficients(problem, conclusion, names, error);

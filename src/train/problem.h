@@ -82,6 +82,9 @@ struct Family {
     bool (*plan)(Problem *problem, Error *error);
     /* Collective. */
     bool (*build)(Problem *problem, Error *error);
+    /* Optional, collective: may set settings.l2 from the data, once a fresh run's start is known.
+     */
+    bool (*choose_penalty)(Problem *problem, Error *error);
     /* Optional, collective: the test of convergence, on all rows, once the method has come to rest
      * at x (in the solver's units). Where x passes, or nothing more can be done, it gives the
      * verdict and sets `unmoved`. Otherwise it moves x to a better point, sets `value`, and is

@@ -65,7 +65,7 @@ class NarrowValleys(unittest.TestCase):
         least = least_loss(np.c_[apart, np.ones(100)], y)
         self.check(least, ["train", "data.h5"], "auto lbfgs gd adam fista fd spsa")
         formula = ["--formula", "y = a*x[0] + b*x[1] + c*x[2] + d", "--init", "a=0,b=0,c=0,d=0"]
-        self.check(least, ["train", "data.h5", *formula], "auto lbfgs gd")
+        self.check(least, ["train", "data.h5", *formula], "auto lbfgs gd", refused=False)
 
     def test_a_function(self):
         valley = "1 + (a + b - 1)^2 + (1e-10 * (a - b) - 0.1)^2"
