@@ -6,6 +6,8 @@ import re
 import subprocess
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
 
 def solve(problem, *options):
@@ -117,3 +119,61 @@ def infeasible(rng, curved):
     else:
         clash = [f"{linear(row, point)} <= 0" for row in rows] + [f"{linear(rows.sum(axis=0), point)} >= {gap}"]
     return problem | {"constraints": clash, "objective": " + ".join(f"x{i}^2" for i in range(size))}
+
+
+def shifted(problem, rng):
+    """The same problem with parameters that are far from 0, as dates are. It must have no bounds."""
+    offset = float(10 ** rng.integers(3, 8))
+
+    def text(expression):
+        return re.sub(r"\bx\d+\b", lambda m: f"({m[0]} - {offset})", expression)
+
+    return problem | {
+        "objective": text(problem["objective"]),
+        "start": {name: value + offset for name, value in problem["start"].items()},
+        "constraints": [text(constraint) for constraint in problem["constraints"]],
+    }
+
+
+LOSSES = {
+    "linear": lambda z, y: ((z - y) ** 2, 2 * (z - y)),
+    "logistic": lambda z, y: (np.logaddexp(0, z) - y * z, expit(z) - y),
+    "poisson": lambda z, y: (np.exp(z) - y * z, np.exp(z) - y),
+}
+
+
+def regression(rng, features=None):
+    """Columns, options and SLSQP's least objective, which it finds before the columns get awkward units."""
+    rows, size = (3 * features, features) if features else (200, int(rng.integers(3, 8)))
+    model = str(rng.choice(list(LOSSES)))
+    x = rng.normal(size=(rows, size))
+    x[:, 1] = x[:, 0] + x[:, 1] * rng.choice([1, 1e-2])
+    z = x @ rng.normal(size=size) / size
+    y = {"linear": rng.normal(z), "logistic": 1.0 * (rng.random(rows) < expit(z)), "poisson": 1.0 * rng.poisson(np.exp(z))}[model]
+    l1 = rng.choice([0, 0, 0.02])
+    units = 10 ** (rng.uniform(-1, 1, size) * (1 if l1 else 6))
+    normals, limits = rng.normal(size=(3, size)) * (np.arange(size) < 8), rng.normal(size=3) / 4
+    lowest = 0 if rng.random() < 0.3 else None  # of weight 2
+    normals[:, 2] *= lowest is None
+    normals[2] *= size > 3
+    limits[2] = limits[2] if size > 3 else 1
+
+    def objective(v):  # the weights' positive and negative parts, and the bias
+        w = v[:size] - v[size:-1]
+        loss, slope = LOSSES[model](x @ w + v[-1], y)
+        gradient, penalty = x.T @ slope / rows, l1 / units
+        return loss.mean() + penalty @ (v[:size] + v[size:-1]), np.r_[penalty + gradient, penalty - gradient, slope.mean()]
+
+    matrix = np.c_[normals, -normals, np.zeros(3)]
+    bounds = [(0, None)] * (2 * size) + [(None, None)]
+    bounds[size + 2] = (0, lowest)
+    relations = [
+        {"type": kind, "fun": lambda v, j=j: limits[j] - matrix[j] @ v, "jac": lambda _, j=j: -matrix[j]}
+        for j, kind in enumerate(["eq", "ineq", "ineq"])
+    ]
+    peer = minimize(objective, np.zeros(2 * size + 1), jac=True, bounds=bounds, constraints=relations, method="SLSQP", options={"ftol": 1e-14, "maxiter": 2000})
+    options = ["--model", model, "--l1", str(l1)] + ["--bounds", "weight[2]=0:"] * (lowest is not None)
+    for normal, sign, limit in zip(normals * units, ["==", "<=", "<="], limits):
+        terms = " + ".join(f"{float(a)!r}*weight[{j}]" for j, a in enumerate(normal[:8]))
+        options += ["--constraint", f"{terms} {sign} {float(limit)!r}"]
+    return {"x": (x + rng.choice([0, 1e3], size)) * units, "y": y}, options, peer.fun

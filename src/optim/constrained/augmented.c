@@ -13,9 +13,8 @@
 #include "optim/nested.h"
 #include "optim/vector.h"
 
-/* Of a constraint, relative to the size of its terms. The stages aim for FEASIBLE_ERROR, or for the
- * first of these without gradients; once stuck, they settle for a hundred times as much. */
-static const double WANTED_OF_VALUES_ALONE = 1e-8, ACCEPTED_ERROR = 1e-6;
+/* Of a constraint, relative to the size of its terms: the most that counts as met. */
+static const double ACCEPTED_ERROR = 1e-6;
 /* A rate that is not searched for stays stable only below about 1 / stiffness. */
 static const double MOST_RATE_TIMES_STIFFNESS = 0.3;
 /* Stiffnesses over J's size: at first, and at most for the test, where the rounding of a higher one
@@ -175,9 +174,7 @@ static bool has_been_feasible(const Augmented *self) {
 static bool restore_x(Augmented *self) {
     vector_copy(self->set->size, self->x, self->restored);
     Feasibility found = restoration_descend(self->restoration, self->restored);
-    /* A smaller contradiction may be the rounding of the user's numbers. */
-    if (found == FEASIBILITY_REFUTED && !has_been_feasible(self) &&
-        gauge_error(&self->gauge, self->restored, NULL) > ACCEPTED_ERROR)
+    if (found == FEASIBILITY_REFUTED && !has_been_feasible(self))
         self->feasibility = found;
     return found == FEASIBILITY_FOUND;
 }
@@ -230,17 +227,17 @@ static double least_size(const Augmented *self) {
     return VANISHED * fmin(self->first_size, 1);
 }
 
-/* Whether J at x is above the incumbent's by more than their violations and the tolerance explain.
- * A black box may have noise of 1e-4 of J. */
-static bool is_beaten(const Augmented *self, double value) {
-    double error = gauge_error(&self->gauge, self->x, self->lagrangian.multipliers);
-    double size = fabs(value) + least_size(self), tol = fmax(self->solve->tol, FEASIBLE_ERROR);
-    double margin = self->solve->objective->offers & OFFERS_GRADIENT
-                        ? tol * size
-                        : fmax(tol, 1e-4) * (size + fmin(self->first_size, 1));
-    margin += 4 * fmax(error, FEASIBLE_ERROR) *
-              gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers);
-    return value > self->incumbent_value + margin;
+/* How far J at x may be from the incumbent's by their violations and the tolerance. A black box
+ * may have noise of 1e-4 of J. */
+static double margin(const Augmented *self, double value) {
+    double error = fmax(gauge_error(&self->gauge, self->x, self->lagrangian.multipliers),
+                        gauge_error(&self->gauge, self->incumbent, NULL));
+    double size = fabs(value) + least_size(self), tol = fmax(self->solve->tol, TOLERATED_ERROR);
+    double noise = self->solve->objective->offers & OFFERS_GRADIENT
+                       ? tol * size
+                       : fmax(tol, 1e-4) * (size + fmin(self->first_size, 1));
+    return noise + 4 * fmax(error, FEASIBLE_ERROR) *
+                       gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers);
 }
 
 static bool conclude(Step *step, Verdict verdict, const char *reason) {
@@ -252,7 +249,8 @@ static bool conclude(Step *step, Verdict verdict, const char *reason) {
 /* Ends the run at the incumbent, unless x is as good. */
 static bool give_up(Augmented *self, Step *step, const char *reason) {
     if (isfinite(self->incumbent_value) &&
-        (augmented_violation(self) > 0 || is_beaten(self, step->value))) {
+        (augmented_violation(self) > 0 ||
+         step->value > self->incumbent_value + margin(self, step->value))) {
         vector_copy(self->set->size, self->incumbent, self->x);
         step->value = self->incumbent_value;
         forget_multipliers(self);
@@ -272,7 +270,7 @@ static bool retreat(Augmented *self, Step *step, Error *error) {
     double needed = 4 * (self->incumbent_value - step->value) / distance / distance;
     vector_copy(self->set->size, self->incumbent, self->x);
     step->value = self->incumbent_value;
-    self->phase = self->phase == PHASE_INNER || has_values_alone(self) ? PHASE_INNER : PHASE_NEWTON;
+    self->phase = has_values_alone(self) ? PHASE_INNER : self->phase;
     forget_multipliers(self);
     set_stiffness(self, fmax(10 * self->stiffness, isfinite(needed) ? needed : 0), NAN);
     return begin_stage(self, true, error);
@@ -293,10 +291,16 @@ static void update_multipliers(Augmented *self) {
             lagrangian_pull(&self->lagrangian, j, constraint_value(self->set, j, self->x));
 }
 
+/* Newton's steps go on to the rounding of the terms, since those may be far larger than what the
+ * constraint is about, as in a difference of two dates. Each setback lowers that aim. */
 static bool is_met(const Augmented *self, double error) {
-    double wanted = has_values_alone(self) || !self->kkt ? WANTED_OF_VALUES_ALONE : FEASIBLE_ERROR;
+    double wanted = TOLERATED_ERROR, accepted = ACCEPTED_ERROR;
+    if (self->kkt && self->phase == PHASE_TEST && !has_values_alone(self)) {
+        wanted = FEASIBLE_ERROR;
+        accepted = fmin(wanted * pow(10, 1 + (double)self->setbacks), TOLERATED_ERROR);
+    }
     return error <= fmax(wanted, fmin(self->solve->tol, ACCEPTED_ERROR)) ||
-           (error <= 100 * wanted && self->stuck >= STUCK_TO_ACCEPT);
+           (error <= accepted && self->stuck >= STUCK_TO_ACCEPT);
 }
 
 static bool next_stage(Augmented *self, double stiffness, const Step *inner, Error *error) {
@@ -307,17 +311,20 @@ static bool next_stage(Augmented *self, double stiffness, const Step *inner, Err
 
 /* A stage has ended by itself, with the constraints met. */
 static bool judge_point(Augmented *self, const Step *inner, Step *step, Error *error) {
-    if (is_beaten(self, step->value) && !is_paced(self))
-        return retreat(self, step, error);
+    /* Above the incumbent, x is a worse minimum. Below, it gains from what is left of a violation.
+     */
+    bool differs = isfinite(self->incumbent_value) &&
+                   fabs(step->value - self->incumbent_value) > margin(self, step->value);
+
     if (self->kkt
             ? self->phase == PHASE_TEST && inner->verdict == VERDICT_CONVERGED && inner->unmoved
             : self->solved)
-        return is_beaten(self, step->value)
-                   ? retreat(self, step, error)
-                   : conclude(step, VERDICT_CONVERGED,
-                              "the constraints hold, at a minimum of the objective");
+        return differs ? retreat(self, step, error)
+                       : conclude(step, VERDICT_CONVERGED,
+                                  "the constraints hold, at a minimum of the objective");
     if (!self->kkt)
-        return conclude(step, inner->verdict, inner->reason);
+        return inner->verdict == VERDICT_STALLED ? give_up(self, step, inner->reason)
+                                                 : conclude(step, inner->verdict, inner->reason);
     double stiffness = self->stiffness;
     if (self->phase != PHASE_TEST) {
         double size = fabs(step->value) + least_size(self) +
@@ -346,6 +353,12 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
     /* A stiff last stage may stall on rounding, where the one before converged. */
     self->solved = inner->verdict == VERDICT_CONVERGED || (self->solved && before < 1e-4);
     bool met = is_met(self, now), stuck = !met && self->stuck >= STUCK_TO_RESTORE;
+    fprintf(stderr,
+            "stage u=%d ph=%d steps=%d v=%d um=%d J=%.12g err=%.3g K=%.3g inc=%.12g stuck=%d "
+            "sb=%d x=%.2g\n",
+            (int)step->update, (int)self->phase, (int)self->steps, inner->verdict, inner->unmoved,
+            step->value, now, self->stiffness, self->incumbent_value, (int)self->stuck,
+            (int)self->setbacks, vector_largest(self->set->size, self->x));
     if (!offer_nearby(self, step->value, error))
         return false;
     if (met && ended)
@@ -389,6 +402,7 @@ static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *err
         return conclude(step, VERDICT_STALLED, WHY_NOT_FEASIBLE[FEASIBILITY_REFUTED]);
     bool ends = inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest;
     if (has_run_away(self, ends)) {
+        fprintf(stderr, "away u=%d K=%g\n", (int)step->update, self->stiffness);
         vector_copy(self->set->size, self->anchor, self->x);
         set_stiffness(self, 10 * self->stiffness, NAN);
         return begin_stage(self, true, error);

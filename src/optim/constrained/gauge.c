@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-/* Where all terms of a constraint vanish, as those of x <= y at 0, they count as this share of
- * their usual size. A small constant term lowers that, by at most the second factor. */
-static const double VANISHED_TERMS = 1e-3, SMALLEST_CONSTANT = 1e-6;
+/* Where all terms of a constraint vanish, as those of x <= y at 0, they count with their usual
+ * size. A small constant term lowers that, by at most this factor. */
+static const double SMALLEST_CONSTANT = 1e-6;
 
 Gauge gauge_register(const ConstraintSet *set, bool euclidean, State *state) {
     Gauge self = {set, euclidean, .gradient = POOL_NEW(state->pool, double, set->size),
@@ -71,7 +71,7 @@ static double find_least_magnitude(const Gauge *self, size_t j) {
         self->point[i] = fmin(self->units[i], 1);
     constraint_gradient(set, j, self->point, self->gradient);
     double usual = constraint_magnitude(set, self->point, self->gradient);
-    double least = VANISHED_TERMS * (isnormal(usual) ? usual : 1);
+    double least = isnormal(usual) ? usual : 1;
     return constant > 0 ? fmin(least, fmax(constant, SMALLEST_CONSTANT * least)) : least;
 }
 

@@ -6,8 +6,9 @@
 #include "core/state.h"
 #include "optim/constrained/constraint_set.h"
 
-/* Violations relative to the size of a constraint's terms: up to which a point is feasible. */
-static const double FEASIBLE_ERROR = 1e-10;
+/* Violations, as shares of the size of a constraint's terms: that of a sum's rounding, and one that
+ * is put up with where an expression loses more digits within. */
+static const double FEASIBLE_ERROR = 1e-14, TOLERATED_ERROR = 1e-8;
 
 typedef struct {
     const ConstraintSet *set;

@@ -16,6 +16,8 @@
 enum { MOST_DENSE = 500 };
 /* Decrements as shares of J's size: that pass, and that pass where no step can realise them. */
 static const double WANTED_GAP = 1e-13, ROUNDING_GAP = 1e-8;
+/* Of the constraints' leverage, in J's size: a gap may be what their rounding makes of J. */
+static const double LEVERAGE_SHARE = 1e-3;
 static const double ROUNDING_MOVE = 1e-14; /* of x */
 static const double DIFFERENCE = 1e-7;     /* of x: about the root of a gradient's rounding */
 
@@ -160,6 +162,7 @@ static double wrong_leverage(const Kkt *self) {
         double value, magnitude = gauge_magnitude(self->gauge, j, self->point.x, &value);
         double pull = lagrangian_pull(lagrangian, j, value);
         double change = vector_dot(self->orthant.size, self->gauge->gradient, self->direction);
+        change += FEASIBLE_ERROR * magnitude;
         if (pull > 0 && !lagrangian->set->items[j].equality)
             sum -= fmin(pull + lagrangian->stiffness[j] * change, 0) * magnitude;
     }
@@ -201,10 +204,26 @@ static bool leave_saddle(Kkt *self, double size, Step *step, Error *error) {
     return true;
 }
 
+/* For a step whose gain is too small for a line search to see. */
+static bool take_whole_step(Kkt *self, double most_rise, Step *step, Error *error) {
+    size_t size = self->orthant.size;
+    bounds_move(&self->orthant, self->point.x, 1, self->direction, self->spare.x);
+    if (!point_evaluate(&self->orthant, &self->spare, error))
+        return false;
+    if (self->spare.value <= self->point.value + most_rise &&
+        vector_is_finite(size, self->spare.gradient)) {
+        step->unmoved = false;
+        step->step_norm = vector_distance(size, self->point.x, self->spare.x);
+        step->rate = 1;
+        point_copy(size, &self->spare, &self->point);
+    }
+    return true;
+}
+
 /* A row with a huge cell can lend J nearly all its curvature while it adds nothing to its value.
  * The decrement is then small far from the minimum, but the curvature falls by e with each step, as
- * it does where classes are separated. So a step along which it halves is taken, and x fails. */
-static bool follow_flattening(Kkt *self, bool *flattening, Error *error) {
+ * it does where classes are separated. So x fails if it halves along the step. */
+static bool find_flattening(Kkt *self, bool *flattening, Error *error) {
     Objective *plain = self->lagrangian->plain;
     size_t size = plain->size;
     if (!plain->rows || plain->quadratic || !(plain->offers & OFFERS_PRODUCT))
@@ -218,40 +237,40 @@ static bool follow_flattening(Kkt *self, bool *flattening, Error *error) {
         return false;
     for (size_t i = 0; i < size; i++)
         *flattening |= self->direction[i] != 0 && fabs(self->after[i]) < fabs(self->before[i]) / 2;
-    if (*flattening && !point_evaluate(&self->orthant, &self->spare, error))
-        return false;
-    *flattening &= self->spare.value <= self->point.value + rounding_noise(self->point.value);
-    if (*flattening)
-        point_copy(size, &self->spare, &self->point);
+
     return true;
 }
 
 static bool judge(Kkt *self, KktStep *request, double gap, Step *step, Error *error) {
-    double size = fabs(self->point.value) + request->least_size +
-                  gauge_leverage(self->gauge, self->point.x, self->lagrangian->multipliers);
-    double rounding = rounding_of_x(self), tol = self->solve->tol;
+    double size =
+        fabs(self->point.value) + request->least_size +
+        LEVERAGE_SHARE * gauge_leverage(self->gauge, self->point.x, self->lagrangian->multipliers);
+    double rounding = rounding_of_x(self), tol = fmax(WANTED_GAP, self->solve->tol);
     double loose = fmax(ROUNDING_GAP, tol) * size + rounding;
-    bool held_back = wrong_leverage(self) > sqrt(fmax(WANTED_GAP, tol)) * size;
-    bool passes = gap <= fmax(WANTED_GAP, tol) * size + rounding && !held_back;
-    if (passes && !follow_flattening(self, &request->flattening, error))
-        return false;
-    step->unmoved = !request->flattening;
-    if (request->flattening)
-        return true;
-    if (!(passes && request->may_rest)) {
-        double length =
-            self->hessian && !self->system.definite
-                ? line_first_length(self->orthant.size, &self->point, self->direction, 10)
-                : 1;
-        if (!descend(self, fmin(length, 1), request->kinked && !passes ? loose : 0, step, error))
+    bool held_back = wrong_leverage(self) > sqrt(tol) * size;
+    bool passes = gap <= tol * size + rounding && !held_back;
+    if (passes) {
+        if (!find_flattening(self, &request->flattening, error) ||
+            ((request->flattening || !request->may_rest) &&
+             !take_whole_step(self, WANTED_GAP * size + rounding, step, error)))
             return false;
-        passes |= step->unmoved && (request->kinked || (gap <= loose && !held_back));
+        if (request->flattening && !step->unmoved)
+            return true;
+    } else {
+        bool trusted = !self->hessian || self->system.definite;
+        double length =
+            trusted ? 1 : line_first_length(self->orthant.size, &self->point, self->direction, 10);
+        if (!descend(self, fmin(length, 1), request->kinked ? loose : 0, step, error))
+            return false;
+        if (!step->unmoved)
+            return true;
+        passes = request->kinked || (gap <= loose && !held_back);
     }
     bool rests = step->unmoved;
     if (!leave_saddle(self, size, step, error))
         return false;
     if (rests == step->unmoved)
-        step->verdict = passes ? VERDICT_CONVERGED : rests ? VERDICT_STALLED : VERDICT_CONTINUE;
+        step->verdict = passes ? VERDICT_CONVERGED : VERDICT_STALLED;
     return true;
 }
 
@@ -259,6 +278,7 @@ bool kkt_step(Kkt *self, KktStep *request, Step *step, Error *error) {
     double gap;
     *step = (Step){.step_norm = NAN,
                    .rate = NAN,
+                   .unmoved = true,
                    .reason = "no step lowers the objective, which may not be smooth here"};
     if (!aim(self, &gap, error) || !judge(self, request, gap, step, error))
         return false;

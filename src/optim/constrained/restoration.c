@@ -12,13 +12,15 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_STEPS = 200, MOST_IDLE_STEPS = 3, MOST_REFUSALS = 30, MOST_ITERATIONS = 100 };
+enum { MOST_STEPS = 200, MOST_IDLE_STEPS = 8, MOST_REFUSALS = 30, MOST_ITERATIONS = 100 };
 /* A search makes fewer draws where parameters times constraints exceed this over MOST_DRAWS. */
 enum { SEARCH_WORK = 100000, FEWEST_DRAWS = 2, MOST_DRAWS = 100 };
 static const double FIRST_DAMPING = 1e-3;
+/* A violation that is more than the rounding of a linear constraint and of its typed numbers. */
+static const double ROUNDED_ERROR = 1e-11;
 /* The sum must vanish too, since far enough out any violation is small beside the terms. */
 static const double VANISHED_SUM = 1e-16;
-static const double LEAST_FALL = 1e-9; /* of the sum: a step that gains less is idle */
+static const double LEAST_FALL = 1e-6; /* of the sum: a step that gains less is idle */
 static const double CANCELLED = 1e-9;  /* a sum this far below its terms counts as 0 */
 
 struct Restoration {
@@ -116,15 +118,15 @@ static bool is_contradiction(Restoration *self, const double *x) {
     double *sum = self->residual, *terms = self->product;
     vector_zero(size, sum);
     vector_zero(size, terms);
-    bool broken = false;
+
     for (size_t j = 0; j < self->set->count; j++) {
         double value, magnitude = gauge_magnitude(self->gauge, j, x, &value);
         double excess = constraint_excess(self->set, j, value);
-        if (fabs(excess) <= FEASIBLE_ERROR * magnitude)
+        if (fabs(excess) <= ROUNDED_ERROR * magnitude)
             continue;
         if (!expression_is_linear(self->set->items[j].expression))
             return false;
-        broken = true;
+
         for (size_t i = 0; i < size; i++) {
             double term = excess / pow(self->steepness[j], 2) * self->gauge->gradient[i];
             sum[i] += term;
@@ -134,7 +136,7 @@ static bool is_contradiction(Restoration *self, const double *x) {
     for (size_t i = 0; i < size; i++)
         if (!(fabs(sum[i]) <= CANCELLED * terms[i]) && bounds_is_free(self->objective, i, x, sum))
             return false;
-    return broken;
+    return true;
 }
 
 /* Moves x unless every damping raises the sum, and gives the new sum. */
@@ -160,11 +162,13 @@ Feasibility restoration_descend(Restoration *self, double *x) {
     gauge_measure_steepness(self->gauge, x, self->steepness);
     double sum = squared_violations(self, x), damping = 0;
     for (int step = 0, idle = 0; step < MOST_STEPS && isfinite(sum); step++) {
-        if (sum <= VANISHED_SUM && gauge_error(self->gauge, x, NULL) <= FEASIBLE_ERROR)
+        double error = gauge_error(self->gauge, x, NULL);
+        bool stuck = idle == MOST_IDLE_STEPS, last = stuck || step == MOST_STEPS - 1;
+        if (sum <= VANISHED_SUM && error <= (last ? TOLERATED_ERROR : FEASIBLE_ERROR))
             return FEASIBILITY_FOUND;
-        if (is_contradiction(self, x))
+        if (error > ROUNDED_ERROR && is_contradiction(self, x))
             return FEASIBILITY_REFUTED;
-        if (idle == MOST_IDLE_STEPS)
+        if (stuck)
             return FEASIBILITY_LOCAL_MINIMUM;
         double before = sum;
         sum = take_step(self, x, sum, &damping);
