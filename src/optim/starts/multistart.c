@@ -106,32 +106,51 @@ static void get_x(const Multistart *self, double *point) {
         point[i] = real_get(self->solve->x, self->plan->precision, i);
 }
 
+/* A method's failure is that of its start alone, if the objective itself still works at x. */
+static bool forgive(Multistart *self, Error *error) {
+    if (error->status != SCREE_FAILED)
+        return false;
+    error_clear(error);
+    double *point = minimum_in(self->result)->x, value;
+    get_x(self, point);
+    return !vector_is_finite(self->size, point) ||
+           self->plan->score(self->plan->context, point, &value, error);
+}
+
 /* A drawn point where the method cannot start moves towards the user's, and at last onto it. */
-static bool begin(Multistart *self, size_t start, Error *error) {
+static bool begin(Multistart *self, size_t start, bool *begun, Error *error) {
     double *point = minimum_in(self->result)->x;
     scatter_point(&self->scatter, start, point);
-    for (int retreats = 0;; retreats++) {
+    for (int retreats = start ? 0 : MOST_RETREATS; retreats <= MOST_RETREATS; retreats++) {
         set_x(self, retreats == MOST_RETREATS ? self->origin : point);
-        if (nested_start(&self->inner, error))
+        if ((*begun = nested_start(&self->inner, error)))
             return true;
-        if (start == 0 || retreats == MOST_RETREATS || error->status != SCREE_FAILED)
-            return false;
+        if (error->status != SCREE_FAILED || retreats == MOST_RETREATS)
+            break;
         error_clear(error);
         for (size_t i = 0; i < self->size; i++)
             point[i] = (point[i] + self->origin[i]) / 2;
     }
+    return forgive(self, error);
+}
+
+/* Passes over the starts that cannot begin. */
+static bool begin_next(Multistart *self, Error *error) {
+    for (bool begun = false; !begun && (size_t)self->next < self->plan->count; self->next += !begun)
+        if (!begin(self, (size_t)self->next, &begun, error))
+            return false;
+    return true;
 }
 
 /* One inner step. It has a verdict if the start is over, and a NaN value if that came to nothing.
  */
-static bool advance(Multistart *self, size_t start, Step *step, Error *error) {
+static bool advance(Multistart *self, Step *step, Error *error) {
     const StartsPlan *plan = self->plan;
     if (!nested_step(&self->inner, plan->schedule(plan->context, self->inner.steps + 1), step,
                      error)) {
-        /* An update rule learns only in its first step that it cannot start. */
-        if (start == 0 || self->inner.steps > 1 || error->status != SCREE_FAILED)
+        *step = (Step){.value = NAN, .gradient_norm = NAN, .rate = NAN};
+        if (!forgive(self, error))
             return false;
-        error_clear(error);
     }
     if (!isfinite(step->value) && !step->unmoved)
         step->verdict = VERDICT_STALLED;
@@ -158,13 +177,18 @@ static void take_in(Multistart *self, char *result) {
 }
 
 /* Puts x at the best point so far, and ends the run after the last start. */
-static void stand_at_best(Multistart *self, Step *step) {
+static bool stand_at_best(Multistart *self, Step *step, Error *error) {
     const Minimum *best = minima_at(&self->minima, 0);
     bool last = (size_t)self->next >= self->plan->count;
     set_x(self, self->minima.count ? best->x : self->origin);
-    step->value = self->minima.count ? best->value : last ? NAN : self->value;
+    step->value = self->minima.count ? best->value : self->value;
     if (!last)
-        return;
+        return true;
+    if (!self->minima.count)
+        return fail(error,
+                    "the objective or its derivatives are not finite from any of the %zu starts; "
+                    "choose another --init, or give --bounds",
+                    self->plan->count);
     step->verdict = best->violation > 0 && best->verdict == VERDICT_CONVERGED
                         ? VERDICT_STALLED
                         : (Verdict)best->verdict;
@@ -173,11 +197,12 @@ static void stand_at_best(Multistart *self, Step *step) {
         : step->verdict == VERDICT_FINISHED ? "all starts made the updates asked for"
         : best->violation > 0 ? "no start met all constraints, so the problem may be infeasible"
                               : "the best of the starts did not converge";
+    return true;
 }
 
 static bool step_in_turn(Multistart *self, Step *step, Error *error) {
     Step inner;
-    if (!advance(self, (size_t)self->next, &inner, error))
+    if (!advance(self, &inner, error))
         return false;
     self->value = step->value = isfinite(inner.value) ? inner.value : self->value;
     step->gradient_norm = inner.gradient_norm;
@@ -187,10 +212,8 @@ static bool step_in_turn(Multistart *self, Step *step, Error *error) {
     if (!write_result(self, inner.verdict, error))
         return false;
     take_in(self, self->result);
-    if ((size_t)self->next < self->plan->count)
-        return begin(self, (size_t)self->next, error);
-    stand_at_best(self, step);
-    return true;
+    return begin_next(self, error) &&
+           ((size_t)self->next < self->plan->count || stand_at_best(self, step, error));
 }
 
 /* Its evaluations go into the result, and count when that is taken in. */
@@ -198,10 +221,11 @@ static void run_whole_start(Multistart *self, size_t start, Error *error) {
     Objective *objective = self->solve->objective;
     Tally before = objective_tally(objective);
     Step step = {0};
-    bool ok = begin(self, start, error);
-    while (ok && step.verdict == VERDICT_CONTINUE)
-        ok = advance(self, start, &step, error);
-    if (ok)
+    bool begun, ok = begin(self, start, &begun, error);
+    minimum_in(self->result)->value = NAN;
+    while (ok && begun && step.verdict == VERDICT_CONTINUE)
+        ok = advance(self, &step, error);
+    if (ok && begun)
         write_result(self, step.verdict, error);
     *(Tally *)self->result =
         (Tally){objective->passes - before.passes, objective->evaluations - before.evaluations};
@@ -232,25 +256,26 @@ static bool step_side_by_side(Multistart *self, Step *step, Error *error) {
     self->solve->objective->passes += ((Tally *)result)->passes;
     self->solve->objective->evaluations += ((Tally *)result)->evaluations;
     take_in(self, result);
-    stand_at_best(self, step);
-    return true;
+    return stand_at_best(self, step, error);
 }
 
 static bool start(void *context, Error *error) {
     Multistart *self = context;
-    Objective *objective = self->solve->objective;
     get_x(self, self->origin);
     self->next = self->minima.count = 0;
     self->round_end = 0;
-    if (!self->plan->lanes)
-        return begin(self, 0, error);
-    return objective_value(objective, self->origin, &self->value, error) &&
-           objective_check_start(objective, self->value, NULL, error);
+    self->value = NAN;
+    if (self->plan->lanes)
+        return objective_value(self->solve->objective, self->origin, &self->value, error);
+    return begin_next(self, error) &&
+           ((size_t)self->next < self->plan->count || stand_at_best(self, &(Step){0}, error));
 }
 
 static bool take_step(void *context, Step *step, Error *error) {
     Multistart *self = context;
-    return (self->plan->lanes ? step_side_by_side : step_in_turn)(self, step, error);
+    bool sound = (self->plan->lanes ? step_side_by_side : step_in_turn)(self, step, error);
+    step->unmoved = !isfinite(step->value); /* no start has had a value yet */
+    return sound;
 }
 
 static void describe(void *context, json_t *summary) {
