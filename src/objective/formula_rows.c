@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { SAMPLE_ROWS = 16384, COLUMNS_SHOWN = 8 };
+enum { COLUMNS_SHOWN = 8 };
 
 /* The first row at fault, as a sum; all zeros for none. */
 typedef struct {
@@ -63,11 +63,14 @@ static void merge(void *context, void *into, void *from) {
 }
 
 static bool report(const Search *self, const Fault *fault, Error *error) {
-    bool on_left = fault->on_left != 0;
+    bool on_left = fault->on_left != 0,
+         wants_labels = self->data->model->loss.kind == LOSS_LOGISTIC;
     TextList names = on_left ? self->formula->targets : self->formula->features;
     error_set(error, SCREE_FAILED, "%s: the %s side of --formula is not %s",
               self->data->dataset->source, on_left ? "left" : "right",
-              on_left && wants_counts(self) ? "a count" : "finite");
+              wants_counts(self)         ? (on_left ? "a count" : "a positive expected count")
+              : wants_labels && !on_left ? "a probability that allows the label"
+                                         : "finite");
     for (size_t i = 0; i < size_min(names.count, COLUMNS_SHOWN); i++)
         error_append(error, "%s %s = %g", i ? "," : " in a row with", names.items[i],
                      fault->columns[i]);
@@ -78,14 +81,13 @@ static bool report(const Search *self, const Fault *fault, Error *error) {
 
 bool formula_check_rows(DataObjective *data, const Formula *formula, const double *params,
                         Error *error) {
+    if (!params && formula_has_plain_target(formula) && data->model->loss.kind != LOSS_POISSON)
+        return true; /* reading has checked it */
     Context *context = data->context;
     Search search = {
         data, formula, params,
         POOL_NEW(context->pool, double, (size_t)context->threads * data->model->block_rows)};
-    Rows rows = all_rows(data->dataset);
-    if (pool_ok(context->pool, error) && formula_has_plain_target(formula) &&
-        !wants_counts(&search))
-        row_sum_sample(data->sum, SAMPLE_ROWS, 0, &rows, error);
+    pool_ok(context->pool, error);
     if (!comm_agree(context->comm, error))
         return false;
     Summand summand = {.count = sizeof(Fault) / sizeof(double),
@@ -94,6 +96,6 @@ bool formula_check_rows(DataObjective *data, const Formula *formula, const doubl
                        .add = add,
                        .merge = merge,
                        .context = &search};
-    const Fault *fault = row_sum(data->sum, rows, &summand, error);
+    const Fault *fault = row_sum(data->sum, all_rows(data->dataset), &summand, error);
     return fault && (fault->found == 0 || report(&search, fault, error));
 }

@@ -6,7 +6,7 @@
 #include "objective/data_objective.h"
 
 /* Collective. Fails, with the values of a row's columns, where the left side does not suit the
- * loss or, given `params`, the right side is not finite. For a plain column it takes a sample. */
+ * loss or, given `params`, the right side is not finite or is out of range. */
 bool formula_check_rows(DataObjective *data, const Formula *formula, const double *params,
                         Error *error);
 

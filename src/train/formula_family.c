@@ -1,18 +1,17 @@
 /* --formula: the left side's columns are the targets, and the right side's the features. */
 #include "core/sizes.h"
-#include "objective/formula_precision.h"
+#include "objective/formula_objective.h"
 #include "objective/formula_rows.h"
 #include "train/coefficients.h"
-#include "train/second_opinion.h"
-#include "train/separation.h"
-#include "train/trial.h"
+#include "train/formula/best_fit.h"
 
-enum { MOST_FOR_MATRICES = 2000, UNIT_ROWS = 4096 };
+enum { MOST_FOR_MATRICES = 2000, UNIT_ROWS = 4096, MOST_NAMES = 40 };
 /* For the update rules: rows, and the length of a run in batches. */
 enum { MOST_UNBATCHED = 10000, DEFAULT_BATCH = 256, UPDATES = 20000 };
 /* Keeps round numbers off the edge between two powers of two. */
 static const double UNEVEN = 1.2345;
-static const double SEPARATED_LOSS = 1e-6; /* summed over the rows */
+/* Updates after which a second-order method is more likely on its way to infinity than slow. */
+enum { CRAWLING = 100 };
 
 static bool read_formula(const Settings *settings, const double *scale, Formula *formula,
                          Pool *pool, Error *error) {
@@ -39,9 +38,9 @@ static bool request_data(Context *context, const char *name, DataRequest *reques
     request->y = formula.targets;
     request->numbers_only = true;
     request->task = text_is(settings->loss, "cross-entropy") ? TASK_CLASSES : TASK_REGRESSION;
-    request->missing_hint =
-        pool_format(pool, "the parameters in --init are %s",
-                    text_join(pool, layout_scalar_names(&formula.layout, pool), ", ", 40));
+    request->other_names = layout_scalar_names(&formula.layout, pool);
+    request->missing_hint = pool_format(pool, "the parameters in --init are %s",
+                                        text_join(pool, request->other_names, ", ", MOST_NAMES));
     return pool_ok(pool, error);
 }
 
@@ -57,10 +56,10 @@ static Model *assemble(const ModelSpec *spec, const double *scale, Formula *form
         return NULL;
     }
     if (schema->task == TASK_CLASSES && schema->class_names.count != 2) {
-        error_set(
-            error, SCREE_FAILED,
-            "%s has %zu classes, and a formula gives the log-odds of two; use --model softmax",
-            formula->targets.items[0], schema->class_names.count);
+        error_set(error, SCREE_FAILED,
+                  "%s has %zu classes, and a formula gives the probability of one of two; use "
+                  "--model softmax",
+                  formula->targets.items[0], schema->class_names.count);
         return NULL;
     }
     return formula_model_create(formula, loss, pool, error);
@@ -69,6 +68,24 @@ static Model *assemble(const ModelSpec *spec, const double *scale, Formula *form
 static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     Formula formula;
     return assemble(spec, NULL, &formula, pool, error);
+}
+
+/* A name of --init is a parameter, even if a column has it too. */
+static bool check_hidden_columns(const Problem *problem, Error *error) {
+    Dataset *dataset = problem->dataset;
+    Pool *pool = problem->context->pool;
+    if (!dataset->hidden.count)
+        return true;
+    const char *names = text_join(pool, dataset->hidden, ", ", MOST_NAMES);
+    if (!dataset->schema->features && problem->settings.first_format != 1)
+        return fail_usage(
+            error,
+            "%s: --init names the column %s, which leaves the right side of --formula "
+            "with no column; remove it from --init, or rename the parameter",
+            dataset->source, names);
+    dataset->summary = pool_format(pool, "%s; %s from --init, not from the column of that name",
+                                   dataset->summary, names);
+    return true;
 }
 
 static bool plan(Problem *problem, Error *error) {
@@ -129,57 +146,37 @@ static bool choose_units(Problem *problem, const double *start, Error *error) {
 }
 
 static bool build(Problem *problem, Error *error) {
-    const Settings *settings = &problem->settings;
-    Formula formula;
-    if (!build_objective(problem, &formula, error))
+    FormulaFit *fit = pool_object(problem->context->pool, sizeof *fit, error);
+    check_hidden_columns(problem, error);
+    if (!comm_agree(problem->context->comm, error))
         return false;
-    bool starts_there = !settings->init_from && !settings->bounds && settings->starts <= 1;
-    if (!formula_check_rows(problem->data, &formula, starts_there ? formula.start : NULL, error))
+    Formula *formula = &fit->formula;
+    if (!build_objective(problem, formula, error) ||
+        !formula_check_rows(problem->data, formula, NULL, error))
         return false;
     if (wants_units(problem) &&
-        !(choose_units(problem, formula.start, error) && build_objective(problem, &formula, error)))
+        !(choose_units(problem, formula->start, error) && build_objective(problem, formula, error)))
         return false;
-    problem->start = formula.start;
+    problem->extension = fit;
+    problem->start = formula->start;
+    problem->certify_after = problem->method->order == 2 ? CRAWLING : 0;
     problem->objective->quadratic =
         problem->model->loss.kind == LOSS_SQUARED && formula_model_is_linear(problem->model);
-    formula_offer_extended(problem->data, error);
+    formula_extend_objective(problem->data, error);
     return comm_agree(problem->context->comm, error);
 }
 
-/* Where every row is on its right side, a steeper boundary always fits better. A run that ended
- * before it got there is followed up on a copy of x. */
-static bool find_separation(Problem *problem, Conclusion *conclusion, bool *separated,
-                            Error *error) {
-    const Settings *settings = &problem->settings;
-    Context *context = problem->context;
-    if (problem->model->loss.kind != LOSS_LOGISTIC || settings->bounds ||
-        settings->constraints.count || settings->l2 > 0 || settings->l1 > 0)
-        return true;
-    double least = SEPARATED_LOSS / (double)problem->dataset->total, value = conclusion->value;
-    bool reached = value < least;
-    if (!reached && separation_is_worth_a_trial(problem, conclusion)) {
-        double *x = pool_copy(context->pool, conclusion->x, problem->objective->size, sizeof *x);
-        pool_ok(context->pool, error);
-        if (!comm_agree(context->comm, error) ||
-            !trial_solve(problem, (Trial){method_find("lbfgs"), 0, 1e-6, 200}, x, error) ||
-            !problem_value(problem, x, &value, error))
-            return false;
-    }
-    *separated = value < least;
-    if (*separated)
-        separation_report(problem, conclusion, reached);
-    return true;
-}
-
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
-    bool separated = false;
-    return find_separation(problem, conclusion, &separated, error) &&
-           (separated || (second_opinion(problem, conclusion, false, error) &&
-                          report_coefficients(problem, conclusion, (TextList){0}, error)));
+    const FormulaFit *fit = problem->extension;
+    if (fit->note)
+        json_add_note(conclusion->summary, "%s", fit->note);
+    return report_coefficients(problem, conclusion, (TextList){0}, error);
 }
 
 const Family formula_family = {.request_data = request_data,
                                .plan = plan,
                                .build = build,
+                               .rescue_start = formula_rescue_start,
+                               .certify = formula_certify,
                                .conclude = conclude,
                                .create_model = create_model};

@@ -121,8 +121,9 @@ says 'x, y'
 says 'a, c'
 refuses 'right side .* x = 0' fit bad decay.csv 'y = a*log(x)' a=1
 refuses 'not a count .* y = -1' fit bad weighted.csv 'y = a*x' a=0 --loss poisson
-table x,y 10 'i, (i > 4)' >apart.csv
-exits 3 fit apart apart.csv 'y = a + b*x' a=0,b=0 --loss cross-entropy
-says 'perfectly separated'
-exits 0 fit brief apart.csv 'y = a + b*x' a=0,b=0 --loss cross-entropy --optimizer gd --steps 2
-[[ $(field brief.h5 '.notes[0]') == *'perfectly separated'* ]]
+
+# A name of --init that is also a column.
+exits 2 fit bad decay.csv 'y = a*exp(x/20)' a=1,x=1
+says 'names the column x'
+exits 0 scree train stamps.csv --formula 'y = t + b*s' --init t=0,b=0 -o hidden.h5
+says 't from --init, not from the column'

@@ -1,5 +1,5 @@
 /* A model typed as `LEFT = RIGHT`. The left side is an expression of columns, which are the
- * targets; the right side, of other or the same columns and of parameters, is the output z. */
+ * targets; the right side, of other or the same columns and of parameters, is its mean. */
 #ifndef SCREE_MODEL_FORMULA_FORMULA_H
 #define SCREE_MODEL_FORMULA_FORMULA_H
 
@@ -28,7 +28,7 @@ static inline bool formula_has_plain_target(const Formula *formula) {
 
 /* It adds the derivatives to the formula's graph. */
 Model *formula_model_create(Formula *formula, Loss loss, Pool *pool, Error *error);
-/* Whether z is linear in the parameters. */
+/* Whether the right side, or else its link, is linear in the parameters. */
 bool formula_model_is_linear(const Model *model);
 
 /* As ModelOps.loss for the squared loss, but in extended precision throughout. It adds to the

@@ -1,11 +1,13 @@
 /* With the Jacobian G of z by the parameters, and the loss's slope and bend in each row, the
  * gradient is G^T slope and the Gauss-Newton matrix G^T diag(bend) G. The Hessian adds the second
- * derivatives of z, weighted by the slope. */
+ * derivatives of z, weighted by the slope. Where the loss's link does not cancel (link.h), the mean
+ * takes z's place in all of these. */
 #include "model/formula/formula.h"
 
 #include "kernel/columns.h"
 #include "kernel/vector_math.h"
 #include "model/formula/derivative.h"
+#include "model/formula/link.h"
 #include "model/formula/program.h"
 
 enum { BLOCK_ROWS = 256, FLOPS_PER_STEP = 8 };
@@ -14,6 +16,7 @@ typedef struct {
     Model base;
     size_t targets;
     bool linear;
+    bool gives_mean; /* the programs give the mean in place of z */
     Program left, value;
     Program jacobian; /* the columns of G, then z */
     Program second;   /* z's Hessian times a direction, which follows the parameters */
@@ -24,7 +27,7 @@ typedef struct {
     size_t size;
     Machine left, value, jacobian, second;
     double *point; /* the parameters, then a direction */
-    double *slope, *bend, *change;
+    double *slope, *bend, *change, *z;
     double **weighted; /* the columns of diag(bend) G */
     long double *extended_left, *extended_right;
 } Worker;
@@ -42,6 +45,7 @@ static void *create_worker(const Model *base, Pool *pool, Error *error) {
                      .slope = POOL_NEW(pool, double, BLOCK_ROWS),
                      .bend = POOL_NEW(pool, double, BLOCK_ROWS),
                      .change = POOL_NEW(pool, double, BLOCK_ROWS),
+                     .z = POOL_NEW(pool, double, BLOCK_ROWS),
                      .weighted = POOL_NEW(pool, double *, size),
                      .extended_left = POOL_NEW(pool, long double, model->left.count),
                      .extended_right = POOL_NEW(pool, long double, model->jacobian.count)};
@@ -71,8 +75,23 @@ static const double *right_side(const Worker *worker, const Block *block) {
     return worker->value.outputs[0];
 }
 
-static void predict(void *worker, const Block *block, double *z) {
-    memcpy(z, right_side(worker, block), block->count * sizeof *z);
+static void predict(void *self, const Block *block, double *z) {
+    const Worker *worker = self;
+    LossRows rows = {.count = block->count, .z = right_side(worker, block)};
+    if (worker->model->gives_mean) {
+        rows.y = block->y ? left_side(worker, block) : NULL;
+        link_apply(worker->model->base.loss.kind, rows, z);
+    } else {
+        memcpy(z, rows.z, rows.count * sizeof *z);
+    }
+}
+
+static double compare_sides(const Worker *worker, const Block *block, const double *right,
+                            double *slope, double *bend, bool exact) {
+    const Loss *loss = &worker->model->base.loss;
+    LossRows rows = {block->count, right, left_side(worker, block), block->weight};
+    return worker->model->gives_mean ? link_loss_rows(loss, rows, worker->z, slope, bend, exact)
+                                     : loss_rows(loss, rows, slope, bend, exact);
 }
 
 static void targets(void *worker, const Block *block, double *y) {
@@ -90,9 +109,8 @@ static void run_weighted(const Worker *worker, const Machine *machine, const Blo
 /* Fills G, the slope and, unless NULL, the bend. Gives the loss. */
 static double differentiate(Worker *worker, const Block *block, double *bend, bool exact) {
     run_weighted(worker, &worker->jacobian, block);
-    LossRows rows = {block->count, worker->jacobian.outputs[worker->size], left_side(worker, block),
-                     block->weight};
-    return loss_rows(&worker->model->base.loss, rows, worker->slope, bend, exact);
+    return compare_sides(worker, block, worker->jacobian.outputs[worker->size], worker->slope, bend,
+                         exact);
 }
 
 static ColumnList column_list(const Worker *worker, double **columns) {
@@ -111,11 +129,8 @@ static void multiply(size_t rows, const double *a, const double *b, double *out)
 
 static double loss(void *self, const Block *block, void *gradient, bool overwrite) {
     Worker *worker = self;
-    if (!gradient) {
-        LossRows rows = {block->count, right_side(worker, block), left_side(worker, block),
-                         block->weight};
-        return loss_rows(&worker->model->base.loss, rows, NULL, NULL, false);
-    }
+    if (!gradient)
+        return compare_sides(worker, block, right_side(worker, block), NULL, NULL, false);
     if (overwrite)
         memset(gradient, 0, worker->size * sizeof(double));
     double sum = differentiate(worker, block, NULL, false);
@@ -217,12 +232,15 @@ Model *formula_model_create(Formula *formula, Loss loss_function, Pool *pool, Er
     NodeId *outputs = POOL_NEW(pool, NodeId, size + 1);
     if (!pool_ok(pool, error))
         return NULL;
-    derive_gradient(graph, formula->right, size, outputs);
-    outputs[size] = formula->right;
+    NodeId output;
+    bool gives_mean = !link_cancel(graph, loss_function.kind, formula->right, &output);
+    derive_gradient(graph, output, size, outputs);
+    outputs[size] = output;
     *model = (FormulaModel){.targets = formula->targets.count,
                             .linear = gradient_is_constant(graph, outputs, size),
+                            .gives_mean = gives_mean,
                             .left = program_compile(graph, &formula->left, 1, pool),
-                            .value = program_compile(graph, &formula->right, 1, pool),
+                            .value = program_compile(graph, &output, 1, pool),
                             .jacobian = program_compile(graph, outputs, size + 1, pool)};
     derive_gradient(graph, derive_slope(graph, outputs, size, OP_PARAMETER, size), size, outputs);
     model->second = program_compile(graph, outputs, size, pool);

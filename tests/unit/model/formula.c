@@ -93,7 +93,7 @@ static void derivatives_are_right_and_finite_at_zero(void **unused) {
                                         "y = a*x + b*t + c + d",
                                         "sqrt(y) = exp(a*x + b + c + d*t)",
                                         "y = a/(1 + exp(b*x + c + 2000*(t - d)*t^20))"};
-    static const LossKind kinds[] = {LOSS_SQUARED, LOSS_HUBER, LOSS_CAUCHY, LOSS_LOGISTIC};
+    static const LossKind kinds[] = {LOSS_SQUARED, LOSS_HUBER, LOSS_CAUCHY};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         for (size_t k = 0; k < COUNT_OF(kinds); k++) {
             Case c;
@@ -103,6 +103,45 @@ static void derivatives_are_right_and_finite_at_zero(void **unused) {
             check_hessian(&c);
             pool_release(&c.pool);
         }
+}
+
+/* Each mean is checked against the same text under the squared loss, which has no link. */
+static void counts_and_probabilities_are_as_they_read(void **unused) {
+    (void)unused;
+    static const struct {
+        const char *text;
+        LossKind kind;
+        bool linear;
+    } cases[] = {{"y = exp(a*x + b*t + c + d)", LOSS_POISSON, true},
+                 {"y = 2*10^(a*x + c) / exp(b*t + d)", LOSS_POISSON, true},
+                 {"y = -a * exp(-b*x) * (c - 2) / exp(d*t)", LOSS_POISSON, false},
+                 {"y = a*exp(-b*x) + c*t + d", LOSS_POISSON, false},
+                 {"y = 1/(1 + exp(-(a*x + b*t + c + d)))", LOSS_LOGISTIC, true},
+                 {"y = exp(a*x + b*t)/(exp(a*x + b*t) + exp(c + d))", LOSS_LOGISTIC, true},
+                 {"y = 1 - c/(c + d*exp(a*x - b*t))", LOSS_LOGISTIC, false},
+                 {"y = c/2 + d/4*(1 + erf(a*x - b*t))", LOSS_LOGISTIC, false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Case c, plain;
+        set_up(&c, cases[i].text, cases[i].kind);
+        set_up(&plain, cases[i].text, LOSS_SQUARED);
+        double z[ROWS], mean[ROWS], loss = 0;
+        c.model->ops->predict(c.worker, &c.block, z);
+        plain.model->ops->predict(plain.worker, &plain.block, mean);
+        for (size_t row = 0; row < ROWS; row++) {
+            double m = mean[row], y = c.y[row];
+            bool counts = cases[i].kind == LOSS_POISSON;
+            if (c.weight[row] == 0)
+                continue;
+            assert_near(z[row], log(counts ? m : m / (1 - m)), 1e-13);
+            loss += c.weight[row] * (counts ? m - y * log(m) : -log(y ? m : 1 - m));
+        }
+        assert_near(c.model->ops->loss(c.worker, &c.block, NULL, false), loss, 1e-13);
+        assert_int_equal(formula_model_is_linear(c.model), cases[i].linear);
+        check_least_squares_form(&c);
+        check_hessian(&c);
+        pool_release(&c.pool);
+        pool_release(&plain.pool);
+    }
 }
 
 static void both_sides_have_their_values(void **unused) {
@@ -150,6 +189,7 @@ static void names_are_sorted_into_sides(void **unused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(derivatives_are_right_and_finite_at_zero),
+                                       cmocka_unit_test(counts_and_probabilities_are_as_they_read),
                                        cmocka_unit_test(both_sides_have_their_values),
                                        cmocka_unit_test(names_are_sorted_into_sides)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,14 +1,19 @@
-#include "objective/formula_precision.h"
+#include "objective/formula_objective.h"
 
 #include "model/formula/formula.h"
 #include "objective/data_terms.h"
+#include "optim/vector.h"
 
 /* Of a pass in doubles. The extended one takes some fifty times as long. */
 static const double MOST_FLOPS = 1e8;
+enum { MOST_REMEMBERED = 2000 }; /* parameters: beyond the dense methods */
 
 typedef struct {
     ObjectiveOps ops;
     const ObjectiveOps *plain;
+    /* The last Gauss-Newton matrix of all rows, with what came with it and what it depends on. */
+    double *x, *gradient, *matrix;
+    double value, weight, loss_scale;
 } Extension;
 
 typedef struct {
@@ -62,27 +67,64 @@ static bool evaluate_extended(DataObjective *data, const double *x, Evaluation *
     return true;
 }
 
+/* The check of the start and the first step ask for the same matrix, and so do the test of
+ * convergence and the error bars. A repeat counts as a pass, as it would be one after a resume. */
+static bool evaluate_once(DataObjective *data, const double *x, Evaluation *evaluation,
+                          Error *error) {
+    Extension *last = data->extension;
+    Objective *base = &data->base;
+    size_t size = base->size;
+    if (!last->matrix || evaluation->curvature != CURVATURE_GAUSS_NEWTON ||
+        evaluation->sample_rows || base->batched)
+        return last->plain->evaluate(base, x, evaluation, error);
+    if (last->loss_scale == data->model->loss.scale && memcmp(x, last->x, size * sizeof *x) == 0) {
+        data_objective_account(data, data->global_rows, last->weight);
+        base->evaluations++;
+    } else {
+        Evaluation fresh = {.gradient = last->gradient,
+                            .curvature = CURVATURE_GAUSS_NEWTON,
+                            .matrix = last->matrix};
+        last->loss_scale = NAN;
+        if (!last->plain->evaluate(base, x, &fresh, error))
+            return false;
+        vector_copy(size, x, last->x);
+        last->value = fresh.value;
+        last->weight = data->weight;
+        last->loss_scale = data->model->loss.scale;
+    }
+    evaluation->value = last->value;
+    if (evaluation->gradient)
+        vector_copy(size, last->gradient, evaluation->gradient);
+    vector_copy(size * size, last->matrix, evaluation->matrix);
+    return true;
+}
+
 static bool evaluate(Objective *base, const double *x, Evaluation *evaluation, Error *error) {
     DataObjective *data = (DataObjective *)base;
-    const Extension *extension = data->extension;
     if ((!evaluation->extended || evaluation->curvature != CURVATURE_NONE) &&
-        !extension->plain->evaluate(base, x, evaluation, error))
+        !evaluate_once(data, x, evaluation, error))
         return false;
     return !evaluation->extended || evaluate_extended(data, x, evaluation, error);
 }
 
-bool formula_offer_extended(DataObjective *data, Error *error) {
+bool formula_extend_objective(DataObjective *data, Error *error) {
     const Model *model = data->model;
-    if (model->loss.kind != LOSS_SQUARED ||
-        (double)data->base.rows * model->flops_per_row > MOST_FLOPS)
-        return true;
-    Extension *extension = pool_object(data->context->pool, sizeof *extension, error);
+    Pool *pool = data->context->pool;
+    size_t size = data->base.size;
+    Extension *extension = pool_object(pool, sizeof *extension, error);
     if (!extension)
         return false;
-    *extension = (Extension){*data->base.ops, data->base.ops};
+    *extension = (Extension){*data->base.ops, data->base.ops, .loss_scale = NAN};
     extension->ops.evaluate = evaluate;
+    if (size <= MOST_REMEMBERED) {
+        extension->x = POOL_NEW(pool, double, size);
+        extension->gradient = POOL_NEW(pool, double, size);
+        extension->matrix = POOL_NEW(pool, double, size *size);
+    }
     data->extension = extension;
     data->base.ops = &extension->ops;
-    data->base.offers |= OFFERS_EXTENDED;
-    return true;
+    if (model->loss.kind == LOSS_SQUARED &&
+        (double)data->base.rows * model->flops_per_row <= MOST_FLOPS)
+        data->base.offers |= OFFERS_EXTENDED;
+    return pool_ok(pool, error);
 }

@@ -1,0 +1,25 @@
+/* Under the Poisson and logistic losses, a formula's right side is the mean: an expected count or a
+ * probability. These losses take its link z, which is the logarithm or the log-odds. */
+#ifndef SCREE_MODEL_FORMULA_LINK_H
+#define SCREE_MODEL_FORMULA_LINK_H
+
+#include "model/formula/graph.h"
+#include "model/loss.h"
+
+static inline bool link_is_identity(LossKind kind) {
+    return kind != LOSS_POISSON && kind != LOSS_LOGISTIC;
+}
+
+/* Finds z as an expression where the link undoes the mean's form, as for A*exp(u) and
+ * 1/(1 + exp(u)). Such a z keeps all its digits where the mean would round to 0 or 1. */
+bool link_cancel(Graph *graph, LossKind kind, NodeId mean, NodeId *z);
+
+/* For any other form. In both, rows.z holds the means, and a mean that is out of range gives NaN.
+ */
+/* Stores z; rows.y may be NULL. */
+void link_apply(LossKind kind, LossRows rows, double *z);
+/* As loss_rows, with derivatives by the mean. Unless `exact`, bend is the Fisher information. */
+double link_loss_rows(const Loss *loss, LossRows rows, double *z, double *slope, double *bend,
+                      bool exact);
+
+#endif

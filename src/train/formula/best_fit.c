@@ -1,0 +1,213 @@
+/* The search sees a sample, and only proposes. Its point is fitted and compared on all rows. */
+#include "train/formula/best_fit.h"
+
+#include "objective/formula_rows.h"
+#include "optim/bounds.h"
+#include "optim/local_fit.h"
+#include "optim/vector.h"
+#include "train/least_squares_certificate.h"
+
+/* Up to this many rows a search costs about as much as reading them, and always runs. */
+enum { ALWAYS_SEARCHED = 100000 };
+/* Steps on all rows: to judge the search's point, and to finish it once it is taken. */
+enum { JUDGING_STEPS = 20, FINISHING_STEPS = 100 };
+/* A fall in J that no mere difference in convergence explains, as a share of J. */
+static const double CLEAR_FALL = 1e-7;
+/* A start that fits better than a constant was chosen with care. The minimum that it leads to gives
+ * way only to one with less than this share of its deviance. */
+static const double DECISIVE = 0.5;
+
+static bool may_search(const Problem *problem) {
+    const FormulaFit *self = problem->extension;
+    return problem->settings.starts != 1 && search_is_possible(&self->formula);
+}
+
+static bool need_sample(Problem *problem, Error *error) {
+    FormulaFit *self = problem->extension;
+    if (!self->sample)
+        self->sample = sample_gather(problem, &self->formula, error);
+    return self->sample;
+}
+
+static void get_start(const Problem *problem, double *start) {
+    units_to_solver(&problem->units, problem->objective->size, problem->start, start);
+    bounds_project(problem->objective, start);
+}
+
+/* One rank searches, as another's processor may round differently. A robust loss's scale is rounded
+ * to a power of four, so that one search serves while the scale settles. */
+static bool need_finalists(Problem *problem, Error *error) {
+    FormulaFit *self = problem->extension;
+    Comm *comm = problem->context->comm;
+    Loss *loss = &problem->model->loss;
+    double scale = loss->scale, rounded = exp2(2 * round(log2(scale) / 2));
+    if (self->searched_scale == rounded)
+        return true;
+    if (!need_sample(problem, error))
+        return false;
+    double start[GUESS_MOST_PARAMETERS];
+    get_start(problem, start);
+    loss->scale = rounded;
+    if (comm->rank == 0)
+        search_sample(self->sample, &self->formula, start, count_or(problem->settings.seed, 0),
+                      self->finalists, error);
+    loss->scale = scale;
+    if (!comm_agree(comm, error))
+        return false;
+    comm_broadcast(comm, self->finalists, sizeof self->finalists, 0);
+    self->searched_scale = rounded;
+    return true;
+}
+
+/* The best finalist that has a value in all rows, after some steps on them. */
+static bool fit_finalist(Problem *problem, LocalFit *fit, int steps, Candidate *best,
+                         Error *error) {
+    const FormulaFit *self = problem->extension;
+    LocalPlan plan = {.most_steps = steps, .tol = CLEAR_FALL / 10};
+    LocalResult result = {.value = INFINITY};
+    if (!need_finalists(problem, error))
+        return false;
+    for (size_t k = 0; k < SEARCH_FINALISTS && isinf(result.value); k++) {
+        *best = self->finalists[k];
+        if (isfinite(best->value) && !local_fit_run(fit, plan, best->x, &result, error))
+            return false;
+    }
+    best->value = result.value;
+    return true;
+}
+
+static Adequacy judge(const Problem *problem, const double *x) {
+    Adequacy adequacy = sample_judge(((FormulaFit *)problem->extension)->sample, x);
+    comm_broadcast(problem->context->comm, &adequacy, sizeof adequacy, 0);
+    return adequacy;
+}
+
+static bool was_chosen_with_care(const Problem *problem) {
+    double start[GUESS_MOST_PARAMETERS];
+    get_start(problem, start);
+    return judge(problem, start).unexplained < 1;
+}
+
+static const char *spell(const Problem *problem, const double *x) {
+    const Layout *layout = problem->objective->layout;
+    Pool *pool = problem->context->pool;
+    double params[GUESS_MOST_PARAMETERS];
+    TextList items = {0};
+    units_to_user(&problem->units, layout->size, x, params);
+    for (size_t i = 0; i < layout->size; i++)
+        text_list_format(pool, &items, "%s=%.8g", layout->tensors[i].name, params[i]);
+    return text_join(pool, items, ",", items.count);
+}
+
+static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *step, Error *error) {
+    FormulaFit *self = problem->extension;
+    Pool *pool = problem->context->pool;
+    double tol = real_or(problem->settings.tol, 0);
+    Candidate best;
+    if (!fit_finalist(problem, fit, JUDGING_STEPS, &best, error))
+        return false;
+    if (isinf(best.value))
+        return true;
+    /* A Poisson J may be far larger than its deviance, and so gets a share of that. */
+    double here = judge(problem, x).unexplained, there = judge(problem, best.x).unexplained;
+    double fall = step->value - best.value, share = fmax(CLEAR_FALL, 2 * tol);
+    if (!(fall > 10 * local_fit_model(fit)->noise) ||
+        !(fall > share * fabs(best.value) || there < (1 - share) * here))
+        return true;
+    if (step->verdict == VERDICT_CONVERGED && here < 1 && !(there < DECISIVE * here) &&
+        was_chosen_with_care(problem)) {
+        self->note = pool_format(pool,
+                                 "this is the minimum nearest --init; a search found a slightly "
+                                 "better one, with objective %.6g, at --init %s",
+                                 best.value, spell(problem, best.x));
+        return true;
+    }
+    LocalResult result;
+    if (!local_fit_run(fit, (LocalPlan){.most_steps = FINISHING_STEPS, .tol = tol}, best.x, &result,
+                       error))
+        return false;
+    if (isinf(result.value))
+        return true;
+    self->note = pool_format(pool,
+                             "from --init the objective came down to %.6g, and a search of other "
+                             "starts found this better fit; --starts 1 keeps the nearest minimum",
+                             step->value);
+    vector_copy(problem->objective->size, best.x, x);
+    step->value = result.value;
+    step->unmoved = false;
+    step->verdict = VERDICT_CONTINUE;
+    return true;
+}
+
+static bool wants_search(Problem *problem, const double *x, const Step *step, bool *wanted,
+                         Error *error) {
+    bool converged = step->verdict == VERDICT_CONVERGED;
+    bool convex =
+        formula_model_is_linear(problem->model) && problem->model->loss.kind != LOSS_CAUCHY;
+    *wanted = may_search(problem) && !(convex && converged) && !problem->objective->quadratic;
+    if (!*wanted || !converged || problem->dataset->total <= ALWAYS_SEARCHED)
+        return true;
+    if (!need_sample(problem, error))
+        return false;
+    *wanted = !judge(problem, x).complete;
+    return true;
+}
+
+static LocalFit *create_fit(Problem *problem, Pool *pool, Error *error) {
+    LocalFit *fit = local_fit_create(problem->objective, pool, error);
+    return comm_agree(problem->context->comm, error) ? fit : NULL;
+}
+
+bool formula_certify(Problem *problem, double *x, Step *step, Error *error) {
+    bool wanted;
+    if (!least_squares_certify(problem, x, step, error) ||
+        !wants_search(problem, x, step, &wanted, error))
+        return false;
+    if (!wanted)
+        return true;
+    Pool pool = {0};
+    LocalFit *fit = create_fit(problem, &pool, error);
+    bool sound = fit && seek_better_fit(problem, fit, x, step, error);
+    pool_release(&pool);
+    return sound;
+}
+
+/* Where no row is to blame, the method says what is. With --starts, there are others to try. */
+static bool blame_row(Problem *problem, const double *x, Error *error) {
+    const FormulaFit *self = problem->extension;
+    return problem->settings.starts > 1 ||
+           formula_check_rows(problem->data, &self->formula, x, error);
+}
+
+static bool rescue(Problem *problem, LocalFit *fit, double *x, Error *error) {
+    FormulaFit *self = problem->extension;
+    LocalResult result;
+    if (!local_fit_run(fit, (LocalPlan){0}, x, &result, error))
+        return false;
+    if (isfinite(result.value))
+        return true;
+    Candidate best;
+    if (!fit_finalist(problem, fit, 0, &best, error))
+        return false;
+    if (isinf(best.value))
+        return blame_row(problem, x, error);
+    vector_copy(problem->objective->size, best.x, x);
+    self->note = "the formula overflows or is out of range at --init, so a search chose the start";
+    return true;
+}
+
+bool formula_rescue_start(Problem *problem, double *x, Error *error) {
+    if (!may_search(problem))
+        return blame_row(problem, x, error);
+    Objective *objective = problem->objective;
+    Tally tally = objective_tally(objective);
+    bool batched = objective->batched;
+    problem_use_all_rows(problem);
+    Pool pool = {0};
+    LocalFit *fit = create_fit(problem, &pool, error);
+    bool sound = fit && rescue(problem, fit, x, error);
+    pool_release(&pool);
+    objective->batched = batched;
+    objective_restore_tally(objective, tally);
+    return sound;
+}

@@ -1,0 +1,20 @@
+/* When a formula gets a search, and whether what it finds replaces the fit nearest the start. */
+#ifndef SCREE_TRAIN_FORMULA_BEST_FIT_H
+#define SCREE_TRAIN_FORMULA_BEST_FIT_H
+
+#include "train/formula/search.h"
+
+/* A formula problem's `extension`. All but the formula and the note only saves work. */
+typedef struct {
+    Formula formula;
+    Sample *sample;
+    Candidate finalists[SEARCH_FINALISTS];
+    double searched_scale; /* the loss's scale in the search that found them; 0 before any */
+    const char *note;      /* what the user should know of it, or NULL */
+} FormulaFit;
+
+/* As Family.rescue_start and Family.certify. */
+bool formula_rescue_start(Problem *problem, double *x, Error *error);
+bool formula_certify(Problem *problem, double *x, Step *step, Error *error);
+
+#endif

@@ -1,0 +1,32 @@
+/* A formula's objective on a sample of the rows that every rank holds whole, so that it can be
+ * evaluated many times with no communication, and alike on any number of ranks. */
+#ifndef SCREE_TRAIN_FORMULA_SAMPLE_H
+#define SCREE_TRAIN_FORMULA_SAMPLE_H
+
+#include "model/formula/formula.h"
+#include "train/problem.h"
+
+typedef struct {
+    Objective base; /* local, over the first `base.rows` rows, which the caller may lower */
+    const Model *model;
+    void *worker;
+    const double *l2;
+    size_t targets;
+    Block block;   /* all of it, in a random order, and without the rows of weight 0 */
+    double *left;  /* the left side, by row */
+    size_t *order; /* for each feature, the rows by its rising values */
+    double *scratch;
+} Sample;
+
+/* How well a point fits the sample, penalties aside. */
+typedef struct {
+    double unexplained; /* its deviance over that of the best constant */
+    bool complete; /* it explains far more than chance would, and leaves no trend along a column */
+} Adequacy;
+
+/* Collective. */
+Sample *sample_gather(Problem *problem, const Formula *formula, Error *error);
+/* Local, on all the sample's rows. */
+Adequacy sample_judge(Sample *self, const double *x);
+
+#endif

@@ -1,0 +1,24 @@
+/* A search of a formula's parameters for its best fits to a sample, wherever they lie. */
+#ifndef SCREE_TRAIN_FORMULA_SEARCH_H
+#define SCREE_TRAIN_FORMULA_SEARCH_H
+
+#include "model/formula/guess.h"
+#include "train/formula/sample.h"
+
+enum { SEARCH_FINALISTS = 4 };
+
+/* In the solver's units. */
+typedef struct {
+    double value; /* J on the sample; infinite where there is no candidate */
+    double x[GUESS_MOST_PARAMETERS];
+} Candidate;
+
+static inline bool search_is_possible(const Formula *formula) {
+    return formula->layout.size <= GUESS_MOST_PARAMETERS && formula->right < GUESS_MOST_NODES;
+}
+
+/* Local. Fills the finalists, best first. They depend on the sample, the start and the seed. */
+bool search_sample(Sample *sample, Formula *formula, const double *start, int64_t seed,
+                   Candidate *finalists, Error *error);
+
+#endif
