@@ -17,7 +17,7 @@
 
 /* Steps in one update of the run, and in a fit along a profile. */
 enum { ROUND_STEPS = 100, PROFILE_STEPS = 50 };
-enum { MOST_PROFILES = 6 };
+enum { MOST_PROFILES = 6, MOST_SLOPES = 20 };
 /* A profile is followed for 16^13, which is all the digits of a double. */
 enum { PROFILE_POINTS = 13 };
 static const double NEAR_RATIO = 4, FAR_RATIO = 16;
@@ -213,6 +213,43 @@ static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
     return true;
 }
 
+/* On a kink, as of abs or max, the slopes on its sides combine to a shorter one, which leads along
+ * the kink or shows the minimum (Wolfe, "A method of conjugate subgradients", 1975). */
+static bool combine_slopes(Test *self, Verdict *verdict, Error *error) {
+    LocalResult result;
+    if (!local_fit_run(self->fit, (LocalPlan){0}, self->x, &result, error))
+        return false;
+    LeastSquares *model = local_fit_model(self->fit);
+    size_t size = self->size;
+    double *slope = model->point.gradient, *step = model->move, *change = self->other;
+    Point trial = model->trial;
+    for (int round = 0; round < MOST_SLOPES; round++) {
+        normal_solve(&model->system, slope, step);
+        double gap = vector_dot(size, slope, step) / 2;
+        if (gap <= fmax(self->visible, tolerated(self))) {
+            *verdict = VERDICT_CONVERGED;
+            return true;
+        }
+        /* Down to a step whose gain would just be visible, and which so has crossed the kink. */
+        for (int k = 0; k < PROFILE_POINTS && gap >= self->visible * pow(FAR_RATIO, k); k++) {
+            bounds_move(model->objective, self->x, -pow(FAR_RATIO, -k), step, trial.x);
+            if (!point_evaluate(model->objective, &trial, error))
+                return false;
+            if (trial.value < self->value - self->noise) {
+                move_to(self, trial.x, trial.value);
+                return true;
+            }
+        }
+        vector_add(size, trial.gradient, -1, slope, change);
+        normal_solve(&model->system, change, step);
+        double share = -vector_dot(size, slope, step) / vector_dot(size, change, step);
+        if (!isfinite(trial.value) || !(share > 0))
+            return true;
+        vector_add(size, slope, fmin(share, 1), change, slope);
+    }
+    return true;
+}
+
 static const char *explain_stall(const Test *self) {
     size_t worst = 0;
     for (size_t i = 0; i < self->size; i++)
@@ -221,7 +258,7 @@ static const char *explain_stall(const Test *self) {
         return "no step lowers the objective, which may not be smooth here";
     return pool_format(self->problem->context->pool,
                        "no step lowers the objective, although its slope by %s is not 0: the model "
-                       "has a kink or the edge of its range here, which --bounds can stand in for",
+                       "jumps or is at the edge of its range here, which --bounds can stand in for",
                        name_of(self, worst));
 }
 
@@ -258,6 +295,9 @@ static bool judge(Test *self, bool *examined, Step *step, Error *error) {
         /* A profile also shortens a crawl along a valley. */
         if ((!self->moved || verdict == VERDICT_CONTINUE) &&
             !examine_loose_parameters(self, examined, error))
+            return false;
+        if (!self->moved && !self->runaway && verdict != VERDICT_CONVERGED &&
+            local_fit_model(self->fit) && !combine_slopes(self, &verdict, error))
             return false;
     }
     step->value = self->value;
