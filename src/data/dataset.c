@@ -156,6 +156,7 @@ static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *er
     if (!dataset->schema)
         return false;
     dataset->fingerprint = survey->fingerprint;
+    dataset->largest = survey->largest;
     describe_values(dataset, request->sparse_text);
     if ((shard->holdout > 0 && !add_held_out(dataset, error)) || !split_rows(dataset, error) ||
         !prepare_filling(dataset, survey, learning, error) || !stream_prepare(dataset, error) ||

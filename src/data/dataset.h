@@ -44,6 +44,7 @@ typedef struct Dataset {
     bool weighted;
     Element native; /* F32 if that holds every x exactly, else F64 */
     Element stored; /* of x, if all features are numbers of one type, none filled in; else native */
+    double largest; /* no numeric feature is larger in size; it may be infinite */
     double values_per_row; /* features, or the mean of stored values when sparse */
     size_t window;         /* the most rows that dataset_load takes; SIZE_MAX when all are held */
     double read_seconds;   /* of dataset_open, spent getting rows into memory as stored */

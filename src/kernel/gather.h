@@ -21,7 +21,8 @@ typedef void GatherFunction(const Gather *from, void *to, size_t to_stride);
 typedef struct {
     GatherFunction *to_f64[ELEMENT_U8 + 1], *to_f32[ELEMENT_U8 + 1]; /* by stored element */
     void (*widen_halves)(const uint16_t *halves, void *floats, size_t count); /* of any alignment */
-    bool (*all_finite)(const void *values, Element element, size_t count);
+    /* Of F32 or F64 values, the largest size: not finite if one is not. Of integers, a bound. */
+    double (*largest)(const void *values, Element element, size_t count);
     bool (*all_below)(const int32_t *values, size_t count, int32_t limit); /* and not negative */
     /* A sum of one term for each value and its position, so it may be taken in any pieces. */
     uint64_t (*hash)(const double *values, size_t count, uint64_t key, uint64_t position);

@@ -4,13 +4,13 @@
 #include "objective/dwarfing_cell.h"
 
 #include "core/sizes.h"
-#include "core/sort.h"
 #include "kernel/combine.h"
 #include "objective/column_probe.h"
 #include "objective/row_sum.h"
 
 enum { MOST_SUSPECTS = 64, OCTAVES = 64 };
-static const double NEAREST_UNITS = 0x1p-8, FARTHEST_UNITS = 0x1p55; /* the first and last octave */
+static const double NEAREST_UNITS = 0x1p-16,
+                    FARTHEST_UNITS = 0x1p47; /* the first and last octave */
 /* The least ratio of the distances across a gap. Among n cells of a tail as heavy as Cauchy's, the
  * farthest is so many times the next with a chance of one over that, so few cells need a wider one.
  */
@@ -33,6 +33,7 @@ typedef struct {
     const Dataset *dataset;
     size_t features, targets; /* the columns; class labels are none */
     double *mode, *unit;      /* by column; a unit is an ordinary distance, or 0 while unknown */
+    bool features_may_reach;  /* else even the largest of all is near enough, for every column */
     Suspect suspects[MOST_SUSPECTS];
     size_t suspect_count;
     uint8_t *place; /* by column: 1 more than its index among the suspects, or 0 */
@@ -56,6 +57,8 @@ static void add_reach(void *context, int thread, const Block *block, void *sums,
         combine(ELEMENT_F64)
             ->widen_reach(end - i, self->targets, block->y + i * self->targets,
                           self->mode + features, near + features, far + features);
+        if (!self->features_may_reach)
+            continue;
         if (!block->row_start) {
             combine(block->type)
                 ->widen_reach(end - i, features, element_at(block->x, block->type, i * features),
@@ -240,15 +243,35 @@ static bool judge_suspects(Search *self, RowSum *sum, Pool *lasting, const char 
     return octaves;
 }
 
-/* The lower median of the distances, which the far cells do not reach. */
+/* The greatest distance that does not dwarf half of them. */
 static double ordinary_distance(const Probed *column) {
-    double distances[PROBE_ROWS];
-    size_t count = 0;
-    for (size_t i = 0; i < column->count; i++)
-        if (column->values[i] != column->mode)
-            distances[count++] = fabs(column->values[i] - column->mode);
-    sort_reals(distances, count);
-    return count ? distances[(count - 1) / 2] : 0;
+    for (double limit = INFINITY;;) {
+        double greatest = 0;
+        for (size_t i = 0; i < column->count; i++) {
+            double distance = fabs(column->values[i] - column->mode);
+            greatest = distance < limit && distance > greatest ? distance : greatest;
+        }
+        int balance = 0;
+        for (size_t i = 0; i < column->count; i++) {
+            double distance = fabs(column->values[i] - column->mode);
+            balance += distance == 0 ? 0 : LEAST_GAP * distance > greatest ? 1 : -1;
+        }
+        if (balance > 0 || greatest == 0)
+            return greatest;
+        limit = greatest;
+    }
+}
+
+/* With two values alone, one may be far out. */
+static bool is_varied(const Probed *column) {
+    double other = column->mode;
+    for (size_t i = 0; i < column->count; i++) {
+        if (column->values[i] != column->mode && column->values[i] != other &&
+            other != column->mode)
+            return true;
+        other = column->values[i] != column->mode ? column->values[i] : other;
+    }
+    return false;
 }
 
 /* The columns of a sparse matrix are too many to probe, so their mode is taken to be 0. */
@@ -267,6 +290,10 @@ static bool probe_columns(Search *self, Context *local, Dataset *dataset, size_t
         Probed column = probed_column(&probe, j);
         self->mode[j] = column.mode;
         self->unit[j] = ordinary_distance(&column);
+        if (j < self->features && (probe.slot[j] || !dataset->coded))
+            self->features_may_reach |=
+                !is_varied(&column) ||
+                dataset->largest + fabs(column.mode) > LEAST_GAP * self->unit[j];
     }
     return true;
 }

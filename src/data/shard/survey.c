@@ -105,6 +105,7 @@ static void join_threads(const Team *team, Survey *survey, Pool *pool) {
             text_list_add(pool, &survey->labels, team->labels[i]->names.items[k]);
         survey->fractions |= found->fractions;
         survey->weight_is_positive |= found->weight_is_positive;
+        survey->largest = fmax(survey->largest, found->largest);
         survey->fingerprint += found->fingerprint;
         team->shard->longest_row =
             size_max(team->shard->longest_row, team->surveyors[i].longest_row);
@@ -117,6 +118,7 @@ static void join_ranks(Comm *comm, Survey *survey, size_t fields) {
     survey->fractions = sums[0];
     survey->weight_is_positive = sums[1];
     survey->fingerprint = sums[2];
+    comm_max(comm, &survey->largest, 1, ELEMENT_F64);
     comm_sum(comm, survey->missing, fields, ELEMENT_U64);
     comm_sum(comm, survey->unseen, fields, ELEMENT_U64);
 }

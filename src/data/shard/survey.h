@@ -6,7 +6,7 @@
 
 enum { MOST_INFERRED_CLASSES = 1000, MOST_OBVIOUS_CLASSES = 20 };
 
-/* Over all ranks. Only the rows in use count, except in `missing` and `fingerprint`. */
+/* Over all ranks. Only the rows in use count, except in `missing`, `largest` and `fingerprint`. */
 typedef struct {
     uint64_t *missing; /* by field: rows in which it lacks a value */
     uint64_t *unseen;  /* by field: rows with a level that the run did not have */
@@ -15,6 +15,7 @@ typedef struct {
     bool many_labels;  /* too many to list */
     bool fractions;    /* in y */
     bool weight_is_positive;
+    double largest; /* as in a Dataset */
     uint64_t fingerprint;
 } Survey;
 

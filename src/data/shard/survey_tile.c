@@ -55,6 +55,15 @@ static void check_row(Surveyor *self, const Field *field, size_t row, const void
         note_missing(self, field, row, missing_column);
 }
 
+/* Also notes how large the features are. */
+static bool all_finite(Surveyor *self, const Field *field, size_t first, size_t count) {
+    double size = gather_kernels()->largest(
+        element_at(self->slab->planes[field->plane], field->element, first), field->element, count);
+    if (field->role == ROLE_X && !field->levels)
+        self->found.largest = isfinite(size) ? fmax(self->found.largest, size) : INFINITY;
+    return isfinite(size);
+}
+
 static void check_sparse(Surveyor *self, const Field *field) {
     const GatherKernels *kernels = gather_kernels();
     const Slab *slab = self->slab;
@@ -63,8 +72,7 @@ static void check_sparse(Surveyor *self, const Field *field) {
     for (size_t row = 0; row < self->rows.count; row++)
         self->longest_row = size_max(self->longest_row, (size_t)(starts[row + 1] - starts[row]));
     bool in_range = kernels->all_below(slab->column + first, count, (int32_t)field->width);
-    bool finite = kernels->all_finite(element_at(slab->planes[0], field->element, first),
-                                      field->element, count);
+    bool finite = all_finite(self, field, first, count);
     for (size_t row = 0; row < self->rows.count && !(in_range && finite); row++) {
         for (int64_t k = starts[row]; k < starts[row + 1]; k++)
             if (slab->column[k] < 0 || (size_t)slab->column[k] >= field->width)
@@ -93,10 +101,7 @@ void check_tile(Surveyor *self) {
         }
         size_t width = selection->planes[field->plane].width;
         if (field->plane != checked_plane)
-            finite =
-                gather_kernels()->all_finite(element_at(self->slab->planes[field->plane],
-                                                        field->element, self->rows.first * width),
-                                             field->element, self->rows.count * width);
+            finite = all_finite(self, field, self->rows.first * width, self->rows.count * width);
         checked_plane = field->plane;
         for (size_t row = 0; row < self->rows.count && !finite; row++)
             check_row(self, field, row, slab_cell(self->slab, field, self->rows.first + row), NULL,

@@ -5,6 +5,7 @@
 #include "core/sizes.h"
 #include "kernel/simd/lanes.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { CACHE_LINE = 64, BYTES_AHEAD = 2048, LONGEST_PREFETCH = 4096 };
@@ -62,17 +63,19 @@ static inline size_t prefetch_ahead(const Gather *rows, const void *values, size
         }                                                                                       \
     }
 
-/* The largest exponent field is all ones only if some value is infinite or NaN. */
-#define DEFINE_ALL_FINITE(function, Bits, exponent)               \
-    static bool function(const char *values, size_t count) {      \
+/* Without their signs, the bits are in the order of the sizes, with infinity and NaN last. */
+#define DEFINE_LARGEST(function, Real, Bits, magnitude)           \
+    static double function(const char *values, size_t count) {    \
         Bits largest = 0;                                         \
         for (size_t k = 0; k < count; k++) {                      \
             Bits bits;                                            \
             memcpy(&bits, values + k * sizeof bits, sizeof bits); \
-            bits &= exponent;                                     \
+            bits &= magnitude;                                    \
             largest = bits > largest ? bits : largest;            \
         }                                                         \
-        return largest != exponent;                               \
+        Real size;                                                \
+        memcpy(&size, &largest, sizeof size);                     \
+        return size;                                              \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -81,13 +84,14 @@ static inline size_t prefetch_ahead(const Gather *rows, const void *values, size
     DEFINE_GATHER(name##_to_f32, Stored, float)
 FOR_EACH_ELEMENT(DEFINE_GATHERS)
 
-DEFINE_ALL_FINITE(all_finite_f32, int32_t, 0x7f800000)
-DEFINE_ALL_FINITE(all_finite_f64, int64_t, 0x7ff0000000000000)
+DEFINE_LARGEST(largest_f32, float, int32_t, INT32_MAX)
+DEFINE_LARGEST(largest_f64, double, int64_t, INT64_MAX)
 
-static bool all_finite(const void *values, Element element, size_t count) {
+static double largest_size(const void *values, Element element, size_t count) {
     if (element == ELEMENT_F32)
-        return all_finite_f32(values, count);
-    return element != ELEMENT_F64 || all_finite_f64(values, count);
+        return largest_f32(values, count);
+    return element == ELEMENT_F64 ? largest_f64(values, count)
+                                  : ldexp(1, 8 * (int)element_size(element));
 }
 
 static void widen_halves(const uint16_t *restrict halves, void *restrict floats, size_t count) {
@@ -124,7 +128,7 @@ const GatherKernels SIMD_TABLE(gather_kernels) = {
     .to_f64 = {FOR_EACH_ELEMENT(TO_F64)},
     .to_f32 = {FOR_EACH_ELEMENT(TO_F32)},
     .widen_halves = widen_halves,
-    .all_finite = all_finite,
+    .largest = largest_size,
     .all_below = all_below,
     .hash = hash,
 };

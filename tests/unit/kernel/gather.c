@@ -29,8 +29,9 @@ static void finds_one_bad_value_anywhere(void **state) {
         doubles[at] = floats[at] = at % 2 ? NAN : -INFINITY;
         indices[at] = at % 2 ? 9 : -1;
         for (size_t count = at; count <= COUNT; count += COUNT - at) {
-            assert_int_equal(kernels->all_finite(floats, ELEMENT_F32, count), count == at);
-            assert_int_equal(kernels->all_finite(doubles, ELEMENT_F64, count), count == at);
+            assert_int_equal(!!isfinite(kernels->largest(floats, ELEMENT_F32, count)), count == at);
+            assert_int_equal(!!isfinite(kernels->largest(doubles, ELEMENT_F64, count)),
+                             count == at);
             assert_int_equal(kernels->all_below(indices, count, 9), count == at);
         }
     }
