@@ -11,7 +11,8 @@ typedef struct scree_progress {
     double passes;           /* over those rows */
     double seconds;          /* of training, over all launches */
     double loss;             /* of the last update's rows */
-    double validation_loss;  /* the latest, or NaN */
+    double validation_loss;  /* the latest, or NaN; like `loss`, but without penalties */
+    int weighted;            /* both are means weighted by --weights or --sigma */
 } scree_progress;
 
 #endif

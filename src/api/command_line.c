@@ -54,6 +54,7 @@ static size_t parse_option(const Command *command, const char *word, const char 
 bool command_parse(const Command *command, TextList words, Settings *settings, TextList *arguments,
                    Pool *pool, Error *error) {
     bool options_ended = false;
+    size_t before_validation = 0, earlier = settings->validation.count;
     for (size_t i = 0, used; i < words.count; i += used) {
         const char *word = words.items[i], *next = i + 1 < words.count ? words.items[i + 1] : NULL;
         used = 1;
@@ -63,7 +64,16 @@ bool command_parse(const Command *command, TextList words, Settings *settings, T
             options_ended = true;
         else if (!(used = parse_option(command, word, next, settings, pool, error)))
             return false;
+        if (settings->validation.count == earlier)
+            before_validation = arguments->count;
     }
+    /* The shell turns `--validation v*.h5` into such a line, and the rest would be trained on. */
+    if (before_validation && arguments->count > before_validation)
+        return fail_usage(error,
+                          "data files stand both before and after --validation, so %s may be meant "
+                          "for either; to hold it out, repeat --validation or quote a pattern, and "
+                          "to train on it, put it beside %s",
+                          arguments->items[before_validation], arguments->items[0]);
     return pool_ok(pool, error);
 }
 

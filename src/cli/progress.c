@@ -39,9 +39,10 @@ static void describe(FILE *line, const ProgressView *view, const scree_progress 
     /* A mini-batch's loss is noisy, so those since the last line are averaged. */
     bool batched = now->passes - view->first.passes < updates;
     describe_position(line, view, now);
-    fprintf(line, "  loss %.6g", batched ? view->loss_sum / view->loss_count : now->loss);
+    fprintf(line, "  %sloss %.6g", now->weighted ? "weighted " : "",
+            batched ? view->loss_sum / view->loss_count : now->loss);
     if (!isnan(now->validation_loss))
-        fprintf(line, "  validation %.4g", now->validation_loss);
+        fprintf(line, "  validation %.6g", now->validation_loss);
     double rate = (now->passes - view->first.passes) * (double)now->rows / seconds;
     if (now->rows)
         fprintf(line, rate >= 1e6 ? "  %.1fM rows/s" : "  %.1fk rows/s",

@@ -2,6 +2,7 @@
 #include "report/sections.h"
 
 #include "core/sizes.h"
+#include "report/summary_text.h"
 #include "train/status.h"
 #include "train/stored_model.h"
 
@@ -43,6 +44,10 @@ static Series series_of(const char *name, TraceColumnData x, const double *y, si
         colour};
 }
 
+static const char *loss_label(const Fitted *run, Pool *pool) {
+    return pool_format(pool, "loss%s", score_remark(run->summary, "loss", pool));
+}
+
 void write_curves(const Html *html, const Fitted *run) {
     TraceColumnData updates = trace_column(run, "update");
     Axis across = {.label = "updates", .scale = SCALE_FROM_ZERO, .counts = true};
@@ -51,11 +56,12 @@ void write_curves(const Html *html, const Fitted *run) {
                                        updates, smoothed_loss(run), 0),
                              series_of("validation, without penalties", updates,
                                        trace_column(run, "validation_loss").values, 1)};
-    chart_write(html, (Chart){.title = "Loss",
-                              .x = across,
-                              .y = {.label = "loss", .scale = SCALE_LOG_IF_WIDE},
-                              .series = losses,
-                              .series_count = COUNT_OF(losses)});
+    chart_write(html,
+                (Chart){.title = "Loss",
+                        .x = across,
+                        .y = {.label = loss_label(run, html->pool), .scale = SCALE_LOG_IF_WIDE},
+                        .series = losses,
+                        .series_count = COUNT_OF(losses)});
     Series norm = series_of(NULL, updates, trace_column(run, "gradient_norm").values, 0);
     chart_write(html, (Chart){.title = batched ? "Gradient norm of a batch" : "Gradient norm",
                               .x = across,
@@ -144,6 +150,9 @@ static bool share_objective(const Fitted *a, const Fitted *b) {
            text_is(text_or(a->settings.objective, ""), text_or(b->settings.objective, "")) &&
            !record_find(&a->record, "/scaling/y_scale") ==
                !record_find(&b->record, "/scaling/y_scale") &&
+           real_or(a->settings.loss_scale, 0) == real_or(b->settings.loss_scale, 0) &&
+           json_get_real(a->summary, "rows") == json_get_real(b->summary, "rows") &&
+           count_or(a->settings.split_seed, 0) == count_or(b->settings.split_seed, 0) &&
            real_or(a->settings.l2, 0) == real_or(b->settings.l2, 0) &&
            real_or(a->settings.l1, 0) == real_or(b->settings.l1, 0);
 }
@@ -158,7 +167,7 @@ static const double **all_losses(const Html *html, const Fitted *runs, size_t co
 void write_compared_curves(const Html *html, const Fitted *runs, size_t count) {
     const double **losses = all_losses(html, runs, count);
     if (losses)
-        write_overlays(html, runs, count, losses, "loss");
+        write_overlays(html, runs, count, losses, loss_label(runs, html->pool));
 }
 
 void write_comparison(const Html *html, const Fitted *runs, size_t count) {
@@ -177,7 +186,7 @@ void write_comparison(const Html *html, const Fitted *runs, size_t count) {
     if (!alike)
         html_element(
             html, "p class=lead",
-            "These runs differ in data, scaling or penalty, so their losses are not alike.");
+            "These runs differ in data, scaling, loss or penalty, so their losses are not alike.");
     /* Near a minimum above 0, only the distance from it shows how methods differ. */
     if (!alike || !exact || !losses[0] || fabs(best) < 1e-4 * fabs(losses[0][0]))
         return;

@@ -101,7 +101,7 @@ static void write_target(const Html *html, const Sample *sample, const double *c
                               .series_count = 2});
 }
 
-static bool write_regression(const Html *html, Scorer *scorer, Error *error) {
+static bool write_regression(const Html *html, Scorer *scorer, const char *rows, Error *error) {
     const Model *model = scorer->fitted->model;
     size_t scratch = 2 * (size_t)scorer->context->threads * model->block_rows * model->loss.outputs;
     Sample sample = {.scorer = scorer,
@@ -116,8 +116,8 @@ static bool write_regression(const Html *html, Scorer *scorer, Error *error) {
     const double *columns = row_sum(scorer->sum, sample.rows, &summand, error);
     if (!columns)
         return false;
-    html_element(html, "p class=note", "%zu of the %zu rows of %s%s.", sample.rows.count,
-                 scorer->dataset->total, scorer->dataset->source,
+    html_element(html, "p class=note", "%zu of the %zu %s of %s%s.", sample.rows.count,
+                 scorer->dataset->total, rows, scorer->dataset->source,
                  sample.targets < model->loss.outputs ? ", and the first targets only" : "");
     charts_begin(html, NULL);
     for (size_t target = 0; target < sample.targets; target++)
@@ -136,7 +136,7 @@ static void add_confusions(void *context, int thread, const Block *block, void *
                          size_min(predictor_class(predictor, i), MOST_CLASSES)]++;
 }
 
-static bool write_confusions(const Html *html, Scorer *scorer, Error *error) {
+static bool write_confusions(const Html *html, Scorer *scorer, const char *rows, Error *error) {
     TextList labels = scorer->fitted->schema->class_names;
     Summand summand = {.count = (size_t)(MOST_CLASSES + 1) * (MOST_CLASSES + 1),
                        .add = add_confusions,
@@ -146,8 +146,8 @@ static bool write_confusions(const Html *html, Scorer *scorer, Error *error) {
         return false;
     size_t shown = size_min(labels.count, MOST_CLASSES + 1);
     html_element(html, "p class=note",
-                 "All %zu rows of %s, by actual class (down) and predicted class (across).",
-                 scorer->dataset->total, scorer->dataset->source);
+                 "All %zu %s of %s, by actual class (down) and predicted class (across).",
+                 scorer->dataset->total, rows, scorer->dataset->source);
     fputs("<div class=wide><table><thead><tr><th></th>", html->stream);
     for (size_t j = 0; j < shown; j++)
         html_element(html, "th", "%s", j < MOST_CLASSES ? labels.items[j] : "others");
@@ -166,8 +166,9 @@ static bool write_confusions(const Html *html, Scorer *scorer, Error *error) {
     return true;
 }
 
-bool write_fit(const Html *html, Scorer *scorer, Error *error) {
+bool write_fit(const Html *html, Scorer *scorer, const char *rows, Error *error) {
     bool classes = scorer->fitted->schema->task == TASK_CLASSES;
     html_element(html, "h2", classes ? "Confusion matrix" : "Fit");
-    return classes ? write_confusions(html, scorer, error) : write_regression(html, scorer, error);
+    return classes ? write_confusions(html, scorer, rows, error)
+                   : write_regression(html, scorer, rows, error);
 }

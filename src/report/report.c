@@ -1,41 +1,82 @@
 #include "report/report.h"
 
+#include "core/sizes.h"
 #include "report/sections.h"
+#include "train/stored_model.h"
+#include "train/validation.h"
 
 #include <unistd.h>
 
 enum { MOST_RUNS = 50 };
 
 /* Where the run read them, or else beside the run, where they are after a move. */
-static TextList find_data(const Context *context, const Fitted *run) {
-    const Entry *files = record_find(&run->record, "/data/files");
+static TextList locate(TextList files, const Fitted *run, Pool *pool) {
     TextList paths = {0};
-    if (context->settings->data)
-        text_list_add(context->pool, &paths, context->settings->data);
     const char *slash = strrchr(run->path, '/');
     int folder = slash ? (int)(slash + 1 - run->path) : 0;
-    for (size_t i = 0; files && !context->settings->data && i < files->texts.count; i++) {
-        const char *path = files->texts.items[i];
-        const char *moved = pool_format(context->pool, "%.*s%s", folder, run->path, basename(path));
-        text_list_add(context->pool, &paths,
+    for (size_t i = 0; i < files.count; i++) {
+        const char *path = files.items[i];
+        const char *moved = pool_format(pool, "%.*s%s", folder, run->path, basename(path));
+        text_list_add(pool, &paths,
                       access(path, F_OK) != 0 && access(moved, F_OK) == 0 ? moved : path);
     }
     return paths;
 }
 
-static bool open_data(Context *context, Fitted *run, Scorer *scorer, Error *error) {
-    DataRequest request = {.paths = find_data(context, run),
-                           .weights = run->settings.weights,
-                           .sigma = run->settings.sigma};
-    if (!request.paths.count)
-        return fail(error, "%s was trained on rows in memory", run->path);
-    /* These are the run's own files, so its --separator, --header and the like hold. */
+static TextList find_data(const Context *context, const Fitted *run) {
+    const Entry *files = record_find(&run->record, "/data/files");
+    if (context->settings->data)
+        return (TextList){(const char **)&context->settings->data, 1};
+    return locate(files ? files->texts : (TextList){0}, run, context->pool);
+}
+
+static TextList find_validation_data(const Context *context, const Fitted *run) {
+    return locate(validation_files(&run->settings, context->pool), run, context->pool);
+}
+
+/* The run's --separator, --header and the like hold for these files. */
+static Dataset *open_rows(Context *context, const Fitted *run, DataRequest request, Error *error) {
     Settings as_trained = run->settings;
     as_trained.x = as_trained.y = NULL;
     Context reading = *context;
     reading.settings = &as_trained;
-    Dataset *dataset = fitted_open_data(&reading, run, request, error);
+    request.weights = run->settings.weights;
+    request.sigma = run->settings.sigma;
+    return fitted_open_data(&reading, run, request, error);
+}
+
+/* The run's own rows are cut and split as it did that; those of --data are taken whole. */
+static bool open_data(Context *context, Fitted *run, Scorer *scorer, Error *error) {
+    DataRequest request = {.paths = find_data(context, run)};
+    if (!request.paths.count)
+        return fail(error, "%s was trained on rows in memory", run->path);
+    if (!context->settings->data) {
+        request.leading = real_or(run->settings.first_rows, 0);
+        request.holdout = validation_fraction(&run->settings);
+        request.split_seed = count_or(run->settings.split_seed, 0);
+    }
+    Dataset *dataset = open_rows(context, run, request, error);
     return dataset && scorer_init(scorer, context, run, dataset, error);
+}
+
+/* NULL where the run held out no rows, or they are no longer as it read them. */
+static Dataset *find_held_out(Context *context, const Fitted *run, Dataset *training) {
+    if (context->settings->data || !run->settings.validation.count)
+        return NULL;
+    Error lack = {0};
+    DataRequest request = {.paths = find_validation_data(context, run)};
+    Dataset *rows = training ? training->held_out : NULL;
+    if (training)
+        dataset_settle(training);
+    if (request.paths.count)
+        rows = open_rows(context, run, request, &lack);
+    if (rows && text_is(record_text(&run->record, VALIDATION_FINGERPRINT),
+                        fingerprint_text(rows, context->pool)))
+        return rows;
+    if (rows || error_is_set(&lack))
+        log_line(&context->log, "the held-out rows are not shown (%s)",
+                 rows ? pool_format(context->pool, "%s has changed", rows->source) : lack.message);
+    return NULL;
 }
 
 static bool has_path(const Fitted *run) {
@@ -74,8 +115,17 @@ static void write_one(const Html *html, Context *context, Fitted *run, Error *er
     write_outcome(html, run);
     write_parameters(html, run);
     Scorer room, *scorer = find_scorer(html, context, run, &room, error);
-    if (write_progress(html, context, run, 1, scorer, error) && scorer)
-        write_fit(html, scorer, error);
+    if (!write_progress(html, context, run, 1, scorer, error))
+        return;
+    Dataset *held_out = find_held_out(context, run, scorer ? scorer->dataset : NULL);
+    if (held_out)
+        scorer = scorer_init(&room, context, run, held_out, error) ? &room : NULL;
+    if (scorer)
+        write_fit(html, scorer,
+                  held_out                  ? "held-out rows"
+                  : context->settings->data ? "rows"
+                                            : "training rows",
+                  error);
     write_usage(html, run);
     write_settings(html, run);
 }
@@ -100,10 +150,12 @@ json_t *report_write(Context *context, TextList run_paths, Error *error) {
     for (size_t i = 0; i < run_paths.count; i++) {
         if (!runs || !fitted_fetch(context, run_paths.items[i], &runs[i], error))
             return NULL;
-        TextList data = find_data(context, &runs[i]);
+        const TextList data[] = {find_data(context, &runs[i]),
+                                 find_validation_data(context, &runs[i])};
         text_list_add(context->pool, &inputs, run_paths.items[i]);
-        for (size_t j = 0; j < data.count; j++)
-            text_list_add(context->pool, &inputs, data.items[j]);
+        for (size_t list = 0; list < COUNT_OF(data); list++)
+            for (size_t j = 0; j < data[list].count; j++)
+                text_list_add(context->pool, &inputs, data[list].items[j]);
     }
     Output *output =
         output_begin(settings->output, inputs, settings->overwrite, context->pool, error);

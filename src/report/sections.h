@@ -19,7 +19,8 @@ void write_settings(const Html *html, const Fitted *run);
 void write_curves(const Html *html, const Fitted *run);
 void write_compared_curves(const Html *html, const Fitted *runs, size_t count);
 void write_comparison(const Html *html, const Fitted *runs, size_t count);
-bool write_fit(const Html *html, Scorer *scorer, Error *error);
+/* `rows` says which they are, as "held-out rows". */
+bool write_fit(const Html *html, Scorer *scorer, const char *rows, Error *error);
 /* For runs with two parameters. `scorer` has the first run's data, or is NULL. */
 bool write_landscape(const Html *html, Context *context, const Fitted *runs, size_t count,
                      Scorer *scorer, Error *error);

@@ -21,15 +21,34 @@ static const char *number(Page *page, const json_t *object, const char *key, int
     return isnan(value) ? "unknown" : pool_format(page->pool, "%.*g", digits, value);
 }
 
+/* Flags, and counts of 0, are not. */
+static bool is_shown(const json_t *value) {
+    return json_is_real(value) || json_is_null(value) || json_integer_value(value);
+}
+
+static bool has_flag(const json_t *object, const char *key) {
+    return json_is_true(json_object_get(object, key));
+}
+
+const char *score_remark(const json_t *scores, const char *key, Pool *pool) {
+    TextList keys = text_split(pool, "objective " SCORE_KEYS, ' '), parts = {0};
+    if (has_flag(scores, "weighted") && text_find(keys, key) < keys.count)
+        text_list_add(pool, &parts, "weighted");
+    if (has_flag(scores, "standardized") && (text_is(key, "loss") || text_is(key, "objective")))
+        text_list_add(pool, &parts, "of standardised targets");
+    return parts.count ? pool_format(pool, " (%s)", text_join(pool, parts, ", ", parts.count)) : "";
+}
+
 /* As "a 1, b 2". */
 static const char *pairs(Page *page, json_t *object, const char *link, size_t most) {
     TextList items = {0};
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
-        if (json_is_real(value) || json_is_null(value) || json_number_value(value) != 0)
-            text_list_format(page->pool, &items, "%s%s%s", key, link,
-                             number(page, object, key, json_is_integer(value) ? 17 : 6));
+        if (is_shown(value))
+            text_list_format(page->pool, &items, "%s%s%s%s", key, link,
+                             number(page, object, key, json_is_integer(value) ? 17 : 6),
+                             score_remark(object, key, page->pool));
     }
     return text_join(page->pool, items, ", ", most);
 }
@@ -47,7 +66,8 @@ static void add_coefficients(Page *page, const json_t *table) {
     for (size_t i = 0; i < shown; i++) {
         const json_t *row = json_array_get(table, i);
         const char *interval =
-            isnan(json_get_real(row, "low"))
+            json_get_real(row, "std_error") == 0 ? "fixed"
+            : isnan(json_get_real(row, "low"))
                 ? "unknown"
                 : pool_format(page->pool, "%s to %s", number(page, row, "low", 7),
                               number(page, row, "high", 7));
@@ -99,6 +119,13 @@ static void add_findings(Page *page, json_t *summary) {
         add_coefficients(page, json_object_get(summary, "coefficients"));
     else if (json_object_get(summary, "params"))
         add_params(page, json_object_get(summary, "params"));
+    if (text_is(json_get_text(summary, "errors"), "robust"))
+        LINE(page, "robust (sandwich) standard errors");
+    if (json_object_get(summary, "loss_scale"))
+        LINE(page, "loss scale %s%s", number(page, summary, "loss_scale", 7),
+             has_flag(summary, "loss_scale_estimated") ? ", estimated from the residuals" : "");
+    if (json_object_get(summary, "dispersion"))
+        LINE(page, "dispersion %s", number(page, summary, "dispersion", 7));
     if (json_object_get(summary, "residual_sd"))
         LINE(page, "residual standard deviation %s", number(page, summary, "residual_sd", 7));
     if (json_object_get(summary, "reduced_chi_square"))
@@ -158,7 +185,11 @@ const char *run_summary_text(json_t *summary, Pool *pool) {
                  : "");
     LINE(&page, "updates     %s, in %s", number(&page, summary, "updates", 17),
          work_text(summary, pool));
-    LINE(&page, "objective   %s", number(&page, summary, "objective", 11));
+    LINE(&page, "objective   %s%s", number(&page, summary, "objective", 11),
+         score_remark(summary, "objective", pool));
+    if (json_object_get(summary, "chosen_l2"))
+        LINE(&page, "penalty     --l2 %s, by cross-validation",
+             number(&page, summary, "chosen_l2", 6));
     if (json_object_get(summary, "best_update"))
         LINE(&page, "kept        the best model, from update %s",
              number(&page, summary, "best_update", 17));
@@ -175,9 +206,10 @@ const char *metrics_text(json_t *metrics, Pool *pool) {
     const char *key;
     json_t *value;
     json_object_foreach(metrics, key, value) {
-        if (!json_is_integer(value) || json_integer_value(value))
-            LINE(&page, "%-9s %s", key,
-                 number(&page, metrics, key, json_is_integer(value) ? 17 : 6));
+        if (is_shown(value))
+            LINE(&page, "%-9s %s%s", key,
+                 number(&page, metrics, key, json_is_integer(value) ? 17 : 6),
+                 score_remark(metrics, key, pool));
     }
     return text_join(pool, page.lines, "\n", page.lines.count);
 }

@@ -11,4 +11,8 @@ const char *metrics_text(json_t *metrics, Pool *pool);
 /* As "a=1, b=2", of the first few. */
 const char *named_numbers_text(json_t *object, Pool *pool);
 
+#define SCORE_KEYS "loss accuracy auc rmse r2"
+/* What follows that number of a summary or of scores, as " (weighted)"; mostly "". */
+const char *score_remark(const json_t *scores, const char *key, Pool *pool);
+
 #endif

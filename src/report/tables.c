@@ -23,7 +23,9 @@ static void write_numbers(const Html *html, const json_t *object, const char *pr
         for (char *letter = strchr(name, '_'); letter; letter = strchr(letter, '_'))
             *letter = ' ';
         if (!isnan(value))
-            write_pair(html, name, pool_format(html->pool, "%.10g", value));
+            write_pair(html, name,
+                       pool_format(html->pool, "%.10g%s", value,
+                                   score_remark(object, names.items[i], html->pool)));
     }
 }
 
@@ -37,9 +39,10 @@ void write_outcome(const Html *html, const Fitted *run) {
     if (json_get_text(summary, "data"))
         write_pair(html, "data", json_get_text(summary, "data"));
     write_numbers(html, summary, "", run->schema ? "updates passes" : "updates evaluations");
-    write_numbers(html, summary, "", "objective best_update residual_sd reduced_chi_square");
-    write_numbers(html, json_object_get(summary, "validation"), "validation ",
-                  "loss accuracy auc rmse r2");
+    write_numbers(
+        html, summary, "",
+        "objective chosen_l2 best_update loss_scale dispersion residual_sd reduced_chi_square");
+    write_numbers(html, json_object_get(summary, "validation"), "validation ", SCORE_KEYS);
     write_numbers(html, json_object_get(summary, "constraints"), "worst constraint ", "violation");
     html_table_end(html);
     for (size_t i = 0; i < json_array_size(notes); i++)

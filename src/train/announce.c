@@ -14,6 +14,8 @@ static const char *list_choices(const Run *run) {
                      text_count(pool, (int64_t)problem->objective->size, "parameter"));
     text_list_format(pool, &choices, "%s%s", run->given.optimizer ? "" : "auto chose ",
                      run->method->name);
+    if (isnan(run->given.l2) && !isnan(settings->l2))
+        text_list_format(pool, &choices, "--l2 %g by cross-validation", settings->l2);
     if (run->batches)
         text_list_format(pool, &choices, "batch %" PRId64, settings->batch);
     if (!isnan(settings->lr))

@@ -1,10 +1,15 @@
+/* From a run's options to its problem: the origin, the data, the plan, the model and the start. */
 #include "train/run.h"
 
 #include "core/clock.h"
-#include "train/fitted.h"
 #include "train/penalties.h"
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
+#include "train/validation.h"
+#include "train/warm_start.h"
+
+/* Of the memory for rows, as a fraction's held-out rows get when they are streamed. */
+static const double validation_memory = 0.25;
 
 static Task task_of_loss(const char *loss) {
     return !loss ? TASK_INFER : text_is(loss, "cross-entropy") ? TASK_CLASSES : TASK_REGRESSION;
@@ -16,22 +21,27 @@ static const char *default_model(const Schema *schema, const Settings *given) {
     return text_is(given->loss, "poisson") ? "poisson" : "linear";
 }
 
-static bool open_validation_file(Run *run, DataRequest request, Error *error) {
-    TextList paths = {0};
-    text_list_add(run->context->pool, &paths, run->given.validation);
-    request.paths = paths;
+static bool open_validation_files(Run *run, DataRequest request, Error *error) {
+    Settings *settings = &run->problem.settings;
+    if (!validation_fetch_files(run->context, &run->given, &request.paths, error))
+        return false;
     request.memory = NULL;
     request.leading = 0;
+    request.memory_share = validation_memory;
     request.schema = run->problem.dataset->schema;
     request.task = request.schema->task;
-    run->held_out = dataset_open(run->context, &request, error);
-    return run->held_out;
+    if (!(run->held_out = dataset_open(run->context, &request, error)))
+        return false;
+    run->timing.read += run->held_out->read_seconds;
+    settings->validation = stored_paths(request.paths, run->context->pool);
+    return true;
 }
 
-static bool open_data(Run *run, Error *error) {
+static bool open_data(Run *run, int64_t split_seed, Error *error) {
     Context *context = run->context;
     Problem *problem = &run->problem;
     const Settings *given = &run->given;
+    bool has_files = given->validation.count && !validation_fraction(given);
     DataRequest request = {.paths = run->request->paths,
                            .memory = run->request->rows,
                            .x = text_split(context->pool, given->x, ','),
@@ -39,33 +49,27 @@ static bool open_data(Run *run, Error *error) {
                            .weights = given->weights,
                            .sigma = given->sigma,
                            .task = task_of_loss(given->loss),
+                           .holdout = validation_fraction(given),
+                           .split_seed = count_or(split_seed, 0),
+                           .memory_share = has_files ? 1 - validation_memory : 1,
                            .leading = real_or(given->first_rows, 0)};
-    bool holds_out = given->validation && text_to_real(given->validation, &request.holdout);
-    if (holds_out && !(request.holdout > 0 && request.holdout < 1))
-        return fail_usage(error,
-                          "--validation is %s but must be a file, or a fraction between 0 and 1",
-                          given->validation);
-    request.holdout = holds_out ? request.holdout : 0;
-    if (problem->family->request_data)
-        problem->family->request_data(context, problem->name, &request, error);
+    if ((!problem->family->request_data ||
+         problem->family->request_data(context, problem->name, &request, error)) &&
+        given->init_from)
+        warm_start_request(problem, &request, error);
     if (!comm_agree(context->comm, error) ||
         !(problem->dataset = dataset_open(context, &request, error)))
         return false;
     run->held_out = problem->dataset->held_out;
     run->timing.read = problem->dataset->read_seconds;
-    if (given->validation && !holds_out) {
-        if (!open_validation_file(run, request, error))
-            return false;
-        run->timing.read += run->held_out->read_seconds;
-    }
     problem->name = text_or(problem->name, default_model(problem->dataset->schema, given));
-    return true;
+    return !has_files || open_validation_files(run, request, error);
 }
 
-static bool plan(Run *run, Error *error) {
+/* `before` is the plan of the run that this one resumes. */
+static bool plan(Run *run, const Settings *before, Error *error) {
     Problem *problem = &run->problem;
-    Settings *settings = &problem->settings, before;
-    *settings = run->given;
+    Settings *settings = &problem->settings;
     if (!problem->family->plan(problem, error))
         return false;
     /* A limit that the user gave replaces the planned one. */
@@ -73,11 +77,10 @@ static bool plan(Run *run, Error *error) {
         settings->steps = run->given.steps;
         settings->epochs = run->given.epochs;
     }
-    if (run->previous.first) {
-        if (!stored_settings(problem->origin, run->given.output, PLANNED_SETTINGS, &before, error))
-            return false;
-        settings_keep_fixed(&before, settings);
-    }
+    TextList validation = settings->validation; /* its files may have moved */
+    if (run->previous.first)
+        settings_keep_fixed(before, settings);
+    settings->validation = validation;
     problem->method = method_find(text_or(settings->optimizer, ""));
     return problem->method ||
            fail(error, "%s: its optimizer is unknown; upgrade scree", run->given.output);
@@ -106,8 +109,7 @@ static bool choose_start(Run *run, Error *error) {
     Problem *problem = &run->problem;
     const Layout *layout = problem->objective->layout;
     const Settings *given = &run->given;
-    if (given->init_from && !run->previous.first &&
-        !stored_params(problem->origin, given->init_from, layout, problem->start, error))
+    if (given->init_from && !run->previous.first && !warm_start_params(problem, error))
         return false;
     if (text_is(given->init, "zeros"))
         memset(problem->start, 0, layout->size * sizeof *problem->start);
@@ -132,6 +134,10 @@ static bool find_origin(Run *run, Error *error) {
             return false;
         run->problem.origin = &source->record;
         run->given.init = text_or(run->given.init, stored_init(&source->record));
+        /* The caller's function is a model too, and only a model can be trained. */
+        if (!run->request->function && run->request->minimizes == !source->schema)
+            return warm_start_settings(run->context, source, &run->given, error) &&
+                   run_check_settings(run, error);
     }
     return true;
 }
@@ -141,27 +147,33 @@ bool run_assemble(Run *run, Error *error) {
     Problem *problem = &run->problem;
     *problem = (Problem){
         .context = context, .family = &function_family, .callback = run->request->function};
-    if (!run->request->minimizes &&
-        !(problem->family = family_chosen(&run->given, &problem->name, error)))
+    if (!find_origin(run, error) ||
+        (!run->request->minimizes &&
+         !(problem->family = family_chosen(&run->given, &problem->name, error))))
         return false;
-    if (!find_origin(run, error))
+    Settings before = problem->settings = run->given;
+    if (run->previous.first &&
+        !stored_settings(problem->origin, run->given.output, PLANNED_SETTINGS, &before, error))
         return false;
 
     double began = clock_now();
-    if (!run->request->minimizes && !open_data(run, error))
+    if (!run->request->minimizes && !open_data(run, before.split_seed, error))
         return false;
     double slowest_read = run->timing.read;
     comm_max(context->comm, &slowest_read, 1, ELEMENT_F64);
     run->timing.train_began = fmin(began + slowest_read, clock_now());
     run->timing.comm_began = context->comm->seconds;
 
-    if (!run_check_same_data(run, error) || !plan(run, error) || !align_shards(run, error))
+    if (!run_check_same_data(run, error) || !plan(run, &before, error) || !align_shards(run, error))
         return false;
-    problem->family->build(problem, error);
+    if (problem->family->build(problem, error))
+        choose_start(run, error);
     if (!comm_agree(context->comm, error))
         return false;
-    if (penalties_apply(problem, error) && bounds_apply(problem, error) &&
-        choose_start(run, error) && run->held_out)
+    if (problem->family->choose_penalty && !run->previous.first &&
+        !problem->family->choose_penalty(problem, error))
+        return false;
+    if (penalties_apply(problem, error) && bounds_apply(problem, error) && run->held_out)
         run->validation = data_objective_create(context, run->held_out, problem->model,
                                                 problem->scaling, problem->leaves, error);
     return comm_agree(context->comm, error);

@@ -1,6 +1,8 @@
 /* The mistakes in a run's options that show before any file is opened. */
 #include "train/run.h"
 
+#include "train/validation.h"
+
 #include <strings.h>
 
 /* Leaves the method's own spelling, or NULL for auto. */
@@ -29,7 +31,9 @@ bool run_check_settings(Run *run, Error *error) {
         return fail_usage(error, "--resume needs the run file; add -o RUN.h5");
     if (given->patience > 0 && (given->starts > 1 || given->constraints.count))
         return fail_usage(error, "--patience does not go with --starts or --constraint");
+    if (given->errors && (given->hidden || text_is(given->model, "mlp")))
+        return fail_usage(error, "a network has no error bars; leave out --errors");
     if (given->momentum >= 1)
         return fail_usage(error, "--momentum is %g but must be below 1", given->momentum);
-    return check_optimizer(given, run->context->pool, error);
+    return validation_check(given, error) && check_optimizer(given, run->context->pool, error);
 }

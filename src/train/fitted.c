@@ -97,5 +97,6 @@ Dataset *fitted_open_data(Context *context, const Fitted *fitted, DataRequest re
     request.schema = fitted->schema;
     request.task = fitted->schema->task;
     request.numbers_only = fitted->family == &formula_family;
+    request.sparse_text = fitted->family == &linear_family;
     return dataset_open(reading, &request, error);
 }

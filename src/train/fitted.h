@@ -38,7 +38,8 @@ Dataset *fitted_open_data(Context *context, const Fitted *fitted, DataRequest re
 typedef struct {
     const Fitted *fitted;
     void *worker;
-    double *z; /* the model's outputs for the last block, in the user's units */
+    double *outputs; /* the model's, for the last block */
+    double *z;       /* the same in the user's units */
 } Predictor;
 
 bool predictor_init(Predictor *predictor, const Fitted *fitted, Pool *pool, Error *error);
@@ -52,6 +53,10 @@ void predictor_run(Predictor *predictor, const Block *block, double *response);
 size_t predictor_class(const Predictor *predictor, size_t row);
 /* What its outputs are compared with: the block's y, or a formula's left side, put in `room`. */
 const double *predictor_targets(const Predictor *predictor, const Block *block, double *room);
+/* The summed loss of the last block against these targets, as it was trained: on standardised
+ * ones, which are put in `room`, where the run has /scaling. */
+double predictor_loss(const Predictor *predictor, const Block *block, const double *y,
+                      double *room);
 /* Makes the response NaN for each row that has a missing value. */
 void predictor_blank_missing(const Predictor *predictor, const Block *block, double *response);
 

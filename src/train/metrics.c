@@ -29,14 +29,13 @@ static void add_block(void *context, int thread, const Block *block, void *resul
     (void)first;
     const Scoring *scoring = context;
     Predictor *predictor = &scoring->scorer->predictors[thread];
-    const Model *model = predictor->fitted->model;
     size_t targets = scoring->targets;
     double *sums = result, *response = scoring->scratch + (size_t)thread * scoring->scratch_count;
     double *own_y = response + scoring->block_count;
     predictor_run(predictor, block, targets ? response : NULL);
     const double *y = predictor_targets(predictor, block, own_y);
-    LossRows rows = {block->count, predictor->z, y, block->weight};
-    sums[SUM_LOSS] += loss_rows(&model->loss, rows, NULL, NULL, false);
+    double *room = own_y + scoring->block_count;
+    sums[SUM_LOSS] += predictor_loss(predictor, block, y, room);
     for (size_t i = 0; i < block->count; i++) {
         double weight = block->weight ? block->weight[i] : 1;
         sums[SUM_WEIGHT] += weight;
@@ -48,7 +47,7 @@ static void add_block(void *context, int thread, const Block *block, void *resul
         }
     }
     moments_add(sums + SUM_ERRORS + targets, targets, block->count, y, ELEMENT_F64, block->weight,
-                own_y + scoring->block_count);
+                room);
 }
 
 static void merge(void *context, void *into, void *from) {
@@ -60,13 +59,21 @@ static void merge(void *context, void *into, void *from) {
 
 static void report_regression(const double *sums, size_t targets, json_t *metrics) {
     const double *errors = sums + SUM_ERRORS, *spreads = errors + targets + 1 + targets;
-    double squared = 0, r2 = 0;
+    double squared = 0, r2 = 0, varying = 0; /* a constant target has no R^2 */
     for (size_t k = 0; k < targets; k++) {
         squared += errors[k] / sums[SUM_WEIGHT] / (double)targets;
-        r2 += (1 - errors[k] / spreads[k]) / (double)targets;
+        r2 += spreads[k] > 0 ? 1 - errors[k] / spreads[k] : 0;
+        varying += spreads[k] > 0;
     }
     json_set_real(metrics, "rmse", sqrt(squared));
-    json_set_real(metrics, "r2", r2);
+    json_set_real(metrics, "r2", r2 / varying);
+}
+
+void describe_loss(json_t *object, const Dataset *rows, const double *y_scale) {
+    if (rows->weighted)
+        json_set_flag(object, "weighted", true);
+    if (y_scale)
+        json_set_flag(object, "standardized", true);
 }
 
 json_t *scorer_metrics(Scorer *scorer, Error *error) {
@@ -76,7 +83,7 @@ json_t *scorer_metrics(Scorer *scorer, Error *error) {
     Scoring scoring = {.scorer = scorer,
                        .targets = schema->task == TASK_CLASSES ? 0 : model->loss.outputs};
     scoring.block_count = model->block_rows * scoring.targets;
-    scoring.scratch_count = round_up(2 * scoring.block_count + moments_count(scoring.targets), 8);
+    scoring.scratch_count = round_up(3 * scoring.block_count + moments_count(scoring.targets), 8);
     scoring.scratch =
         POOL_NEW(context->pool, double, (size_t)context->threads *scoring.scratch_count);
     pool_ok(context->pool, error); /* the sum agrees on a failure */
@@ -92,6 +99,7 @@ json_t *scorer_metrics(Scorer *scorer, Error *error) {
     json_set_count(metrics, "rows", scorer->dataset->total);
     json_set_count(metrics, "rows_dropped", scorer->dataset->dropped);
     json_set_real(metrics, "loss", sums[SUM_LOSS] / sums[SUM_WEIGHT]);
+    describe_loss(metrics, scorer->dataset, scorer->fitted->scaling.y_scale);
     if (scoring.targets) {
         report_regression(sums, scoring.targets, metrics);
         return metrics;

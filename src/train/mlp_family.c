@@ -6,10 +6,15 @@
 #include "kernel/gemm.h"
 #include "model/mlp.h"
 #include "objective/column_stats.h"
-#include "train/stored_settings.h"
+#include "train/mlp_penalty.h"
+#include "train/stored_model.h"
+#include "train/warm_start.h"
 
 /* Their float32 values alone take 8 GB, and training keeps several copies. */
 static const double MOST_PARAMS = 2e9;
+
+/* Enough to show that a target varies, which spares a pass over all rows. */
+enum { GLANCE_ROWS = 64 };
 
 static bool parse_hidden(const char *text, MlpShape *shape, Pool *pool, Error *error) {
     TextList items = text_split(pool, text, ',');
@@ -68,15 +73,9 @@ static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     return mlp_create(&shape, pool, error);
 }
 
-/* A warm start keeps the network that it starts from. */
-static bool plan_network(Problem *problem, Error *error) {
-    Settings *settings = &problem->settings, before = settings_empty();
-    if (problem->origin && settings->init_from &&
-        !stored_settings(problem->origin, settings->init_from, PLANNED_SETTINGS, &before, error))
-        return false;
-    settings->hidden =
-        text_or(settings->hidden, text_or(before.hidden, mlp_default_hidden(problem->dataset)));
-    settings->activation = text_or(settings->activation, text_or(before.activation, "relu"));
+static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
+    (void)context, (void)name, (void)error;
+    request->constant_is_amount = true;
     return true;
 }
 
@@ -91,44 +90,79 @@ static bool check_method(const Problem *problem, const Model *model, Error *erro
 }
 
 static bool plan(Problem *problem, Error *error) {
-    if (plan_network(problem, error)) {
-        ModelSpec spec = problem_model_spec(problem);
-        const Model *model = create_model(&spec, problem->context->pool, error);
-        if (model) {
-            mlp_plan_training(problem, model);
-            check_method(problem, model, error);
-        }
+    Settings *settings = &problem->settings;
+    settings->hidden = text_or(settings->hidden, mlp_default_hidden(problem->dataset));
+    settings->activation = text_or(settings->activation, "relu");
+    ModelSpec spec = problem_model_spec(problem);
+    const Model *model = create_model(&spec, problem->context->pool, error);
+    if (model) {
+        mlp_plan_training(problem, model);
+        check_method(problem, model, error);
     }
     return comm_agree(problem->context->comm, error);
 }
 
-/* A constant column is only shifted. */
-static const double *scales_from(size_t count, double *deviations) {
+static bool has_constant(size_t count, const double *deviations) {
     for (size_t i = 0; i < count; i++)
-        deviations[i] = deviations[i] > 0 ? deviations[i] : 1;
-    return deviations;
+        if (deviations[i] == 0)
+            return true;
+    return false;
 }
 
-/* Sparse features stay as they are, and so do counts, whose loss has its own link. */
+/* Sparse features stay as they are, and so do counts, whose loss has its own link. A constant
+ * feature is only shifted. A constant target keeps the scale 0, which predicts it exactly, and does
+ * so with --no-standardize too. */
 static bool standardise(Problem *problem, Error *error) {
     Dataset *dataset = problem->dataset;
     const Schema *schema = dataset->schema;
+    bool raw = problem->settings.no_standardize, features = !raw && !dataset->sparse;
     bool targets = schema->task == TASK_REGRESSION && problem->model->loss.kind != LOSS_POISSON;
-    if (problem->settings.no_standardize || (dataset->sparse && !targets))
-        return true;
     ColumnStats stats;
+    if (raw && targets) {
+        if (!column_stats(problem->context, dataset, problem->leaves, GLANCE_ROWS, &stats, error))
+            return false;
+        targets = has_constant(schema->targets, stats.y_deviation);
+    }
+    if (!features && !targets)
+        return true;
     if (!column_stats(problem->context, dataset, problem->leaves, 0, &stats, error))
         return false;
-    if (!dataset->sparse) {
-        problem->scaling.x_shift = stats.x_mean;
-        problem->scaling.x_scale = scales_from(schema->features, stats.x_deviation);
-    }
-    if (targets) {
-        problem->scaling.y_shift = stats.y_mean;
-        problem->scaling.y_scale = scales_from(schema->targets, stats.y_deviation);
-    }
-    problem->saves_scaling = true;
+    for (size_t j = 0; j < schema->features; j++)
+        stats.x_deviation[j] = stats.x_deviation[j] > 0 ? stats.x_deviation[j] : 1;
+    for (size_t k = 0; raw && k < schema->targets; k++)
+        if (stats.y_deviation[k] > 0) {
+            stats.y_mean[k] = 0;
+            stats.y_deviation[k] = 1;
+        }
+    problem->scaling = (BlockFormat){.x_shift = features ? stats.x_mean : NULL,
+                                     .x_scale = features ? stats.x_deviation : NULL,
+                                     .y_shift = targets ? stats.y_mean : NULL,
+                                     .y_scale = targets ? stats.y_deviation : NULL};
     return true;
+}
+
+/* Parameters mean something only with the scaling that they were trained in. */
+static bool choose_scaling(Problem *problem, Error *error) {
+    if (problem->origin && !problem->settings.init_from)
+        problem->scaling = stored_scaling(problem->origin, problem->dataset->schema);
+    else if (!standardise(problem, error) ||
+             (problem->origin && !warm_start_scaling(problem, error)))
+        return false;
+    problem->saves_scaling = problem->scaling.x_scale || problem->scaling.y_scale;
+    return true;
+}
+
+/* Its output starts at 0 and so has no gradient, which leaves the other targets undisturbed. */
+static void silence_constant_targets(Problem *problem) {
+    const Layout *layout = &problem->model->layout;
+    size_t outputs = problem->model->loss.outputs;
+    for (size_t t = layout->count - (problem->settings.no_bias ? 1 : 2); t < layout->count; t++) {
+        size_t width = layout->tensors[t].count / outputs;
+        for (size_t k = 0; problem->scaling.y_scale && k < outputs; k++)
+            if (problem->scaling.y_scale[k] == 0)
+                memset(problem->start + layout->tensors[t].offset + k * width, 0,
+                       width * sizeof *problem->start);
+    }
 }
 
 static bool build(Problem *problem, Error *error) {
@@ -144,7 +178,13 @@ static bool build(Problem *problem, Error *error) {
         return false;
     mlp_initialize(problem->model, random_key(count_or(problem->settings.seed, 0), "init"),
                    problem->start);
-    return standardise(problem, error) && problem_sum_over_rows(problem, error);
+    choose_scaling(problem, error);
+    silence_constant_targets(problem);
+    return problem_sum_over_rows(problem, error);
 }
 
-const Family mlp_family = {.plan = plan, .build = build, .create_model = create_model};
+const Family mlp_family = {.request_data = request_data,
+                           .plan = plan,
+                           .build = build,
+                           .choose_penalty = mlp_choose_penalty,
+                           .create_model = create_model};

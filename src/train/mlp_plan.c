@@ -6,7 +6,6 @@
 enum {
     FEW_ROWS = 5000, /* on fewer, a stronger or longer fit mostly learns the noise */
     MANY_ROWS = 200000,
-    LEAST_EPOCHS = 10,
     CURVED_UPDATES = 500,
     SOAP_WARMUP = 50,
     SOAP_COST_IN_GRADIENTS = 3 /* what its update may cost, for the passes that it saves */
@@ -67,7 +66,7 @@ static double plan_length(Settings *settings, size_t rows) {
     size_t per_epoch = divide_up(rows, size_min(rows, (size_t)settings->batch));
     size_t least_updates = rows < FEW_ROWS ? 1500 : 3000;
     if (settings->epochs < 0 && settings->steps < 0)
-        settings->epochs = (int64_t)size_max(LEAST_EPOCHS, divide_up(least_updates, per_epoch));
+        settings->epochs = (int64_t)size_max(MLP_LEAST_EPOCHS, divide_up(least_updates, per_epoch));
     return fmin(settings->steps < 0 ? INFINITY : (double)settings->steps,
                 settings->epochs < 0 ? INFINITY : (double)settings->epochs * (double)per_epoch);
 }

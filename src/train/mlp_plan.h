@@ -4,6 +4,8 @@
 
 #include "train/problem.h"
 
+enum { MLP_LEAST_EPOCHS = 10 }; /* of a default run */
+
 /* The widths of the hidden layers, as --hidden would give them. */
 const char *mlp_default_hidden(const Dataset *dataset);
 /* Fills the optimizer, its settings and the precision. Of the model, only the sizes count. */

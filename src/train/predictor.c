@@ -2,10 +2,16 @@
 
 #include "kernel/combine.h"
 
+static bool scales_targets(const Fitted *fitted) {
+    return fitted->scaling.y_scale && fitted->scaling.y_shift;
+}
+
 bool predictor_init(Predictor *predictor, const Fitted *fitted, Pool *pool, Error *error) {
     const Model *model = fitted->model;
-    *predictor = (Predictor){fitted, model->ops->create_worker(model, pool, error),
-                             POOL_NEW(pool, double, model->block_rows * model->loss.outputs)};
+    size_t count = model->block_rows * model->loss.outputs;
+    double *outputs = POOL_NEW(pool, double, count);
+    *predictor = (Predictor){fitted, model->ops->create_worker(model, pool, error), outputs,
+                             scales_targets(fitted) ? POOL_NEW(pool, double, count) : outputs};
     if (!predictor->worker || !pool_ok(pool, error))
         return false;
     model->ops->set_params(predictor->worker, fitted->params);
@@ -38,12 +44,10 @@ void predictor_run(Predictor *predictor, const Block *block, double *response) {
     const Model *model = predictor->fitted->model;
     const BlockFormat *scaling = &predictor->fitted->scaling;
     size_t outputs = model->loss.outputs;
-    model->ops->predict(predictor->worker, block, predictor->z);
-    for (size_t i = 0; scaling->y_scale && scaling->y_shift && i < block->count; i++)
-        for (size_t k = 0; k < outputs; k++) {
-            double *z = predictor->z + i * outputs + k;
-            *z = *z * scaling->y_scale[k] + scaling->y_shift[k];
-        }
+    model->ops->predict(predictor->worker, block, predictor->outputs);
+    for (size_t i = 0; scales_targets(predictor->fitted) && i < block->count; i++)
+        for (size_t k = 0, at = i * outputs; k < outputs; k++, at++)
+            predictor->z[at] = predictor->outputs[at] * scaling->y_scale[k] + scaling->y_shift[k];
     if (response)
         loss_response(&model->loss, block->count, predictor->z, response);
 }
@@ -63,14 +67,30 @@ const double *predictor_targets(const Predictor *predictor, const Block *block, 
     return ops->targets ? room : block->y;
 }
 
+double predictor_loss(const Predictor *predictor, const Block *block, const double *y,
+                      double *room) {
+    const Fitted *fitted = predictor->fitted;
+    const Loss *loss = &fitted->model->loss;
+    const double *shift = fitted->scaling.y_shift, *scale = fitted->scaling.y_scale;
+    for (size_t i = 0; scales_targets(fitted) && i < block->count; i++)
+        for (size_t k = 0, at = i * loss->outputs; k < loss->outputs; k++, at++)
+            room[at] = (y[at] - shift[k]) / (scale[k] > 0 ? scale[k] : 1);
+    LossRows rows = {block->count, predictor->outputs, scales_targets(fitted) ? room : y,
+                     block->weight};
+    return loss_rows(loss, rows, NULL, NULL, false);
+}
+
 /* An activation such as ReLU could turn a missing value into a plausible number. */
 void predictor_blank_missing(const Predictor *predictor, const Block *block, double *response) {
     const Model *model = predictor->fitted->model;
     size_t width = loss_response_width(&model->loss),
            features = predictor->fitted->schema->features;
-    for (size_t i = 0; !block->row_start && i < block->count; i++) {
-        const void *row = element_at(block->x, block->type, i * features);
-        if (isnan(combine(block->type)->squared_norm(features, row)))
+    const int64_t *starts = block->row_start;
+    for (size_t i = 0; i < block->count; i++) {
+        const void *row =
+            element_at(block->x, block->type, starts ? (size_t)starts[i] : i * features);
+        size_t count = starts ? (size_t)(starts[i + 1] - starts[i]) : features;
+        if (isnan(combine(block->type)->squared_norm(count, row)))
             for (size_t k = 0; k < width; k++)
                 response[i * width + k] = NAN;
     }

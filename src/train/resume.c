@@ -5,14 +5,16 @@
 #include "train/record_share.h"
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
+#include "train/validation.h"
+#include "train/warm_start.h"
 
 bool run_claim_output(Run *run, Error *error) {
     Context *context = run->context;
     const Settings *given = &run->given;
     run->previous.pool = &run->previous_pool;
     if (given->output && context->comm->rank == 0) {
-        TextList inputs = {0};
-        const char *others[] = {given->validation, given->init_from, given->plugin};
+        TextList inputs = validation_files(given, context->pool);
+        const char *others[] = {given->init_from, given->plugin};
         for (size_t i = 0; i < run->request->paths.count; i++)
             text_list_add(context->pool, &inputs, run->request->paths.items[i]);
         for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -32,8 +34,8 @@ bool run_take_up_previous(Run *run, Error *error) {
     json_t *summary = stored_json(&lasting, run->given.output, "@summary", error);
     if (!summary || !stored_settings(&lasting, run->given.output, GIVEN_SETTINGS, &before, error))
         return false;
-    if (run->given.init_from && !run->given.init) /* it came from that file */
-        run->given.init = before.init;
+    if (run->given.init_from)
+        warm_start_recall_settings(&before, &run->given, pool);
     if (!settings_allow_resume(&before, &run->given, pool, error))
         return false;
     run->timing.earlier = summary;
@@ -82,8 +84,7 @@ bool run_restore(Run *run, Error *error) {
     for (const StateArray *array = run->state.arrays; array; array = array->next) {
         const char *path = state_path(array, record->pool);
         const Entry *entry = record_find(record, path);
-        /* --patience is new, or the file is from before runs were certified. */
-        if (!entry && (array->data == run->best || array->data == &run->progress.certifying))
+        if (!entry && (array->optional || array->data == run->best)) /* --patience may be new */
             continue;
         if (!entry || !entry->data || entry->type != array->type || entry->count != array->count ||
             !is_within_limits(array, record, path))

@@ -22,4 +22,7 @@ bool scorer_auc(Scorer *scorer, double *auc, Error *error);
 /* Writes a prediction for each row; only rank 0 needs `output`. Counts the rows that got none. */
 bool scorer_write_predictions(Scorer *scorer, Output *output, int64_t *blank_rows, Error *error);
 
+/* Local. Marks scores as "weighted", and their loss as of "standardized" targets, where so. */
+void describe_loss(json_t *object, const Dataset *rows, const double *y_scale);
+
 #endif

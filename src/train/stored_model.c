@@ -2,6 +2,9 @@
 
 #include "kernel/combine.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 static const char params_group[] = "/params/";
 /* Past this, names would outweigh the model; the schema still gives them. */
 enum { MOST_LISTED_FEATURES = 10000 };
@@ -72,6 +75,15 @@ const char *fingerprint_text(const Dataset *dataset, Pool *pool) {
     return pool_format(pool, "%016llx", (unsigned long long)dataset->fingerprint);
 }
 
+TextList stored_paths(TextList paths, Pool *pool) {
+    TextList absolute = {0};
+    for (size_t i = 0; i < paths.count; i++) {
+        char resolved[PATH_MAX];
+        text_list_add(pool, &absolute, text_or(realpath(paths.items[i], resolved), paths.items[i]));
+    }
+    return absolute;
+}
+
 static size_t count_params(const Record *record) {
     size_t count = 0;
     for (const Entry *entry = record->first; entry; entry = entry->next)
@@ -117,8 +129,13 @@ const char *stored_init(const Record *record) {
 }
 
 BlockFormat stored_scaling(const Record *record, const Schema *schema) {
-    return (BlockFormat){.x_shift = record_reals(record, "/scaling/x_mean", schema->features),
-                         .x_scale = record_reals(record, "/scaling/x_scale", schema->features),
+    const double *shift = record_reals(record, "/scaling/x_mean", schema->features),
+                 *scale = record_reals(record, "/scaling/x_scale", schema->features);
+    bool changes = false; /* even a shift of 0 would make sparse rows dense */
+    for (size_t j = 0; shift && scale && j < schema->features; j++)
+        changes |= shift[j] != 0 || scale[j] != 1;
+    return (BlockFormat){.x_shift = changes ? shift : NULL,
+                         .x_scale = changes ? scale : NULL,
                          .y_shift = record_reals(record, "/scaling/y_mean", schema->targets),
                          .y_scale = record_reals(record, "/scaling/y_scale", schema->targets)};
 }

@@ -1,5 +1,8 @@
 #include "train/run.h"
 
+#include "train/loss_scale.h"
+#include "train/scoring.h"
+
 TraceRow run_trace_row(const Run *run, double now) {
     const Objective *objective = run->problem.objective;
     TraceRow row = trace_blank_row();
@@ -28,6 +31,18 @@ const char *run_task_name(const Run *run) {
     return run->problem.dataset->schema->task == TASK_CLASSES ? "classification" : "regression";
 }
 
+static void describe_objective(const Run *run, json_t *summary) {
+    const Problem *problem = &run->problem;
+    describe_loss(summary, problem->dataset,
+                  problem->saves_scaling ? problem->scaling.y_scale : NULL);
+    if (isnan(run->given.l2) && !isnan(problem->settings.l2))
+        json_set_real(summary, "chosen_l2", problem->settings.l2);
+    if (loss_is_robust(&problem->model->loss)) {
+        json_set_real(summary, "loss_scale", problem->model->loss.scale);
+        json_set_flag(summary, "loss_scale_estimated", loss_scale_is_estimated(problem));
+    }
+}
+
 json_t *run_summary(Run *run, const double *params, double objective, Pool *pool) {
     const Problem *problem = &run->problem;
     const Dataset *dataset = problem->dataset;
@@ -46,6 +61,7 @@ json_t *run_summary(Run *run, const double *params, double objective, Pool *pool
     json_set_count(summary, "evaluations", (size_t)problem->objective->evaluations);
     json_set_real(summary, "objective", objective);
     if (dataset) {
+        describe_objective(run, summary);
         json_set_text(summary, "task", run_task_name(run));
         json_set_text(summary, "data", dataset->summary);
     }

@@ -27,7 +27,7 @@ scree train "$markup.csv" --y y --x "t,$markup" -o "$markup.h5"
 reports linear.html 'Actual against predicted' '&#60;img src=x' -- "$markup.h5"
 scree train "$markup.csv" --y kind --model mlp --optimizer adam --batch 8 --epochs 20 --validation 0.25 -o classes.h5
 reports classes.html 'Confusion matrix' 'validation, without' 'Learning rate' 'Gradient norm' -- classes.h5
-[[ $(grep -oP "heat[^>]*>\K[0-9]+" classes.html | jq -s add) == 60 ]]
+[[ $(grep -oP "heat[^>]*>\K[0-9]+" classes.html | jq -s add) == 15 ]]
 scree minimize --objective '(x-2)^2 + (y-1)^2' --init x=0,y=0 --constraint 'x + y <= 1' --bounds y=-1: -o boxed.h5
 reports boxed.html Constraints 'opacity=.22' -- boxed.h5
 scree train "$markup.csv" --y y --x "t,$markup" --optimizer gd -o gd.h5
@@ -38,7 +38,7 @@ ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 scree scale --ranks 1 --repeats 1 -o s
 printf 'x;y\n1;1.500\n2;3.500\n-999;4.500\n3;5.500\n' >gaps.csv
 scree train gaps.csv --y y --na -999 --decimal point -o gaps.h5
 near "$(scree eval gaps.h5 gaps.csv --decimal point --json | jq .r2)" 1 1e-12
-reports gaps.html '3 of the 3 rows' -- gaps.h5
+reports gaps.html '3 of the 3 training rows' -- gaps.h5
 
 refuses 'overwrite' scree report curve.h5 -o curve.html
 refuses 'input' scree report curve.h5 --overwrite -o "$markup.csv"

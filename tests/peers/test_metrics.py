@@ -51,7 +51,8 @@ def check_network_in_users_units():
     predicted = scaled * run["scaling/y_scale"] + run["scaling/y_mean"]
     np.testing.assert_allclose(out["prediction"][:], predicted, rtol=1e-8, atol=1e-9)
     errors = np.mean((y - predicted) ** 2, axis=0)
-    np.testing.assert_allclose([metrics["loss"], metrics["rmse"] ** 2], errors.mean(), rtol=1e-8)
+    np.testing.assert_allclose(metrics["rmse"] ** 2, errors.mean(), rtol=1e-8)
+    np.testing.assert_allclose(metrics["loss"], np.mean(errors / y.var(0)), rtol=1e-8)
     np.testing.assert_allclose(metrics["r2"], np.mean(1 - errors / y.var(0)), rtol=1e-8)
 
 

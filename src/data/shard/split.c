@@ -15,7 +15,7 @@ static void count_rows(Dataset *dataset) {
 static RowSet *hold_out(const Dataset *dataset, Error *error) {
     Shard *shard = dataset->shard;
     Pool *pool = shard->context->pool;
-    uint64_t key = random_key(count_or(shard->context->settings->seed, 0), "holdout");
+    uint64_t key = random_key(shard->split_seed, "holdout");
     size_t wanted = (size_t)(shard->holdout * (double)dataset->total + 0.5);
     wanted = size_clamp(wanted, 1, dataset->total - 1);
     RowSet *held = row_set_create(shard_size(shard), pool, error);
