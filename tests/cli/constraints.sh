@@ -29,6 +29,29 @@ exits 75 scree "${hs71[@]}" --optimizer fd --stop-after 25 -o resumed.h5
 on 2 "${hs71[@]}" --optimizer fd --resume --quiet -o resumed.h5
 same run.h5 resumed.h5 /params
 
+# A stop or a limit at any step, those of the KKT test included, changes nothing. At a limit the
+# saved point meets the constraints.
+solve "${hs71[@]}"
+last=$(jq .updates out)
+for updates in 2 $((last / 2)) $((last - 1)); do
+    exits 75 scree "${hs71[@]}" --stop-after $updates --overwrite -o stopped.h5
+    exits 3 scree "${hs71[@]}" --steps $updates --json --overwrite -o limited.h5
+    expect .constraints.violation 0 1e-12
+    for file in stopped.h5 limited.h5; do
+        scree "${hs71[@]}" --steps 1000 --resume --quiet -o $file
+        same run.h5 $file /params
+        [[ $(field $file .evaluations) == "$(field run.h5 .evaluations)" ]]
+    done
+done
+
+# Scree 0.1.0 wrote these, with --stop-after 12, and with --starts 3 --stop-after 1.
+cp "$SCREE_SOURCE"/tests/fixtures/constraints-format-1/*.h5 .
+exits 0 scree "${hs71[@]}" --resume --json -o alone.h5
+says 'resuming after update 12'
+expect .objective 17.0140173 1e-7
+exits 0 scree "${hs71[@]}" --starts 3 --resume --json -o starts.h5
+expect .objective 17.0140173 1e-7
+
 # The point of a line that is nearest to the origin, with each kind of method.
 for method in gd 'gd --lr 0.05' 'adam --lr 0.05' fista nelder-mead spsa; do
     # shellcheck disable=SC2086
@@ -46,14 +69,28 @@ expect .objective '8 | sqrt' 1e-8
 # Problem 13 has its minimum in a cusp, whose steep walls a random search takes for noise.
 solve minimize --objective '(a-2)^2 + b^2' --init a=-2,b=-2 --bounds 0: --constraint 'b <= (1-a)^3' --optimizer random
 expect .params.a 1 1e-2
+# The violation is nothing beside these terms, and yet it is all that the constraint is about.
+solve minimize --objective '(s - 1.7e9)^2 + (t - 1.7e9)^2' --init s=1.7e9,t=1.7e9 --constraint 't - s >= 6'
+expect .objective 18 1e-5
+# The product's slopes vanish at 0, where the objective is lower than anywhere feasible.
+solve minimize --objective 'a + b + c' --init a=9,b=9,c=9 --bounds 0: --constraint 'a*b*c >= 1e-3'
+expect .objective 0.3 1e-9
+exits 3 scree minimize --objective 'x - y' --init x=1,y=1 --constraint 'x + y == 2' --overwrite -o run.h5
+says 'falls without limit'
+
+echo '{ printf "%.17g\n", ($1 - 2)^2 + ($2 - 1)^2 }' >bowl.awk
+solve minimize --command 'awk -f bowl.awk' --init x=0,y=0 --constraint 'x + y <= 1'
+expect .params.x 1 1e-5
 
 infeasible() {
     exits 3 scree minimize --objective 'x^2 + y^2' --init x=1,y=2 "$@" --overwrite -o run.h5
     says infeasible
 }
 infeasible --constraint 'x + y <= 1' --constraint 'x + y >= 2'
+says 'is infeasible: its linear constraints'
 infeasible --constraint 'x + y <= 1' --constraint 'x + y >= 2' --optimizer gd --lr 0.1
 infeasible --constraint 'x^2 + y^2 <= -1' --optimizer nelder-mead
+says 'locally infeasible'
 infeasible --constraint 'x * y == 5' --bounds 0:2 --starts 3
 exits 2 scree minimize --objective x^2 --init x=1 --constraint 'z <= 1' -o other.h5
 refuses 'constraint.*not finite' scree minimize --objective x^2 --init x=-1 --constraint 'log(x) <= 1' -o other.h5
@@ -70,6 +107,7 @@ done
 solve train linear.h5 --constraint 'x[0] + x[1] == 1' --constraint 'bias == 2*x[0]' \
     --optimizer sgd --lr 0.05 --batch 30 --epochs 200 --schedule cosine
 near "$(values run.h5 /params/weight | sed -n 1p)" "$slope" 3e-2
+expect .constraints.violation 0 1e-12
 
 # Himmelblau's four minima, the same on any number of ranks and across a stop.
 himmelblau=(minimize --objective '(x^2+y-11)^2 + (x+y^2-7)^2' --init 'x=0,y=0' --starts 20)

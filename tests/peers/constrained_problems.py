@@ -149,7 +149,11 @@ def regression(rng, features=None):
     x = rng.normal(size=(rows, size))
     x[:, 1] = x[:, 0] + x[:, 1] * rng.choice([1, 1e-2])
     z = x @ rng.normal(size=size) / size
-    y = {"linear": rng.normal(z), "logistic": 1.0 * (rng.random(rows) < expit(z)), "poisson": 1.0 * rng.poisson(np.exp(z))}[model]
+    y = {
+        "linear": rng.normal(z),
+        "logistic": 1.0 * (rng.random(rows) < expit(z)),
+        "poisson": 1.0 * rng.poisson(np.exp(z)),
+    }[model]
     l1 = rng.choice([0, 0, 0.02])
     units = 10 ** (rng.uniform(-1, 1, size) * (1 if l1 else 6))
     normals, limits = rng.normal(size=(3, size)) * (np.arange(size) < 8), rng.normal(size=3) / 4
@@ -162,7 +166,9 @@ def regression(rng, features=None):
         w = v[:size] - v[size:-1]
         loss, slope = LOSSES[model](x @ w + v[-1], y)
         gradient, penalty = x.T @ slope / rows, l1 / units
-        return loss.mean() + penalty @ (v[:size] + v[size:-1]), np.r_[penalty + gradient, penalty - gradient, slope.mean()]
+        return loss.mean() + penalty @ (v[:size] + v[size:-1]), np.r_[
+            penalty + gradient, penalty - gradient, slope.mean()
+        ]
 
     matrix = np.c_[normals, -normals, np.zeros(3)]
     bounds = [(0, None)] * (2 * size) + [(None, None)]
@@ -171,7 +177,15 @@ def regression(rng, features=None):
         {"type": kind, "fun": lambda v, j=j: limits[j] - matrix[j] @ v, "jac": lambda _, j=j: -matrix[j]}
         for j, kind in enumerate(["eq", "ineq", "ineq"])
     ]
-    peer = minimize(objective, np.zeros(2 * size + 1), jac=True, bounds=bounds, constraints=relations, method="SLSQP", options={"ftol": 1e-14, "maxiter": 2000})
+    peer = minimize(
+        objective,
+        np.zeros(2 * size + 1),
+        jac=True,
+        bounds=bounds,
+        constraints=relations,
+        method="SLSQP",
+        options={"ftol": 1e-14, "maxiter": 2000},
+    )
     options = ["--model", model, "--l1", str(l1)] + ["--bounds", "weight[2]=0:"] * (lowest is not None)
     for normal, sign, limit in zip(normals * units, ["==", "<=", "<="], limits):
         terms = " + ".join(f"{float(a)!r}*weight[{j}]" for j, a in enumerate(normal[:8]))

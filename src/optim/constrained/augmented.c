@@ -227,6 +227,11 @@ static double least_size(const Augmented *self) {
     return VANISHED * fmin(self->first_size, 1);
 }
 
+/* The rounding of J, if its terms keep the size that it had at the start. */
+static double cancellation(const Augmented *self) {
+    return FEASIBLE_ERROR * self->first_size;
+}
+
 /* How far J at x may be from the incumbent's by their violations and the tolerance. A black box
  * may have noise of 1e-4 of J. */
 static double margin(const Augmented *self, double value) {
@@ -236,6 +241,9 @@ static double margin(const Augmented *self, double value) {
     double noise = self->solve->objective->offers & OFFERS_GRADIENT
                        ? tol * size
                        : fmax(tol, 1e-4) * (size + fmin(self->first_size, 1));
+    /* A descent from the incumbent may still end above it, where J's terms cancel. */
+    if (self->setbacks)
+        noise += cancellation(self);
     return noise + 4 * fmax(error, FEASIBLE_ERROR) *
                        gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers);
 }
@@ -353,12 +361,6 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
     /* A stiff last stage may stall on rounding, where the one before converged. */
     self->solved = inner->verdict == VERDICT_CONVERGED || (self->solved && before < 1e-4);
     bool met = is_met(self, now), stuck = !met && self->stuck >= STUCK_TO_RESTORE;
-    fprintf(stderr,
-            "stage u=%d ph=%d steps=%d v=%d um=%d J=%.12g err=%.3g K=%.3g inc=%.12g stuck=%d "
-            "sb=%d x=%.2g\n",
-            (int)step->update, (int)self->phase, (int)self->steps, inner->verdict, inner->unmoved,
-            step->value, now, self->stiffness, self->incumbent_value, (int)self->stuck,
-            (int)self->setbacks, vector_largest(self->set->size, self->x));
     if (!offer_nearby(self, step->value, error))
         return false;
     if (met && ended)
@@ -402,7 +404,6 @@ static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *err
         return conclude(step, VERDICT_STALLED, WHY_NOT_FEASIBLE[FEASIBILITY_REFUTED]);
     bool ends = inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest;
     if (has_run_away(self, ends)) {
-        fprintf(stderr, "away u=%d K=%g\n", (int)step->update, self->stiffness);
         vector_copy(self->set->size, self->anchor, self->x);
         set_stiffness(self, 10 * self->stiffness, NAN);
         return begin_stage(self, true, error);
@@ -444,7 +445,7 @@ static bool step_inner(Augmented *self, double schedule, Step *inner, Error *err
     if (!is_newtons_turn(self))
         return nested_step(&self->inner, schedule, inner, error);
     KktStep request = {
-        least_size(self),
+        least_size(self), cancellation(self),
         is_met(self, gauge_error(&self->gauge, self->x, self->lagrangian.multipliers)),
         .kinked = has_values_alone(self)};
     bool stepped = kkt_step(self->kkt, &request, inner, error);

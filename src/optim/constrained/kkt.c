@@ -265,6 +265,10 @@ static bool judge(Kkt *self, KktStep *request, double gap, Step *step, Error *er
         if (!step->unmoved)
             return true;
         passes = request->kinked || (gap <= loose && !held_back);
+        /* The gradient may know the way where the values are noise. The next step judges the
+         * result. */
+        if (!passes && gap <= request->noise && !take_whole_step(self, request->noise, step, error))
+            return false;
     }
     bool rests = step->unmoved;
     if (!leave_saddle(self, size, step, error))

@@ -11,6 +11,7 @@ typedef struct Kkt Kkt;
 
 typedef struct {
     double least_size; /* J counts as no less, where its minimum is 0 */
+    double noise;      /* what J may be off by, where its terms cancel */
     bool may_rest;     /* if x passes; otherwise it takes the step all the same */
     bool kinked;       /* x also passes if the step gains next to nothing */
     bool flattening;   /* out: the step gained nothing, but J's curvature fell along it */
