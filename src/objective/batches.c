@@ -55,8 +55,11 @@ Batches *batches_create(Dataset *dataset, size_t batch, int64_t seed, bool sorte
                       .sorted = sorted};
     while (self->strata * 32 <= batch)
         self->strata *= 2;
+    /* Text counts as one value for each level, however it is held, so that the batches are alike.
+     */
+    double values = dataset->coded ? (double)dataset->schema->features : dataset->values_per_row;
     while (1 << self->block_bits < LEAST_BLOCK_ROWS ||
-           ldexp(fmax(1, dataset->values_per_row), self->block_bits) < BLOCK_VALUES / 2.0)
+           ldexp(fmax(1, values), self->block_bits) < BLOCK_VALUES / 2.0)
         self->block_bits++;
     find_own_strata(self);
     self->most_rows = size_clamp(self->own_count * (divide_up(batch, self->strata) + 1), 1, batch);

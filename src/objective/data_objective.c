@@ -6,7 +6,6 @@
 #include "objective/data_terms.h"
 #include "objective/descent.h"
 #include "objective/factor.h"
-#include "optim/bounds.h"
 
 /* A batch is divided by the weight that it has on average: by its own, a batch of one row would
  * ignore the weights. */
@@ -124,16 +123,6 @@ static bool product(Objective *base, const double *x, const double *direction, b
     return true;
 }
 
-/* Where only the l2 penalty bends J in most directions, the bound that it gives is about right. */
-static double hidden_gap(const Objective *base, const double *x, const double *gradient) {
-    const DataObjective *self = (const DataObjective *)base;
-    double gap = 0;
-    for (size_t i = 0; self->underdetermined && self->l2 && i < base->size; i++)
-        if (self->l2[i] > 0)
-            gap += pow(bounds_slope(base, i, x[i], gradient[i]), 2) / self->l2[i];
-    return gap / 2;
-}
-
 static unsigned offers_of(const Model *model) {
     const ModelOps *ops = model->ops;
     unsigned curvature = (ops->product ? OFFERS_PRODUCT : 0) |
@@ -164,10 +153,8 @@ static bool create_workers(DataObjective *self, Error *error) {
 
 DataObjective *data_objective_create(Context *context, Dataset *dataset, const Model *model,
                                      BlockFormat format, size_t leaves, Error *error) {
-    static const ObjectiveOps ops = {.evaluate = evaluate,
-                                     .product = product,
-                                     .descend = data_objective_descend,
-                                     .hidden_gap = hidden_gap};
+    static const ObjectiveOps ops = {
+        .evaluate = evaluate, .product = product, .descend = data_objective_descend};
     DataObjective *self = pool_object(context->pool, sizeof *self, error);
     if (!self)
         return NULL;

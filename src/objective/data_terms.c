@@ -18,6 +18,15 @@ static void add_tail(const Terms *terms, const Block *block, double loss, void *
         real_set(sums, terms->type, at, tail[i] + (first ? 0 : real_get(sums, terms->type, at)));
 }
 
+/* A sparse row adds to few of a matrix's entries. */
+static double matrix_flops_per_row(const Terms *terms) {
+    const DataObjective *objective = terms->objective;
+    double entries =
+        (objective->dataset->values_per_row + 1) * (double)objective->model->loss.outputs;
+    return objective->dataset->sparse && terms->matrix_count ? entries * entries
+                                                             : (double)terms->matrix_count;
+}
+
 static Summand summand_of(Terms *terms, void (*add)(void *, int, const Block *, void *, bool)) {
     return (Summand){.count = terms_tail(terms) + TAIL_COUNT,
                      .type = terms->type,
@@ -25,7 +34,7 @@ static Summand summand_of(Terms *terms, void (*add)(void *, int, const Block *, 
                      .add = add,
                      .context = terms,
                      .flops_per_row =
-                         terms->objective->model->flops_per_row + (double)terms->matrix_count};
+                         terms->objective->model->flops_per_row + matrix_flops_per_row(terms)};
 }
 
 static void add_loss(void *context, int thread, const Block *block, void *sums, bool first) {

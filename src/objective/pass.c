@@ -62,8 +62,12 @@ size_t pass_threads(const Pass *pass, size_t rows) {
     const double row_overhead = 200;
     double total = (double)rows * (flops + row_overhead);
     size_t threads = size_min(rows, parallel_tasks(sum->context->threads, total));
-    if (pass->summand->type != ELEMENT_F32)
-        return threads;
+    if (pass->summand->type != ELEMENT_F32) {
+        /* Each further thread clears and merges all the sums, at about 10 flops a number, so the
+         * time total / threads + threads * merging is least here. */
+        double merging = 10 * ((double)pass->summand->count + 1);
+        return size_min(threads, (size_t)fmax(1, sqrt(total / merging)));
+    }
     /* A network's step runs near peak speed, so that waking a thread, and moving the parameters to
      * it and its gradient back, cost it this many flops. */
     double thread_cost = 2.5e6 + FLOPS_TO_MOVE_A_NUMBER * (double)pass->summand->count;

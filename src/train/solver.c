@@ -82,6 +82,11 @@ static void register_progress(Run *run) {
     SAVE(integer, started);
     SAVE(integer, updates);
     SAVE(integer, certifying);
+    state_allow_missing(state);
+    SAVE(integer, rescalings);
+    state_allow_missing(state);
+    SAVE(real, extra_digits);
+    state_allow_missing(state);
     SAVE(real, value);
     SAVE(real, first_value);
     SAVE(real, first_rows);
