@@ -25,6 +25,11 @@ typedef struct {
     void *l1, *lower, *upper; /* the limits: all three or none; only read */
 } UpdateArrays;
 
+/* Which of those arrays there are. */
+typedef struct {
+    bool mean, squares, limits;
+} UpdateParts;
+
 /* factor * (first + second). Reading another core's half takes as long as the update's roots and
  * divisions, so the two are done together. */
 typedef struct {
@@ -33,12 +38,14 @@ typedef struct {
 } GradientSum;
 
 static inline GradientSum gradient_alone(const void *gradient) {
-    return (GradientSum){gradient, NULL, 1};
+    GradientSum sum = {gradient, NULL, 1};
+    return sum;
 }
 
 static inline GradientSum gradient_from(GradientSum sum, Element real, size_t offset) {
-    return (GradientSum){element_at(sum.first, real, offset),
-                         sum.second ? element_at(sum.second, real, offset) : NULL, sum.factor};
+    sum.first = element_at(sum.first, real, offset);
+    sum.second = sum.second ? element_at(sum.second, real, offset) : NULL;
+    return sum;
 }
 
 /* Updates [begin .. end) from gradient[0 .. end - begin), and gives the change's squared norm. */

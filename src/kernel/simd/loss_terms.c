@@ -2,6 +2,7 @@
 #include "kernel/loss_terms.h"
 
 #include "core/sizes.h"
+#include "kernel/loss_formulas.h"
 #include "kernel/simd/lanes.h"
 #include "kernel/vector_math.h"
 
@@ -47,43 +48,33 @@ static double finish(const LossTerms *terms, Plain *plain) {
     return sum_of(terms->count, plain->value);
 }
 
+static inline void put(Plain *plain, size_t i, LossTerm term) {
+    plain->value[i] = term.value;
+    plain->slope[i] = term.slope;
+    plain->bend[i] = term.bend;
+}
+
 static double squared(const LossTerms *terms) {
     Plain plain;
-    for (size_t i = 0; i < terms->count; i++) {
-        double residual = terms->z[i] - terms->y[i];
-        plain.value[i] = residual * residual;
-        plain.slope[i] = 2 * residual;
-        plain.bend[i] = 2;
-    }
+    for (size_t i = 0; i < terms->count; i++)
+        put(&plain, i, squared_term(terms->z[i] - terms->y[i]));
     return finish(terms, &plain);
 }
 
 static double huber(const LossTerms *terms) {
     Plain plain;
-    double scale = terms->scale, tail_bend = terms->exact ? 0 : 2 * scale;
-    for (size_t i = 0; i < terms->count; i++) {
-        double residual = terms->z[i] - terms->y[i], size = fabs(residual);
-        double clipped = size > scale ? scale : size;
-        plain.value[i] = clipped * (2 * size - clipped);
-        plain.slope[i] = 2 * copysign(clipped, residual);
-        plain.bend[i] = size > scale ? tail_bend / size : 2;
-    }
+    for (size_t i = 0; i < terms->count; i++)
+        put(&plain, i, huber_term(terms->z[i] - terms->y[i], terms->scale, terms->exact));
     return finish(terms, &plain);
 }
 
 static double cauchy(const LossTerms *terms) {
     Plain plain;
-    double scale_squared = terms->scale * terms->scale, exact = terms->exact;
-    for (size_t i = 0; i < terms->count; i++) {
-        double residual = terms->z[i] - terms->y[i];
-        double ratio = residual * residual / scale_squared, damping = 1 / (1 + ratio);
-        plain.value[i] = ratio;
-        plain.slope[i] = 2 * residual * damping;
-        plain.bend[i] = 2 * damping * (1 + exact * 2 * (damping - 1));
-    }
+    for (size_t i = 0; i < terms->count; i++)
+        put(&plain, i, cauchy_term(terms->z[i] - terms->y[i], terms->scale, terms->exact));
     vector_math()->log1p(terms->count, plain.value, plain.value);
     for (size_t i = 0; i < terms->count; i++)
-        plain.value[i] *= scale_squared;
+        plain.value[i] *= terms->scale * terms->scale;
     return finish(terms, &plain);
 }
 
@@ -92,30 +83,21 @@ static double poisson(const LossTerms *terms) {
     const double *z = terms->z, *y = terms->y;
     size_t count = terms->count;
     vector_math()->exp(count, z, plain.bend);
-    for (size_t i = 0; i < count; i++) {
-        plain.value[i] = plain.bend[i] - y[i] * z[i];
-        plain.slope[i] = plain.bend[i] - y[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        put(&plain, i, poisson_term(z[i], y[i], plain.bend[i]));
     return finish(terms, &plain);
 }
 
-/* Written in exp(-|z|), which neither overflows nor loses the smaller probability. */
 static double logistic(const LossTerms *terms) {
     Plain plain;
     const double *z = terms->z, *y = terms->y;
-    double *odds = plain.bend;
     size_t count = terms->count;
     for (size_t i = 0; i < count; i++)
-        odds[i] = -fabs(z[i]);
-    vector_math()->exp(count, odds, odds);
-    vector_math()->log1p(count, odds, plain.value);
-    for (size_t i = 0; i < count; i++) {
-        double larger = 1 / (1 + odds[i]), smaller = odds[i] * larger;
-        double sign = copysign(1, z[i]), miss = (1 + sign) / 2 - y[i];
-        plain.value[i] += miss * z[i];
-        plain.slope[i] = miss - sign * smaller;
-        plain.bend[i] = smaller * larger;
-    }
+        plain.bend[i] = -fabs(z[i]);
+    vector_math()->exp(count, plain.bend, plain.bend);
+    vector_math()->log1p(count, plain.bend, plain.value);
+    for (size_t i = 0; i < count; i++)
+        put(&plain, i, logistic_term(z[i], y[i], plain.bend[i], plain.value[i]));
     return finish(terms, &plain);
 }
 

@@ -1,22 +1,12 @@
 /* The update in one precision. update.c includes it with REAL, ELEMENT, LANES and NAMED defined. */
 
-static inline REAL NAMED(clamp)(REAL value, REAL least, REAL most) {
-    value = value < least ? least : value;
-    return value > most ? most : value;
-}
+#include "kernel/update_element.inc"
 
-/* The three flags are constants once this is inlined, so each rule gets a loop of its own. */
-__attribute__((always_inline)) static inline double
-NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arrays, size_t begin,
-             size_t end, GradientSum gradient, bool has_mean, bool has_squares, bool has_limits) {
-    const REAL mean_decay = (REAL)factors->mean_decay, mean_gain = (REAL)factors->mean_gain,
-               mean_share = (REAL)factors->mean_share,
-               gradient_share = (REAL)factors->gradient_share,
-               square_decay = (REAL)factors->square_decay, square_gain = (REAL)factors->square_gain,
-               root_scale = (REAL)factors->root_scale, epsilon = (REAL)factors->epsilon,
-               common_rate = (REAL)factors->rate, l1_share = (REAL)factors->l1_share;
-    REAL *x = arrays->x, *mean = arrays->mean, *squares = arrays->squares;
-    const REAL *l1 = arrays->l1, *lower = arrays->lower, *upper = arrays->upper;
+/* The parts are constants once this is inlined, so each rule gets a loop of its own. */
+__attribute__((always_inline)) static inline double NAMED(sweep)(UpdateFactors factors, REAL shrink,
+                                                                 UpdateArrays arrays, size_t begin,
+                                                                 size_t end, GradientSum gradient,
+                                                                 UpdateParts parts) {
     const REAL *half = gradient.first, *other_half = gradient.second,
                factor = (REAL)gradient.factor;
     REAL changes[LANES] = {0};
@@ -25,24 +15,8 @@ NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arra
         for (size_t lane = 0; lane < LANES; lane++) {
             size_t i = first + lane;
             REAL g = (half[i - begin] + other_half[i - begin]) * factor;
-            REAL push = g, rate = common_rate, before = x[i];
-            if (has_mean) {
-                REAL average = mean_decay * mean[i] + mean_gain * g;
-                mean[i] = average;
-                push = mean_share * average + gradient_share * g;
-            }
-            if (has_squares) {
-                REAL average = square_decay * squares[i] + square_gain * g * g;
-                squares[i] = average;
-                rate /= root_scale * sqrt(average) + epsilon;
-            }
-            REAL after = shrink * before - rate * push;
-            if (has_limits) {
-                REAL pull = rate * l1_share * l1[i];
-                after = NAMED(clamp)(after - NAMED(clamp)(after, -pull, pull), lower[i], upper[i]);
-            }
-            x[i] = after;
-            changes[lane] += (after - before) * (after - before);
+            REAL change = NAMED(update_element)(factors, shrink, arrays, parts, i, g);
+            changes[lane] += change * change;
         }
     }
     double change = 0;
@@ -55,7 +29,8 @@ NAMED(sweep)(const UpdateFactors *factors, REAL shrink, const UpdateArrays *arra
 __attribute__((noinline)) static double NAMED(vectors)(const UpdateFactors *factors, REAL shrink,
                                                        const UpdateArrays *arrays, size_t begin,
                                                        size_t end, GradientSum gradient) {
-#define SWEEP(...) NAMED(sweep)(factors, shrink, arrays, begin, end, gradient, __VA_ARGS__)
+#define SWEEP(...) \
+    NAMED(sweep)(*factors, shrink, *arrays, begin, end, gradient, (UpdateParts){__VA_ARGS__})
 #define BY_LIMITS(...) (arrays->l1 ? SWEEP(__VA_ARGS__, true) : SWEEP(__VA_ARGS__, false))
     if (arrays->mean)
         return arrays->squares ? BY_LIMITS(true, true) : BY_LIMITS(true, false);
