@@ -22,7 +22,7 @@ typedef struct {
     DenseEigen *eigen;
 } BasisWork;
 
-typedef struct {
+typedef struct Eigenbasis {
     Element real;
     Side rows, columns;
     const BasisWork *work;

@@ -24,12 +24,13 @@ static const Rule rotated_adam = {.name = "soap",
 typedef struct {
     size_t offset;
     bool has_bias;
-    Eigenbasis basis;
+    Eigenbasis *basis;
 } Matrix;
 
 typedef struct {
     const Solve *solve;
     Matrix *matrices;
+    Eigenbasis *bases;
     size_t matrix_count;
     BasisWork work;
     Objective unbounded; /* what `adam` works on */
@@ -47,15 +48,17 @@ static void find_matrices(Soap *self) {
     bool by_tensor = layout && layout->count && layout->tensors[0].rank > 0;
     size_t count = by_tensor ? layout->count : 1, longest = 0, largest = 0;
     self->matrices = POOL_NEW(solve->pool, Matrix, count);
-    for (size_t i = 0; self->matrices && i < count; i++) {
+    self->bases = POOL_NEW(solve->pool, Eigenbasis, count);
+    for (size_t i = 0; self->matrices && self->bases && i < count; i++) {
         const Tensor *tensor = by_tensor ? &layout->tensors[i] : &scalars;
         const char *name = pool_format(solve->pool, "soap/basis%zu", self->matrix_count);
-        Matrix *matrix = &self->matrices[self->matrix_count++];
+        Matrix *matrix = &self->matrices[self->matrix_count];
+        matrix->basis = &self->bases[self->matrix_count++];
         matrix->offset = tensor->offset;
         matrix->has_bias = tensor->rank == 2 && i + 1 < count && tensor[1].rank == 1 &&
                            tensor[1].count == tensor->shape[0];
         size_t rows = tensor->shape[0], columns = tensor->shape[1] + matrix->has_bias;
-        eigenbasis_register(&matrix->basis, solve, name, rows, columns, &self->work);
+        eigenbasis_register(matrix->basis, solve, name, rows, columns, &self->work);
         longest = size_max(longest, size_max(rows, columns));
         largest = size_max(largest, rows * columns);
         i += matrix->has_bias;
@@ -92,14 +95,14 @@ static bool start(void *soap, Error *error) {
     updater_start(&self->adam);
     updater_start(&self->mover);
     for (size_t i = 0; i < self->matrix_count; i++)
-        eigenbasis_start(&self->matrices[i].basis);
+        eigenbasis_start(&self->bases[i]);
     return true;
 }
 
 /* Copies between the parameters' order and the one where each row ends with its bias. */
 static void rearrange(const Matrix *matrix, void *params, void *joined, bool joins) {
-    Element real = matrix->basis.real;
-    size_t rows = matrix->basis.rows.size, columns = matrix->basis.columns.size;
+    Element real = matrix->basis->real;
+    size_t rows = matrix->basis->rows.size, columns = matrix->basis->columns.size;
     size_t inputs = columns - matrix->has_bias, biases = matrix->offset + rows * inputs;
     for (size_t i = 0; i < rows; i++) {
         void *weights = element_at(params, real, matrix->offset + i * inputs);
@@ -113,8 +116,8 @@ static void rearrange(const Matrix *matrix, void *params, void *joined, bool joi
 }
 
 /* Leaves the matrix's change in self->rotated, in the parameters' order. */
-static void find_change(Soap *self, const Matrix *matrix, const void *gradient, bool refreshes) {
-    const Eigenbasis *basis = &matrix->basis;
+static void find_change(Soap *self, const Matrix *matrix, const void *gradient) {
+    const Eigenbasis *basis = matrix->basis;
     size_t first = matrix->offset, count = basis->rows.size * basis->columns.size;
     void *rotated = element_at(self->rotated, basis->real, first);
     void *change = element_at(self->change, basis->real, first);
@@ -125,22 +128,29 @@ static void find_change(Soap *self, const Matrix *matrix, const void *gradient, 
     updater_apply(&self->adam, first, first + count, gradient_alone(rotated));
     eigenbasis_leave(basis, change);
     rearrange(matrix, self->rotated, self->change, false);
-    if (refreshes)
-        eigenbasis_refresh(basis, element_at(self->adam.arrays.mean, basis->real, first),
-                           element_at(self->adam.arrays.squares, basis->real, first));
 }
 
 static double apply(void *soap, size_t begin, size_t end, GradientSum gradient) {
     Soap *self = soap;
-    bool refreshes = ++self->steps >= self->next_refresh;
-    if (refreshes)
-        self->next_refresh = self->steps + (int64_t)size_clamp((size_t)self->steps / REFRESH_SHARE,
-                                                               SOONEST_REFRESH, LATEST_REFRESH);
     unsigned mode = denormals_flush();
     for (size_t i = 0; i < self->matrix_count; i++)
-        find_change(self, &self->matrices[i], gradient.first, refreshes);
+        find_change(self, &self->matrices[i], gradient.first);
     denormals_restore(mode);
     return updater_apply(&self->mover, begin, end, gradient_alone(self->rotated));
+}
+
+static void refresh_bases(Soap *self) {
+    const UpdateArrays *averages = &self->adam.arrays;
+    self->next_refresh = self->steps + (int64_t)size_clamp((size_t)self->steps / REFRESH_SHARE,
+                                                           SOONEST_REFRESH, LATEST_REFRESH);
+    objective_fetch(self->solve->objective, true);
+    unsigned mode = denormals_flush();
+    for (const Matrix *matrix = self->matrices; matrix < self->matrices + self->matrix_count;
+         matrix++)
+        eigenbasis_refresh(matrix->basis,
+                           element_at(averages->mean, self->adam.real, matrix->offset),
+                           element_at(averages->squares, self->adam.real, matrix->offset));
+    denormals_restore(mode);
 }
 
 static bool step(void *soap, Step *step, Error *error) {
@@ -152,9 +162,12 @@ static bool step(void *soap, Step *step, Error *error) {
                        .context = self,
                        .measure = step->measure,
                        .clip = solve->settings->clip,
-                       .scratch = self->scratch};
+                       .scratch = self->scratch,
+                       .recipe = &(UpdateRecipe){&self->mover, &self->adam, self->bases}};
     if (!objective_descend(solve->objective, solve->x, &descent, error))
         return false;
+    if (++self->steps >= self->next_refresh)
+        refresh_bases(self);
     step->value = descent.value;
     step->gradient_norm = descent.gradient_norm;
     step->step_norm = descent.step_norm;
