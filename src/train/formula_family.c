@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "objective/formula_objective.h"
 #include "objective/formula_rows.h"
+#include "optim/bounds.h"
 #include "train/coefficients.h"
 #include "train/formula/best_fit.h"
 
@@ -12,6 +13,8 @@ enum { MOST_UNBATCHED = 10000, DEFAULT_BATCH = 256, UPDATES = 20000 };
 static const double UNEVEN = 1.2345;
 /* Updates after which a second-order method is more likely on its way to infinity than slow. */
 enum { CRAWLING = 100 };
+/* Expected over observed information, which is near 1 at a minimum inside the range. */
+static const double EDGE_INFORMATION = 1e4;
 
 static bool read_formula(const Settings *settings, const double *scale, Formula *formula,
                          Pool *pool, Error *error) {
@@ -166,11 +169,45 @@ static bool build(Problem *problem, Error *error) {
     return comm_agree(problem->context->comm, error);
 }
 
+/* Where a mean has come down to 0 in a row with no count, that row's Fisher information is
+ * infinite, although the likelihood itself does not bend there. */
+static bool note_edge(Problem *problem, const Conclusion *conclusion, Error *error) {
+    Objective *objective = problem->objective;
+    Pool *pool = problem->context->pool;
+    size_t size = objective->size;
+    if (!formula_model_gives_mean(problem->model) || conclusion->verdict != VERDICT_CONVERGED ||
+        size > GUESS_MOST_PARAMETERS)
+        return true;
+    Evaluation expected = {.curvature = CURVATURE_GAUSS_NEWTON,
+                           .matrix = POOL_NEW(pool, double, size *size)};
+    Evaluation observed = {.curvature = CURVATURE_HESSIAN,
+                           .matrix = POOL_NEW(pool, double, size *size)};
+    pool_ok(pool, error);
+    if (!comm_agree(problem->context->comm, error) ||
+        !objective->ops->evaluate(objective, conclusion->x, &expected, error) ||
+        !objective->ops->evaluate(objective, conclusion->x, &observed, error))
+        return false;
+    TextList names = {0};
+    for (size_t i = 0; i < size; i++)
+        if (expected.matrix[i * size + i] >
+                EDGE_INFORMATION * fabs(observed.matrix[i * size + i]) &&
+            !bounds_block(objective, i, conclusion->x[i], 0))
+            text_list_add(pool, &names, objective->layout->tensors[i].name);
+    if (names.count)
+        json_add_note(conclusion->summary,
+                      "the right side is at the edge of its range in some row, which holds %s as a "
+                      "bound would, so the error bars leave out the uncertainty there",
+                      text_join(pool, names, ", ", MOST_NAMES));
+    return true;
+}
+
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     const FormulaFit *fit = problem->extension;
-    if (fit->note)
+    if (fit->note &&
+        (conclusion->verdict == VERDICT_CONVERGED || conclusion->value <= fit->noted_value))
         json_add_note(conclusion->summary, "%s", fit->note);
-    return report_coefficients(problem, conclusion, (TextList){0}, error);
+    return note_edge(problem, conclusion, error) &&
+           report_coefficients(problem, conclusion, (TextList){0}, error);
 }
 
 const Family formula_family = {.request_data = request_data,

@@ -9,6 +9,7 @@
  * that is flat only towards infinity, or towards a pole at 0, shows that there is no minimum. */
 #include "train/least_squares_certificate.h"
 
+#include "model/formula/link.h"
 #include "optim/bounds.h"
 #include "optim/local_fit.h"
 #include "optim/vector.h"
@@ -18,11 +19,12 @@
 /* Steps in one update of the run, and in a fit along a profile. */
 enum { ROUND_STEPS = 100, PROFILE_STEPS = 50 };
 enum { MOST_PROFILES = 6, MOST_SLOPES = 20 };
-/* A profile is followed for 16^13, which is all the digits of a double. */
-enum { PROFILE_POINTS = 13 };
+/* Along a flat profile, these span half the digits of a double. */
+enum { PROFILE_POINTS = 7 };
 static const double NEAR_RATIO = 4, FAR_RATIO = 16;
-/* Each level of change in J is this many times the one below: rounding, visible, clear. */
-static const double MARGIN = 100;
+/* Each level of change in J is a margin times the one below: rounding, visible, clear. The margin
+ * narrows where rounding is so coarse that a clear change would exceed J itself. */
+static const double WIDE_MARGIN = 100, NARROW_MARGIN = 10;
 /* A parameter is pinned down if J visibly rises before it changes by this share. */
 static const double PINNED = 0.01;
 /* Faster than any power that a model is likely to have, over NEAR_RATIO. */
@@ -35,12 +37,13 @@ typedef struct {
     LocalFit *fit;
     double *x, value;
     bool moved;
-    double noise, visible; /* changes in J */
+    double noise, visible, clear; /* changes in J */
     /* By parameter, at x. */
     double *looseness; /* the share by which it can change unseen; 0 if a bound holds it */
     double *gradient, *norms, *promise;
     double *trial, *other;
-    const char *runaway; /* the reason why there is no minimum, or NULL */
+    const char *runaway;   /* the reason why there is no minimum, or NULL */
+    double runaway_effect; /* of the parameter that it names, on the residuals */
 } Test;
 
 static double tolerated(const Test *self) {
@@ -70,11 +73,13 @@ static bool take_if_lower(Test *self, const double *point, double value) {
 /* Reads the quadratic model, which must be that at x. */
 static void measure(Test *self) {
     LeastSquares *model = local_fit_model(self->fit);
-    /* Under separation the loss tends to 0, but its unit stays that of one row's likelihood. */
-    bool classes = self->problem->model->loss.kind == LOSS_LOGISTIC;
+    /* Under separation a likelihood's J may tend to 0, but its unit stays that of one row. */
+    bool likelihood = !link_is_identity(self->problem->model->loss.kind);
     self->noise = fmax(model ? model->noise : rounding_noise(self->value),
-                       classes ? rounding_noise(1 / (double)self->objective->rows) : 0);
-    self->visible = MARGIN * self->noise;
+                       likelihood ? rounding_noise(1 / self->problem->data->weight) : 0);
+    double margin = fmin(fmax(sqrt(fabs(self->value) / self->noise), NARROW_MARGIN), WIDE_MARGIN);
+    self->visible = margin * self->noise;
+    self->clear = margin * self->visible;
     if (!model || self->objective->quadratic)
         return;
     NormalSystem *system = &model->system;
@@ -104,7 +109,7 @@ static void measure(Test *self) {
 static bool follow_slope(Test *self, size_t i, bool *lower, Error *error) {
     double *point = self->trial, value;
     vector_copy(self->size, self->x, point);
-    for (double length = -MARGIN * self->visible / self->gradient[i];; length *= FAR_RATIO) {
+    for (double length = -self->clear / self->gradient[i];; length *= FAR_RATIO) {
         point[i] = bounds_clamp(self->objective, i, self->x[i] + length);
         if (!local_fit_value(self->fit, point, &value, error))
             return false;
@@ -114,42 +119,57 @@ static bool follow_slope(Test *self, size_t i, bool *lower, Error *error) {
     }
 }
 
+/* A point of a profile, which is in `trial`. */
+typedef struct {
+    double value;
+    bool refitted; /* the other parameters had to follow */
+    bool exact;    /* their fit came to rest, and its rounding is small beside the rise in J */
+} ProfilePoint;
+
 /* Multiplies parameter i of `trial` by the ratio, and fits the others until J is down to `enough`.
  * They begin as they are, or the loose ones with the same ratio, whichever is lower. */
-static bool step_along_profile(Test *self, size_t i, double ratio, const double *enough,
-                               double *value, Error *error) {
+static bool step_along_profile(Test *self, size_t i, double ratio, double enough,
+                               ProfilePoint *point, Error *error) {
     double *alone = self->trial, *together = self->other, together_value;
     for (size_t j = 0; j < self->size; j++)
         together[j] = alone[j] * (self->looseness[j] > PINNED ? ratio : 1);
     bounds_project(self->objective, together);
     alone[i] = together[i];
-    if (!local_fit_value(self->fit, alone, value, error))
+    *point = (ProfilePoint){0};
+    if (!local_fit_value(self->fit, alone, &point->value, error))
         return false;
-    if (enough && *value <= *enough)
+    if (point->value <= enough)
         return true;
     if (!local_fit_value(self->fit, together, &together_value, error))
         return false;
-    if (together_value < *value)
+    if (together_value < point->value)
         vector_copy(self->size, together, alone);
     LocalResult result;
     /* Its tolerance is far below what is visible, and spares it the refinement. */
-    LocalPlan plan = {PROFILE_STEPS, rounding_noise(1), &i, enough};
-    bool sound = local_fit_run(self->fit, plan, alone, &result, error);
-    *value = fmin(fmin(*value, together_value), result.value);
-    return sound;
+    LocalPlan plan = {PROFILE_STEPS, rounding_noise(1), &i, &enough};
+    if (!local_fit_run(self->fit, plan, alone, &result, error))
+        return false;
+    double rounding = NARROW_MARGIN * local_fit_model(self->fit)->noise;
+    *point = (ProfilePoint){result.value, true,
+                            result.verdict != VERDICT_CONTINUE && isfinite(result.value) &&
+                                result.value - self->value > rounding};
+    return true;
 }
 
-/* Whether the profile clearly rises somewhere in that direction. It may find a lower point. */
+/* Whether the profile clearly rises somewhere in that direction. It may find a lower point. On a
+ * plateau, where nothing else need follow, the strides grow. */
 static bool profile_rises(Test *self, size_t i, double ratio, bool *rises, bool *lower,
                           Error *error) {
-    double enough = self->value + MARGIN * self->visible, value;
+    double enough = self->value + self->clear;
+    ProfilePoint point = {.value = self->value};
     vector_copy(self->size, self->x, self->trial);
-    for (int point = 0; point < PROFILE_POINTS && !*rises && !*lower; point++) {
-        if (!step_along_profile(self, i, ratio, &enough, &value, error))
+    for (int count = 0; count < PROFILE_POINTS && point.value <= enough && !*lower; count++) {
+        if (!step_along_profile(self, i, ratio, enough, &point, error))
             return false;
-        *rises = value > enough;
-        *lower = take_if_lower(self, self->trial, value);
+        *lower = take_if_lower(self, self->trial, point.value);
+        ratio *= point.refitted ? 1 : ratio;
     }
+    *rises = point.value > enough && point.exact;
     return true;
 }
 
@@ -175,12 +195,17 @@ static const char *explain_runaway(const Test *self, size_t i, bool outwards) {
 }
 
 static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, Error *error) {
-    double limit = outwards ? copysign(INFINITY, self->x[i]) : 0, value;
+    double limit = outwards ? copysign(INFINITY, self->x[i]) : 0;
+    ProfilePoint point;
     vector_copy(self->size, self->x, self->trial);
-    if (!step_along_profile(self, i, outwards ? NEAR_RATIO : 1 / NEAR_RATIO, NULL, &value, error))
+    if (!step_along_profile(self, i, outwards ? NEAR_RATIO : 1 / NEAR_RATIO, -INFINITY, &point,
+                            error))
         return false;
-    *lower = take_if_lower(self, self->trial, value);
-    if (self->moved || self->runaway || value > self->value + self->visible ||
+    *lower = take_if_lower(self, self->trial, point.value);
+    /* Of several that run off together, the largest term says most. */
+    double effect = fabs(self->x[i]) * self->norms[i];
+    if (self->moved || (self->runaway && effect <= 2 * self->runaway_effect) ||
+        point.value > self->value + self->visible ||
         bounds_clamp(self->objective, i, limit) != limit)
         return true;
     bool escapes = outwards, rises = false;
@@ -188,8 +213,10 @@ static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, 
         (escapes &&
          !profile_rises(self, i, outwards ? 1 / FAR_RATIO : FAR_RATIO, &rises, lower, error)))
         return false;
-    if (rises)
+    if (rises) {
         self->runaway = explain_runaway(self, i, outwards);
+        self->runaway_effect = effect;
+    }
     return true;
 }
 
@@ -223,6 +250,11 @@ static bool combine_slopes(Test *self, Verdict *verdict, Error *error) {
     size_t size = self->size;
     double *slope = model->point.gradient, *step = model->move, *change = self->other;
     Point trial = model->trial;
+    /* An infinite slope, as of sqrt at 0, keeps a parameter just short of its bound. */
+    for (size_t i = 0; i < size; i++) {
+        double bound = bounds_clamp(self->objective, i, copysign(INFINITY, -slope[i]));
+        slope[i] = slope[i] * (self->x[i] - bound) <= self->visible ? 0 : slope[i];
+    }
     for (int round = 0; round < MOST_SLOPES; round++) {
         normal_solve(&model->system, slope, step);
         double gap = vector_dot(size, slope, step) / 2;
@@ -231,7 +263,7 @@ static bool combine_slopes(Test *self, Verdict *verdict, Error *error) {
             return true;
         }
         /* Down to a step whose gain would just be visible, and which so has crossed the kink. */
-        for (int k = 0; k < PROFILE_POINTS && gap >= self->visible * pow(FAR_RATIO, k); k++) {
+        for (int k = 0; k < MOST_SLOPES && gap >= self->visible * pow(FAR_RATIO, k); k++) {
             bounds_move(model->objective, self->x, -pow(FAR_RATIO, -k), step, trial.x);
             if (!point_evaluate(model->objective, &trial, error))
                 return false;

@@ -30,6 +30,8 @@ static inline bool formula_has_plain_target(const Formula *formula) {
 Model *formula_model_create(Formula *formula, Loss loss, Pool *pool, Error *error);
 /* Whether the right side, or else its link, is linear in the parameters. */
 bool formula_model_is_linear(const Model *model);
+/* Whether the loss has a link that does not cancel, so that the right side may leave its range. */
+bool formula_model_gives_mean(const Model *model);
 
 /* As ModelOps.loss for the squared loss, but in extended precision throughout. It adds to the
  * gradient in sums[0 .. size), and to these after it. */

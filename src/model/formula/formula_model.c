@@ -217,6 +217,10 @@ bool formula_model_is_linear(const Model *model) {
     return ((const FormulaModel *)model)->linear;
 }
 
+bool formula_model_gives_mean(const Model *model) {
+    return ((const FormulaModel *)model)->gives_mean;
+}
+
 Model *formula_model_create(Formula *formula, Loss loss_function, Pool *pool, Error *error) {
     static const ModelOps ops = {.create_worker = create_worker,
                                  .set_params = set_params,

@@ -17,6 +17,9 @@ static const double CLEAR_FALL = 1e-7;
  * way only to one with less than this share of its deviance. */
 static const double DECISIVE = 0.5;
 
+/* A share of the deviance that is the rounding of an exact fit. */
+static const double NOTHING_LEFT = 1e-24;
+
 static bool may_search(const Problem *problem) {
     const FormulaFit *self = problem->extension;
     return problem->settings.starts != 1 && search_is_possible(&self->formula);
@@ -35,12 +38,14 @@ static void get_start(const Problem *problem, double *start) {
 }
 
 /* One rank searches, as another's processor may round differently. A robust loss's scale is rounded
- * to a power of four, so that one search serves while the scale settles. */
+ * to a power of four, so that one search serves while the scale settles. It searches with Cauchy's
+ * loss, since under Huber's a spike on a gross outlier can gain more than the curve does. */
 static bool need_finalists(Problem *problem, Error *error) {
     FormulaFit *self = problem->extension;
     Comm *comm = problem->context->comm;
     Loss *loss = &problem->model->loss;
-    double scale = loss->scale, rounded = exp2(2 * round(log2(scale) / 2));
+    const Loss given = *loss;
+    double rounded = exp2(2 * round(log2(given.scale) / 2));
     if (self->searched_scale == rounded)
         return true;
     if (!need_sample(problem, error))
@@ -48,10 +53,11 @@ static bool need_finalists(Problem *problem, Error *error) {
     double start[GUESS_MOST_PARAMETERS];
     get_start(problem, start);
     loss->scale = rounded;
+    loss->kind = loss_is_robust(loss) ? LOSS_CAUCHY : loss->kind;
     if (comm->rank == 0)
         search_sample(self->sample, &self->formula, start, count_or(problem->settings.seed, 0),
                       self->finalists, error);
-    loss->scale = scale;
+    *loss = given;
     if (!comm_agree(comm, error))
         return false;
     comm_broadcast(comm, self->finalists, sizeof self->finalists, 0);
@@ -88,6 +94,12 @@ static bool was_chosen_with_care(const Problem *problem) {
     return judge(problem, start).unexplained < 1;
 }
 
+static bool leans_on_one_row(const Problem *problem, const double *x, const double *other) {
+    bool leans = sample_leans_on_one_row(((FormulaFit *)problem->extension)->sample, x, other);
+    comm_broadcast(problem->context->comm, &leans, sizeof leans, 0);
+    return leans;
+}
+
 static const char *spell(const Problem *problem, const double *x) {
     const Layout *layout = problem->objective->layout;
     Pool *pool = problem->context->pool;
@@ -114,11 +126,13 @@ static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *st
     if (!(fall > 10 * local_fit_model(fit)->noise) ||
         !(fall > share * fabs(best.value) || there < (1 - share) * here))
         return true;
-    if (step->verdict == VERDICT_CONVERGED && here < 1 && !(there < DECISIVE * here) &&
-        was_chosen_with_care(problem)) {
+    self->noted_value = step->value;
+    if (step->verdict == VERDICT_CONVERGED && here < 1 &&
+        ((!(there < DECISIVE * here) && was_chosen_with_care(problem)) ||
+         leans_on_one_row(problem, best.x, x))) {
         self->note = pool_format(pool,
-                                 "this is the minimum nearest --init; a search found a slightly "
-                                 "better one, with objective %.6g, at --init %s",
+                                 "a search found a lower objective, %.6g, but no clearly better "
+                                 "fit, at --init %s",
                                  best.value, spell(problem, best.x));
         return true;
     }
@@ -128,9 +142,10 @@ static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *st
         return false;
     if (isinf(result.value))
         return true;
+    self->noted_value = result.value;
     self->note = pool_format(pool,
-                             "from --init the objective came down to %.6g, and a search of other "
-                             "starts found this better fit; --starts 1 keeps the nearest minimum",
+                             "--init led to an objective of %.6g, and a search of other starts "
+                             "found this better fit; --starts 1 keeps the nearest minimum",
                              step->value);
     vector_copy(problem->objective->size, best.x, x);
     step->value = result.value;
@@ -145,11 +160,13 @@ static bool wants_search(Problem *problem, const double *x, const Step *step, bo
     bool convex =
         formula_model_is_linear(problem->model) && problem->model->loss.kind != LOSS_CAUCHY;
     *wanted = may_search(problem) && !(convex && converged) && !problem->objective->quadratic;
-    if (!*wanted || !converged || problem->dataset->total <= ALWAYS_SEARCHED)
+    if (!*wanted)
         return true;
     if (!need_sample(problem, error))
         return false;
-    *wanted = !judge(problem, x).complete;
+    Adequacy adequacy = judge(problem, x);
+    *wanted = !(adequacy.unexplained < NOTHING_LEFT) &&
+              (!converged || !adequacy.complete || problem->dataset->total <= ALWAYS_SEARCHED);
     return true;
 }
 
@@ -179,12 +196,46 @@ static bool blame_row(Problem *problem, const double *x, Error *error) {
            formula_check_rows(problem->data, &self->formula, x, error);
 }
 
-static bool rescue(Problem *problem, LocalFit *fit, double *x, Error *error) {
+/* A fit under constraints gets no search at its end. So where the start leads nowhere even without
+ * them, and a search does far better, they begin from there. */
+static bool leads_nowhere(Problem *problem, const double *x, Pool *pool, bool *nowhere,
+                          Error *error) {
+    FormulaFit *self = problem->extension;
+    Comm *comm = problem->context->comm;
+    if (!need_sample(problem, error))
+        return false;
+    Candidate local;
+    LocalResult result;
+    vector_copy(problem->objective->size, x, local.x);
+    LocalFit *fit = local_fit_create(&self->sample->base, pool, error);
+    if (fit)
+        local_fit_run(fit, (LocalPlan){.most_steps = FINISHING_STEPS, .tol = CLEAR_FALL}, local.x,
+                      &result, error);
+    if (!comm_agree(comm, error))
+        return false;
+    Adequacy here = judge(problem, local.x);
+    if (here.convincing || here.unexplained < DECISIVE)
+        return true;
+    if (!need_finalists(problem, error))
+        return false;
+    const Candidate *best = &self->finalists[0];
+    if (isfinite(best->value)) {
+        Adequacy there = judge(problem, best->x);
+        *nowhere = there.convincing || there.unexplained < DECISIVE * here.unexplained;
+    }
+    return true;
+}
+
+static bool rescue(Problem *problem, LocalFit *fit, double *x, Pool *pool, Error *error) {
     FormulaFit *self = problem->extension;
     LocalResult result;
     if (!local_fit_run(fit, (LocalPlan){0}, x, &result, error))
         return false;
-    if (isfinite(result.value))
+    bool finite = isfinite(result.value), nowhere = !finite;
+    if (finite && problem->settings.constraints.count && !formula_model_is_linear(problem->model) &&
+        !leads_nowhere(problem, x, pool, &nowhere, error))
+        return false;
+    if (!nowhere)
         return true;
     Candidate best;
     if (!fit_finalist(problem, fit, 0, &best, error))
@@ -192,7 +243,10 @@ static bool rescue(Problem *problem, LocalFit *fit, double *x, Error *error) {
     if (isinf(best.value))
         return blame_row(problem, x, error);
     vector_copy(problem->objective->size, best.x, x);
-    self->note = "the formula overflows or is out of range at --init, so a search chose the start";
+    self->noted_value = INFINITY;
+    self->note = finite ? "--init leads to no good fit, so a search chose the start"
+                        : "the formula overflows or is out of range at --init, so a search chose "
+                          "the start";
     return true;
 }
 
@@ -205,7 +259,7 @@ bool formula_rescue_start(Problem *problem, double *x, Error *error) {
     problem_use_all_rows(problem);
     Pool pool = {0};
     LocalFit *fit = create_fit(problem, &pool, error);
-    bool sound = fit && rescue(problem, fit, x, error);
+    bool sound = fit && rescue(problem, fit, x, &pool, error);
     pool_release(&pool);
     objective->batched = batched;
     objective_restore_tally(objective, tally);

@@ -11,6 +11,7 @@ typedef struct {
     Candidate finalists[SEARCH_FINALISTS];
     double searched_scale; /* the loss's scale in the search that found them; 0 before any */
     const char *note;      /* what the user should know of it, or NULL */
+    double noted_value; /* J at the point that the note is about; a caller may test a copy of x */
 } FormulaFit;
 
 /* As Family.rescue_start and Family.certify. */

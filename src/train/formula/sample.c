@@ -12,8 +12,8 @@
 enum { SAMPLE_ROWS = 4096 };
 /* The best of many fits to pure noise gains about 30 in twice the log-likelihood. */
 static const double CONVINCING_GAIN = 100;
-/* Of the residuals' autocorrelation, in its standard errors. */
-static const double TREND = 3;
+/* Standard errors beyond which a statistic is no accident. */
+static const double SIGNIFICANT = 3;
 /* A share of the deviance that leaves nothing to find, whatever the pattern of its rounding. */
 static const double NEGLIGIBLE = 1e-12;
 
@@ -180,7 +180,7 @@ static double loss_of_constant(const Sample *self) {
 /* The test of Durbin and Watson (1950), with the rows in the order of each column. */
 static bool shows_trend(const Sample *self, const double *residuals) {
     size_t count = self->block.count;
-    double limit = TREND * vector_dot(count, residuals, residuals) / sqrt((double)count);
+    double limit = SIGNIFICANT * vector_dot(count, residuals, residuals) / sqrt((double)count);
     for (size_t feature = 0; feature < self->model->features; feature++) {
         const size_t *order = self->order + feature * count;
         double lagged = 0;
@@ -205,6 +205,34 @@ Adequacy sample_judge(Sample *self, const double *x) {
     }
     double unexplained = (loss - saturated) / (constant - saturated);
     bool convincing = -(double)count * log(unexplained) > CONVINCING_GAIN;
-    return (Adequacy){unexplained,
+    return (Adequacy){unexplained, convincing,
                       unexplained < NEGLIGIBLE || (convincing && !shows_trend(self, residuals))};
+}
+
+/* Adds `sign` times each row's loss to `scratch`. */
+static void add_row_losses(Sample *self, const double *x, double sign) {
+    size_t count = self->block.count;
+    double *z = self->scratch + count;
+    self->model->ops->set_params(self->worker, x);
+    for (size_t first = 0; first < count; first += self->model->block_rows) {
+        Block block = block_at(self, first, count);
+        self->model->ops->predict(self->worker, &block, z);
+        for (size_t row = 0; row < block.count; row++) {
+            LossRows one = {1, z + row, self->left + first + row, block.weight + row};
+            self->scratch[first + row] +=
+                sign * loss_rows(&self->model->loss, one, NULL, NULL, false);
+        }
+    }
+}
+
+bool sample_leans_on_one_row(Sample *self, const double *x, const double *other) {
+    size_t count = self->block.count, best = 0;
+    double *excess = self->scratch;
+    vector_zero(count, excess);
+    add_row_losses(self, x, 1);
+    add_row_losses(self, other, -1);
+    for (size_t row = 0; row < count; row++)
+        best = excess[row] < excess[best] ? row : best;
+    excess[best] = 0;
+    return loss_sum(count, excess) > SIGNIFICANT * vector_norm(count, excess);
 }

@@ -21,12 +21,16 @@ typedef struct {
 /* How well a point fits the sample, penalties aside. */
 typedef struct {
     double unexplained; /* its deviance over that of the best constant */
-    bool complete; /* it explains far more than chance would, and leaves no trend along a column */
+    bool convincing;    /* it explains far more than chance would */
+    bool complete;      /* and it leaves no trend along a column, or else next to nothing */
 } Adequacy;
 
 /* Collective. */
 Sample *sample_gather(Problem *problem, const Formula *formula, Error *error);
-/* Local, on all the sample's rows. */
+/* The rest are local, and use all the sample's rows. */
 Adequacy sample_judge(Sample *self, const double *x);
+/* Whether `other` fits clearly better than x once x's most favourable row is left out, as where x
+ * is a spike on an outlier. */
+bool sample_leans_on_one_row(Sample *self, const double *x, const double *other);
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/random.h"
 #include "core/sizes.h"
 #include "core/sort.h"
+#include "model/formula/link.h"
 #include "optim/bounds.h"
 #include "optim/local_fit.h"
 #include "optim/vector.h"
@@ -128,6 +129,17 @@ static void enter(const Search *self, Candidate *list, Candidate entrant) {
         }
 }
 
+/* The lowest point may be a spike on an outlier, which is no curve through the data. */
+static void pass_over_spikes(const Search *self) {
+    Candidate *list = self->finalists;
+    for (size_t k = 1; k < SEARCH_FINALISTS && isfinite(list[k].value); k++)
+        if (sample_leans_on_one_row(self->sample, list[0].x, list[k].x)) {
+            Candidate spike = list[0];
+            list[0] = list[k];
+            list[k] = spike;
+        }
+}
+
 static void clear(Candidate *list) {
     for (size_t k = 0; k < SEARCH_FINALISTS; k++)
         list[k] = (Candidate){.value = INFINITY};
@@ -164,7 +176,8 @@ static size_t count_nonlinear(const Search *self) {
 static bool run_round(Search *self, Round round, uint64_t key, Error *error) {
     Sample *sample = self->sample;
     double share = fmin(1, USUAL_FLOPS / sample->model->flops_per_row);
-    size_t guesses = count_nonlinear(self) ? (size_t)ceil(share * (double)round.guesses) : 1;
+    bool solved = !count_nonlinear(self) && link_is_identity(sample->model->loss.kind);
+    size_t guesses = !solved ? (size_t)ceil(share * (double)round.guesses) : 1;
     bool may_vary = count_nonlinear(self) > FEW_NONLINEAR && isfinite(self->finalists[0].value);
     Candidate leaders[SEARCH_FINALISTS], best;
     clear(leaders);
@@ -184,6 +197,7 @@ static bool run_round(Search *self, Round round, uint64_t key, Error *error) {
             return false;
         enter(self, self->finalists, leaders[k]);
     }
+    pass_over_spikes(self);
     return true;
 }
 
