@@ -31,22 +31,24 @@ static bool trial_is_nearer(LeastSquares *fit) {
     return gap <= fit->grain && least_squares_effect(fit, fit->spare) < CONTRACTION * move;
 }
 
-/* The matrix hardly changes over such steps, so it is kept. Where the residuals are large, a
- * whole step can overshoot, and parts of it are tried. */
+/* The matrix hardly changes over such steps, so a costly one is kept. A cheap one comes with the
+ * gradient, which spares the test of convergence a pass. Where the residuals are large, a whole step
+ * can overshoot, and parts of it are tried. */
 static bool refine(LeastSquares *fit, bool *moved, Error *error) {
     size_t size = fit->objective->size;
+    double *matrix = fit->factored ? NULL : fit->trial_matrix;
     int tries = fit->gap > DBL_EPSILON * sqrt(DBL_EPSILON) * fabs(fit->point.value) ? 3 : 1;
     for (int halvings = 0; halvings < tries && !*moved && !is_settled(fit); halvings++) {
         bounds_move(fit->objective, fit->point.x, ldexp(1, -halvings), fit->move, fit->trial.x);
-        if (!least_squares_evaluate(fit, &fit->trial, NULL, error))
+        if (!least_squares_evaluate(fit, &fit->trial, matrix, error))
             return false;
         *moved = fit->trial.value <= fit->point.value + fit->noise && trial_is_nearer(fit);
     }
-    if (*moved) {
-        point_copy(size, &fit->trial, &fit->point);
-        fit->assessed = false;
-    }
-    return true;
+    if (!*moved)
+        return true;
+    point_copy(size, &fit->trial, &fit->point);
+    fit->assessed = false;
+    return !matrix || least_squares_arrive(fit, true, error);
 }
 
 static bool jump_to_sample_fit(LeastSquares *fit, bool *moved, Error *error) {
