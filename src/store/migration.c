@@ -35,6 +35,8 @@ static void migrate_settings(Record *record) {
         return;
     const char *loss = json_get_text(settings, "loss");
     const char *formula = json_get_text(settings, "formula");
+    if (json_get_text(settings, "seed"))
+        keep_default(settings, "split-seed", json_get_text(settings, "seed"));
     if (text_is(loss, "huber") || text_is(loss, "cauchy"))
         keep_default(settings, "loss-scale", "1");
     if (formula) {

@@ -22,7 +22,8 @@ static void set_up(Case *c, const char *text, LossKind kind) {
     assert_ok(formula_parse((FormulaSource){text, "a=1.1,b=0.7,c=0.4,d=0.9", "y", NULL},
                             &c->formula, &c->pool, &error),
               &error);
-    c->model = formula_model_create(&c->formula, (Loss){kind, 1, 0.7}, &c->pool, &error);
+    c->model = formula_model_create(&c->formula, (Loss){.kind = kind, .outputs = 1, .scale = 0.7},
+                                    &c->pool, &error);
     assert_ok(c->model && c->model->features == FEATURES, &error);
     c->worker = c->model->ops->create_worker(c->model, &c->pool, &error);
     for (size_t row = 0; row < ROWS; row++) {
