@@ -78,13 +78,6 @@ static double estimate_gap(const Convergence *test, const Progress *progress) {
     return fmax(trend, progress->gap);
 }
 
-static double hidden_gap(const Convergence *test, const Progress *progress) {
-    const Objective *objective = test->solve->objective;
-    return progress->gradient && objective->ops->hidden_gap
-               ? objective->ops->hidden_gap(objective, test->solve->x, progress->gradient)
-               : 0;
-}
-
 static bool moves_less_than(const Convergence *test, const Progress *progress, double share) {
     const double *x = test->solve->x;
     for (size_t i = 0; progress->move && i < test->solve->objective->size; i++)
@@ -121,6 +114,7 @@ bool convergence_is_bottomless(const Convergence *test, double value) {
 }
 
 bool convergence_judge(Convergence *test, const Progress *progress, Step *step) {
+    step->gradient = progress->gradient;
     if (!isnan(progress->gain))
         test->gains[test->steps++ % CONVERGENCE_HISTORY] = progress->gain;
     if (convergence_is_bottomless(test, progress->value))
@@ -128,8 +122,7 @@ bool convergence_judge(Convergence *test, const Progress *progress, Step *step) 
     double gap = estimate_gap(test, progress);
     if (gap == 0)
         return conclude(step, VERDICT_CONVERGED, "the gradient vanished");
-    double target = convergence_target(test, progress->value);
-    if (gap <= target && hidden_gap(test, progress) <= target)
+    if (gap <= convergence_target(test, progress->value))
         return conclude(step, VERDICT_CONVERGED,
                         test->solve->tol > 0 ? "the objective is within --tol of its minimum"
                                              : AT_FLOOR);
@@ -148,6 +141,7 @@ bool convergence_judge(Convergence *test, const Progress *progress, Step *step) 
 
 void convergence_stuck(const Convergence *test, const Progress *progress, Step *step) {
     step->unmoved = true;
+    step->gradient = progress->gradient;
     if (progress->gap == 0)
         conclude(step, VERDICT_CONVERGED, "the gradient vanished");
     else if (is_near_floor(test, progress))

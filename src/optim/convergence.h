@@ -1,4 +1,4 @@
-/* The one test for Solve.tol. All is local.
+/* When a method proposes that it has met Solve.tol; train/verdict.c decides. All is local.
  *
  * The gap is J minus its minimum. A run has converged when the estimated gap is at most tol * |J|,
  * when J and the gap have all but vanished, or when rounding allows no more progress and the gap
@@ -30,7 +30,7 @@ typedef struct {
     double gain;  /* how far the step just taken lowered J (see point_gain); NaN if none was */
     double gap;   /* the fall that the undamped model predicts from here; NaN if there is none */
     const double *move;     /* optional: the step that the model proposes from here */
-    const double *gradient; /* at solve->x; given where the model may overlook flat directions */
+    const double *gradient; /* optional: at solve->x, which spares the test a pass */
 } Progress;
 
 /* Binds its state under the method's name. Failures show in pool_ok. */

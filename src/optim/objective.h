@@ -94,8 +94,6 @@ typedef struct {
                    Error *error);
     /* Gradient, reduction and update in one, with x in `precision`. */
     bool (*descend)(Objective *self, void *x, Descent *descent, Error *error);
-    /* Local. The most that J can fall along directions that are too flat for secants to notice. */
-    double (*hidden_gap)(const Objective *self, const double *x, const double *gradient);
     bool (*estimate_curvature)(Objective *self, Estimation *estimation, Error *error);
     /* Local. On the covered parameters alone: out = M^-1 in, and out = M in (`out` is not
      * `in`). Then roughly the curvature's diagonal, for all parameters. */

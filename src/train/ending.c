@@ -24,8 +24,9 @@ static bool score(Run *run, Final *final, bool hurried, Error *error) {
     run_point(run, true, final->x);
     units_to_user(&problem->units, objective->size, final->x, final->params);
     final->objective = NAN;
-    /* One more evaluation of a black box may be a whole simulation. */
-    if (!problem->data && problem->method->order == 0 && run_knows_objective(run)) {
+    /* One more evaluation is a pass over the rows, or for a black box a whole simulation. */
+    bool trusted = problem->data ? run->tested : problem->method->order == 0;
+    if (trusted && run_knows_objective(run)) {
         final->objective = run->progress.value;
         return true;
     }
@@ -51,6 +52,10 @@ static bool conclude(Run *run, const Final *final, json_t *summary, Record *reco
         return true;
     if (run->method->describe)
         run->method->describe(run->solver, summary);
+    if (run->given.optimizer && run->progress.certifying > 0 && !run_is_wrapped(run))
+        json_add_note(
+            summary, "%s stopped short of the minimum, so a stronger method made the last %s",
+            run->method->name, text_count(run->context->pool, run->progress.certifying, "update"));
     Conclusion conclusion = {final->x,
                              final->objective,
                              run->status == RUN_CONVERGED ? VERDICT_CONVERGED : VERDICT_CONTINUE,
@@ -122,7 +127,8 @@ bool run_finish(Run *run, TrainResult *result, Error *error) {
     Final final = {POOL_NEW(context->pool, double, size), POOL_NEW(context->pool, double, size),
                    NAN};
     pool_ok(context->pool, error);
-    if (!comm_agree(comm, error) || !score_or_retreat(run, &final, hurried, error))
+    if (!comm_agree(comm, error) || !score_or_retreat(run, &final, hurried, error) ||
+        !run_confirm(run, final.x, error))
         return false;
 
     Record record = {.pool = context->pool};

@@ -3,7 +3,7 @@
 
 #include "model/plugin.h"
 #include "objective/function/function_objective.h"
-#include "train/second_opinion.h"
+#include "train/function_certificate.h"
 
 /* Up to this many parameters, factoring the Hessian costs less than the steps that it saves. */
 enum { MOST_FOR_NEWTON = 200 };
@@ -96,7 +96,8 @@ static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
     if (rejected > 0)
         json_add_note(conclusion->summary, "the command gave no value at %s",
                       text_count(problem->context->pool, (int64_t)rejected, "point"));
-    return second_opinion(problem, conclusion, false, error);
+    return pool_ok(problem->context->pool, error);
 }
 
-const Family function_family = {.plan = plan, .build = build, .conclude = conclude};
+const Family function_family = {
+    .plan = plan, .build = build, .certify = function_certify, .conclude = conclude};

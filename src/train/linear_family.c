@@ -3,7 +3,9 @@
 #include "train/coefficients.h"
 #include "train/linear/linear.h"
 #include "train/reference_levels.h"
-#include "train/second_opinion.h"
+
+/* A method that suits the problem is done well before this many updates. */
+enum { CRAWLING_UPDATES = 50 };
 
 static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
     (void)context, (void)error;
@@ -92,6 +94,7 @@ static bool build(Problem *problem, Error *error) {
     if (!comm_agree(context->comm, error) || !problem_sum_over_rows(problem, error))
         return false;
     problem->objective->quadratic = fit->shape.loss.kind == LOSS_SQUARED;
+    problem->certify_after = context->settings->optimizer ? 0 : CRAWLING_UPDATES;
     problem->data->underdetermined = problem->dataset->total < fit->shape.features;
     if (linear_first_guess(problem, error) && linear_is_preconditioned(problem))
         linear_preconditioner_attach(problem->data, error);
@@ -101,39 +104,31 @@ static bool build(Problem *problem, Error *error) {
            reference_levels_choose(problem, error);
 }
 
-/* As "age" and "bias", after the target's name where there are several. */
-static TextList coefficient_names(const Problem *problem, Pool *pool) {
+const char *linear_parameter_name(const Problem *problem, size_t parameter, Pool *pool) {
     const LinearModel *model = (const LinearModel *)problem->model;
     const Schema *schema = problem->dataset->schema;
     size_t outputs = model->base.loss.outputs, features = schema->features;
-    TextList names = {0};
-    for (size_t i = 0; i < model->base.layout.size; i++) {
-        bool is_weight = i < model->weights;
-        size_t output = is_weight ? i / features : i - model->weights;
-        const char *name = is_weight ? schema_feature_name(schema, i % features, pool) : "bias";
-        if (model->base.loss.kind == LOSS_SOFTMAX)
-            name = pool_format(pool, "%s: %s", schema->class_names.items[output], name);
-        else if (outputs > 1 && schema->target_names.count == outputs)
-            name = pool_format(pool, "%s: %s", schema->target_names.items[output], name);
-        else if (outputs > 1)
-            name = pool_format(pool, "y[%zu]: %s", output, name);
-        text_list_add(pool, &names, name);
-    }
-    return names;
+    bool is_weight = parameter < model->weights;
+    size_t output = is_weight ? parameter / features : parameter - model->weights;
+    const char *name = is_weight ? schema_feature_name(schema, parameter % features, pool) : "bias";
+    TextList owners =
+        model->base.loss.kind == LOSS_SOFTMAX ? schema->class_names : schema->target_names;
+    return outputs == 1              ? name
+           : owners.count == outputs ? pool_format(pool, "%s: %s", owners.items[output], name)
+                                     : pool_format(pool, "y[%zu]: %s", output, name);
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
-    const Model *model = problem->model;
-    bool separated = false;
-    if (!linear_report_separation(problem, conclusion, &separated, error) ||
-        !second_opinion(problem, conclusion, linear_has_parallel_columns(problem), error))
+    Pool *pool = problem->context->pool;
+    size_t size = problem->model->layout.size;
+    if (!linear_diagnose(problem, conclusion, error))
         return false;
-    if (separated)
+    if (((const LinearFit *)problem->extension)->separation)
         return true;
-    TextList names = model->layout.size > COEFFICIENTS_MOST
-                         ? (TextList){0}
-                         : coefficient_names(problem, problem->context->pool);
-    pool_ok(problem->context->pool, error);
+    TextList names = {0};
+    for (size_t i = 0; size <= COEFFICIENTS_MOST && i < size; i++)
+        text_list_add(pool, &names, linear_parameter_name(problem, i, pool));
+    pool_ok(pool, error);
     return comm_agree(problem->context->comm, error) &&
            report_coefficients(problem, conclusion, names, error);
 }
@@ -142,5 +137,6 @@ const Family linear_family = {.request_data = request_data,
                               .plan = plan,
                               .build = build,
                               .improve_start = linear_warm_start,
+                              .certify = linear_certify,
                               .conclude = conclude,
                               .create_model = create_model};

@@ -2,24 +2,12 @@
 #include "train/run.h"
 
 #include "core/clock.h"
+#include "train/device.h"
 
 /* A batch's norms cost time, so few rows of the trace get them. */
 enum { TRACE_ROWS_PER_NORM = 4 };
 /* The most that a pass over the rows may cost for the sake of the trace alone. */
 static const double negligible_flops = 1e6;
-
-static size_t select_rows(Run *run, Error *error) {
-    if (!run->batches)
-        return run->problem.objective->rows;
-    DataObjective *data = run->problem.data;
-    size_t step = (size_t)(run->progress.updates % run->epoch_updates);
-    size_t epoch = (size_t)(run->progress.updates / run->epoch_updates);
-    /* A failure to read rides on the step's reduction. */
-    data->rows = batches_rows(run->batches, epoch, step, error);
-    row_sum_prefetch(data->sum, batches_peek(run->batches, epoch, step + 1));
-    data->global_rows = batches_size(run->batches, step);
-    return data->global_rows;
-}
 
 static bool validate(Run *run, Error *error) {
     double began = clock_now();
@@ -66,40 +54,20 @@ static bool note_step(Run *run, const Step *step, size_t rows, const TraceRow *b
     return true;
 }
 
-/* A method only proposes that it is done; the family's test decides. */
-static bool step_or_certify(Run *run, Step *step, Error *error) {
-    Problem *problem = &run->problem;
-    if (run->progress.certifying) {
-        run->progress.certifying++;
-        return problem->family->certify(problem, run->solve.x, step, error);
-    }
-    if (!run->method->step(run->solver, step, error))
-        return false;
-    bool rests = step->verdict == VERDICT_CONVERGED || step->verdict == VERDICT_STALLED;
-    rests |=
-        problem->certify_after && step->update >= problem->certify_after && !run_is_wrapped(run);
-    if (rests && problem->family->certify && !run->batches && run->precision == ELEMENT_F64 &&
-        !problem->settings.constraints.count) {
-        run->progress.certifying = 1;
-        step->verdict = VERDICT_CONTINUE;
-    }
-    return true;
-}
-
 static bool take_step(Run *run, Error *error) {
     static const RunStatus statuses[] = {[VERDICT_CONTINUE] = RUN_RUNNING,
                                          [VERDICT_CONVERGED] = RUN_CONVERGED,
                                          [VERDICT_STALLED] = RUN_NOT_CONVERGED,
                                          [VERDICT_FINISHED] = RUN_FINISHED};
-    bool lags = !run->batches && run_value_lags(run);
+    bool lags = !run->batches && run_value_lags(run) && !run->progress.certifying;
     TraceRow before;
     if (lags)
         before = run_trace_row(run, clock_now());
     if (run->before_step)
         run_point(run, false, run->before_step);
-    size_t rows = select_rows(run, error);
+    size_t rows = run->ahead ? 0 : run_select_rows(run, run->progress.updates, error);
     Step step = next_step(run);
-    if (!step_or_certify(run, &step, error) ||
+    if (!run_step(run, &step, &rows, error) ||
         (!step.unmoved && !run_judge_step_loss(run, step.value, error)))
         return false;
     if (run->status == RUN_DIVERGED) {
@@ -122,7 +90,8 @@ static void tell_watcher(Run *run, double now) {
         .passes = objective->passes,
         .seconds = run_seconds(run, now),
         .loss = run->progress.value,
-        .validation_loss = run->progress.validation_loss};
+        .validation_loss = run->progress.validation_loss,
+        .weighted = run->problem.dataset && run->problem.dataset->weighted};
     if (request->watch && request->watch(request->watcher, &progress))
         *request->stop = true;
 }
@@ -147,11 +116,13 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     Comm *comm = run->context->comm;
     double now = run->timing.stepped, flags[FLAG_SLOTS];
     tell_watcher(run, now);
-    /* A plain function's steps need no reduction for the flags to ride on. */
-    if ((!run->problem.data || comm->size == 1) &&
+    if (run_is_ahead(run))
+        return true;
+    /* A plain function and a GPU make no reduction for the flags to ride on. */
+    if ((!run->problem.data || run->ahead || comm->size == 1) &&
         !comm_sum_flagged(comm, flags, 0, ELEMENT_F64, error))
         return false;
-    if (run->status != RUN_RUNNING || run->progress.updates >= run->most_updates)
+    if (run->status != RUN_RUNNING || run_is_at_limit(run))
         return true;
     if (comm->raised & FLAG_STOP)
         run_end(run, RUN_INTERRUPTED, alarm_reason(&run->alarm, comm));
@@ -174,17 +145,25 @@ static bool trace_start(Run *run, Error *error) {
     return true;
 }
 
-static bool start_method(Run *run, Error *error) {
+static bool prepare_start(Run *run, Error *error) {
     Problem *problem = &run->problem;
-    bool improves = problem->family->improve_start && !run->batches &&
-                    run->precision == ELEMENT_F64 && !run->given.init && !run->given.init_from;
-    if (improves && !problem->family->improve_start(problem, run->solve.x, error))
+    const Family *family = problem->family;
+    bool moves = run->precision == ELEMENT_F64;
+    bool improves = moves && family->improve_start && !run->batches && !run->given.init &&
+                    !run->given.init_from;
+    return (!moves || !family->rescue_start ||
+            family->rescue_start(problem, run->solve.x, error)) &&
+           run_first_scale(run, error) &&
+           (!improves || family->improve_start(problem, run->solve.x, error)) &&
+           trace_start(run, error);
+}
+
+/* At the beginning, and again whenever J has changed. */
+static bool start_method(Run *run, Error *error) {
+    if (run->progress.updates == 0 && run->progress.rescalings == 0 && !prepare_start(run, error))
         return false;
-    if (problem->family->rescue_start && run->precision == ELEMENT_F64 &&
-        !problem->family->rescue_start(problem, run->solve.x, error))
-        return false;
-    select_rows(run, error);
-    if (!trace_start(run, error) || !run->method->start(run->solver, error))
+    run_select_rows(run, run->progress.updates, error);
+    if (!run->method->start(run->solver, error))
         return false;
     comm_barrier(run->context->comm); /* ranks may share what it has just written */
     run->progress.started = 1;
@@ -200,7 +179,7 @@ static bool advance(Run *run, int64_t first_update, Error *error) {
 static bool step_until_end(Run *run, Error *error) {
     int64_t first_update = run->progress.updates;
     while (run->status == RUN_RUNNING) {
-        if (run->progress.updates >= run->most_updates)
+        if (run_is_at_limit(run))
             run_end_at_limit(run);
         else if (run->progress.updates - first_update == run->given.stop_after)
             run_end(run, RUN_INTERRUPTED, "it made the updates that --stop-after allows");

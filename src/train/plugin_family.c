@@ -4,9 +4,10 @@
 #include "core/sizes.h"
 #include "model/plugin.h"
 #include "train/coefficients.h"
-#include "train/second_opinion.h"
+#include "train/least_squares_certificate.h"
 
 enum { MOST_FOR_LEAST_SQUARES = 300 }; /* parameters */
+enum { CRAWLING_UPDATES = 100 };
 
 /* As for a formula, whole numbers in y are quantities unless --loss says that they are classes. */
 static bool request_data(Context *context, const char *name, DataRequest *request, Error *error) {
@@ -21,7 +22,7 @@ static bool check_shapes(const ModelSpec *spec, const scree_block_model *source,
     const char *path = spec->settings->plugin;
     size_t outputs = size_max(source->outputs, 1);
     if (loss->kind == LOSS_LOGISTIC && outputs == 2)
-        *loss = (Loss){LOSS_SOFTMAX, 2, loss->scale};
+        *loss = (Loss){.kind = LOSS_SOFTMAX, .outputs = 2};
     if (spec->sparse)
         return fail(
             error, "%s: a plugin takes dense rows, and these are sparse; store them densely", path);
@@ -76,18 +77,19 @@ static bool plan(Problem *problem, Error *error) {
 static bool build(Problem *problem, Error *error) {
     if (!problem_sum_over_rows(problem, error))
         return false;
+    problem->certify_after = problem->method->order == 2 ? CRAWLING_UPDATES : 0;
     plugin_model_watch_bounds(problem->model, &problem->objective->lower,
                               &problem->objective->upper);
     return true;
 }
 
 static bool conclude(Problem *problem, Conclusion *conclusion, Error *error) {
-    return second_opinion(problem, conclusion, false, error) &&
-           report_coefficients(problem, conclusion, (TextList){0}, error);
+    return report_coefficients(problem, conclusion, (TextList){0}, error);
 }
 
 const Family plugin_family = {.request_data = request_data,
                               .plan = plan,
                               .build = build,
+                              .certify = least_squares_certify,
                               .conclude = conclude,
                               .create_model = create_model};

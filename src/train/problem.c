@@ -1,11 +1,11 @@
 #include "train/problem.h"
 
-#include "train/stored_model.h"
-
 bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error) {
     const char *given = spec->settings->loss;
     const Schema *schema = spec->schema;
-    *loss = (Loss){LOSS_SQUARED, schema->targets, real_or(spec->settings->loss_scale, 1)};
+    *loss = (Loss){.kind = LOSS_SQUARED,
+                   .outputs = schema->targets,
+                   .scale = real_or(spec->settings->loss_scale, 1)};
     bool classes = schema->task == TASK_CLASSES, counts = text_is(spec->name, "poisson");
     if (given &&
         (classes != text_is(given, "cross-entropy") || (counts && !text_is(given, "poisson"))))
@@ -46,11 +46,6 @@ void problem_plan_optimizer(Problem *problem, const char *solver) {
 }
 
 bool problem_sum_over_rows(Problem *problem, Error *error) {
-    /* Parameters mean something only with the scaling that they were trained in. */
-    if (problem->origin && problem->family == &mlp_family) {
-        problem->scaling = stored_scaling(problem->origin, problem->dataset->schema);
-        problem->saves_scaling = problem->scaling.x_scale || problem->scaling.y_scale;
-    }
     if (!error_is_set(error))
         problem->data = data_objective_create(problem->context, problem->dataset, problem->model,
                                               problem->scaling, problem->leaves, error);

@@ -69,6 +69,7 @@ typedef struct {
 
     RunStatus status;
     const char *reason;
+    bool tested; /* the last step passed the test of convergence */
 } Run;
 
 /* checks.c: local. It leaves --optimizer as the method spells it, or NULL for auto. */
@@ -94,6 +95,17 @@ bool run_recall(Run *run, TrainResult *result, Error *error);
 /* Local. */
 bool run_check_same_data(const Run *run, Error *error);
 bool run_restore(Run *run, Error *error);
+
+/* verdict.c */
+/* A step of the method, or of the test of convergence once that has taken over. A step that
+ * a device has made ahead sets `rows`. */
+bool run_step(Run *run, Step *step, size_t *rows, Error *error);
+/* Sets a robust loss's scale from the residuals at the start, unless the user gave one. */
+bool run_first_scale(Run *run, Error *error);
+/* Local. */
+bool run_is_at_limit(const Run *run);
+/* Where a stopping rule said `converged`, makes that `finished` unless x passes the test. */
+bool run_confirm(Run *run, const double *x, Error *error);
 
 /* stopping.c: all local. */
 void run_end(Run *run, RunStatus status, const char *reason);

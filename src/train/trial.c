@@ -103,6 +103,8 @@ static bool minimise(Problem *problem, Trial trial, double *x, Pool *pool, Error
     Step step = {.schedule = 1};
     while (sound && step.verdict == VERDICT_CONTINUE && step.update++ < trial.most_steps)
         sound = trial.method->step(solver, &step, error);
+    if (trial.last)
+        *trial.last = step;
     return sound;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     size_t rows; /* of a sample; 0 for all */
     double tol;
     int most_steps;
+    Step *last; /* out, unless NULL */
 } Trial;
 
 /* Collective. Moves x, in the solver's units. A method that cannot handle --l1 takes that term as

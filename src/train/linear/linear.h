@@ -12,6 +12,9 @@ typedef struct {
     ColumnStats stats;    /* of the data as given; unset where nothing needs them */
     bool centres_weights; /* across a softmax's classes, in the parameters that users see */
     bool centres_biases;
+    /* What the test of convergence has found. */
+    const char *separation;
+    bool blames_a_cell;
 } LinearFit;
 
 /* Local. Whether the method takes its scale from the objective's estimate of the curvature. */
@@ -20,8 +23,6 @@ bool linear_is_preconditioned(const Problem *problem);
 void linear_plan(Problem *problem, LinearShape shape);
 /* Sets the fit's statistics and input type, and the problem's scaling and units. */
 bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error);
-/* Local. Whether columns that were not centred lie so far from 0 that they are all but parallel. */
-bool linear_has_parallel_columns(const Problem *problem);
 
 /* Local. Sets problem->start. */
 bool linear_first_guess(Problem *problem, Error *error);
@@ -33,9 +34,12 @@ void linear_centre_classes(const LinearFit *fit, double *params);
 /* Local. Makes the objective do so before each evaluation; it takes data->extension. */
 bool linear_evaluate_centred(Problem *problem, Error *error);
 
-/* Looks for classes that a plane separates, which leave an unpenalised fit with no minimum. */
-bool linear_report_separation(Problem *problem, Conclusion *conclusion, bool *separated,
-                              Error *error);
+/* Family.certify. */
+bool linear_certify(Problem *problem, double *x, Step *step, Error *error);
+/* Reports a cell that dwarfs its column, and separation in a run that ended before the test. */
+bool linear_diagnose(Problem *problem, Conclusion *conclusion, Error *error);
+/* Local. As "age" and "bias", after the class or target where there are several. */
+const char *linear_parameter_name(const Problem *problem, size_t parameter, Pool *pool);
 
 static inline bool is_classifier(const Loss *loss) {
     return loss->kind == LOSS_LOGISTIC || loss->kind == LOSS_SOFTMAX;

@@ -51,7 +51,7 @@ bool linear_warm_start(Problem *problem, double *x, Error *error) {
         return true;
     const Objective *objective = &problem->data->base;
     Trial trial = {method_find(objective->l1 || objective->lower ? "prox-newton" : "lbfgs"), rows,
-                   0.25 * (double)model->features / (double)rows, 20};
+                   0.25 * (double)model->features / (double)rows, .most_steps = 20};
     Pool pool = {0};
     double *warm = pool_copy(&pool, x, model->layout.size, sizeof *x);
     bool better = false;

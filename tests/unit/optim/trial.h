@@ -162,7 +162,9 @@ static inline void trial_start(Trial *trial) {
 /* Until a verdict, or until there have been so many updates in all. */
 static inline void trial_run(Trial *trial, int64_t updates) {
     while (trial->updates < updates && trial->step.verdict == VERDICT_CONTINUE) {
-        trial->step = (Step){trial->updates + 1, 1, true, NAN, NAN, NAN, NAN, .unmoved = false};
+        trial->step =
+            (Step){trial->updates + 1, 1,          true, .value = NAN, .gradient_norm = NAN,
+                   .step_norm = NAN,   .rate = NAN};
         assert_ok(trial->method->step(trial->solver, &trial->step, &trial->error), &trial->error);
         trial->updates += !trial->step.unmoved;
     }

@@ -1,0 +1,192 @@
+/* What the files of the duality gap share.
+ *
+ * Let row i have the predictor z_i, and its loss the slope s_i and the curvature c_i. Let g be the
+ * gradient over all rows, and H = sum c_i x_i x_i^T over any subset S of them. For a step d, the
+ * dual point s_i + c_i x_i^T d on S, and s_i elsewhere, has the gradient g + H d. If no x_i^T d on
+ * S is large, that point is in the domain of the losses' conjugates, and by Fenchel duality
+ *
+ *     J - min J  <=  about d^T H d / 2  +  what the penalties and bounds make of g + H d.
+ *
+ * The last term vanishes for Newton's step. So a sample of the rows gives a wider bound than all of
+ * them, but a true one, and an inaccurate step can only fail the test. Along a direction that
+ * separates the classes, Newton's step moves a predictor by about 1 for ever, and never passes.
+ * See Boyd and Vandenberghe, Convex Optimization, 2004, sections 5.5 and 9.6. */
+#ifndef SCREE_OBJECTIVE_DUALITY_WORKSPACE_H
+#define SCREE_OBJECTIVE_DUALITY_WORKSPACE_H
+
+#include "model/linear.h"
+#include "objective/glm_certificate.h"
+
+/* What stands for c_i. All but the first serve to compare ranks; see rank.c. */
+typedef enum {
+    BY_CURVATURE,
+    BY_LEVELLED_CURVATURE, /* as if each row were shrunk to an ordinary size */
+    ALL_ALIKE,             /* levelled too, as is the next */
+    UNSATURATED_ALIKE
+} Weighting;
+
+/* One thread's terms for a block, rows by outputs, with the rows' weights included. */
+typedef struct {
+    double *z, *slope, *curvature;
+    double *probability; /* a softmax row's curvature is weight * (diag(p) - p p^T) */
+    double *weight;      /* by row */
+    double *spare;
+    size_t saturated; /* how many predictions are all but certain, under UNSATURATED_ALIKE */
+} RowTerms;
+
+typedef struct {
+    DataObjective *data;
+    Objective *objective;
+    const LinearModel *model;
+    Pool *pool;
+    size_t size, features, outputs;
+    RowTerms *terms; /* one for each thread */
+    const double *x;
+    size_t rows; /* in S */
+    Weighting weighting;
+    /* From survey_subset. Sums are divided by the weight of all rows, whatever S is. */
+    double value;     /* J */
+    double *gradient; /* of its smooth part */
+    double *rounding; /* that each of the gradient's entries may hold */
+    double *diagonal; /* of H */
+    double mean_curvature, mean_target;
+    /* From measure_magnitudes: geometric means of all that is not 0. */
+    double *typical, typical_target;
+    bool has_saturated;
+} Workspace;
+
+static inline bool is_softmax(const Workspace *self) {
+    return self->model->base.loss.kind == LOSS_SOFTMAX;
+}
+
+/* Whether a row's loss can fall for ever. */
+static inline bool is_likelihood(const Workspace *self) {
+    LossKind kind = self->model->base.loss.kind;
+    return kind == LOSS_SOFTMAX || kind == LOSS_LOGISTIC || kind == LOSS_POISSON;
+}
+
+static inline double l2_weight(const Workspace *self, size_t i) {
+    return self->data->l2 ? self->data->l2[i] : 0;
+}
+
+/* The parameter of an output for a feature; the bias is the feature after the last. */
+static inline size_t parameter_of(const Workspace *self, size_t output, size_t feature) {
+    return feature < self->features ? output * self->features + feature
+                                    : self->model->weights + output;
+}
+
+/* The functions that take an Error are collective, and the others local. */
+
+/* row_terms.c */
+void row_terms_create(Workspace *self);
+/* Fills the thread's terms, and gives the block's loss. */
+double row_terms(const Workspace *self, int thread, const Block *block);
+/* Turns changes of z into those of the slopes, in place. Gives sum c (change)^2, and raises
+ * `largest` to the greatest change that meets any curvature. */
+double row_terms_apply(const Workspace *self, const RowTerms *terms, size_t count, double *change,
+                       double *largest);
+/* Sums over S, after agreeing that `pool` got its memory. */
+const double *sum_over_subset(Workspace *self, const Pool *pool, const Summand *summand,
+                              Error *error);
+
+/* sums.c */
+/* What a direction d does to the rows of S. */
+typedef struct {
+    double energy;   /* d^T H d, with the l2 penalty */
+    double move;     /* the largest change of a predictor */
+    double receding; /* likewise, among those that lower a row's loss for ever */
+    double opposing; /* and among the rest, relative to the predictor */
+} Effect;
+
+/* It takes the value and the gradient too if `differentiates`, for which S must be all rows. */
+bool survey_subset(Workspace *self, bool differentiates, Error *error);
+/* product = H direction, with the l2 penalty under BY_CURVATURE. */
+bool multiply_by_hessian(Workspace *self, const double *direction, double *product, Effect *effect,
+                         Error *error);
+bool measure_magnitudes(Workspace *self, Error *error);
+/* Adds sum_i factor_ik |x_ij|^power, for a power of 1 or 2. `room` holds a dense block. */
+void add_column_powers(const Workspace *self, const Block *block, const double *factor, int power,
+                       double *room, double *sums);
+
+/* free_set.c */
+typedef enum {
+    FREE_TO_MOVE,  /* all that do not rest at 0 under --l1, or at a bound */
+    FREE_BIASES,   /* the biases among those */
+    FREE_TO_RECEDE /* or those that no penalty or pair of bounds holds */
+} FreeKind;
+
+/* The parameters that a step may change, output by output. */
+typedef struct {
+    size_t count;
+    size_t *parameter, *feature; /* by place in the set */
+    size_t *first;               /* the place where each output begins, and then the count */
+    size_t *place;               /* by parameter; SIZE_MAX for the others */
+} FreeParameters;
+
+/* Needs a survey. Failures show in pool_ok. */
+FreeParameters free_parameters(Workspace *self, FreeKind kind);
+
+/* hessian.c and factor.c */
+/* How much of H is kept: all of it, one block for each output, or what fits where those do not. */
+typedef enum { HESSIAN_WHOLE, HESSIAN_BY_OUTPUT, HESSIAN_DIAGONAL } HessianShape;
+
+typedef struct {
+    const FreeParameters *free;
+    HessianShape shape;
+    bool exact;     /* the shape leaves nothing out */
+    size_t blocks;  /* on the diagonal */
+    size_t numbers; /* in all of them */
+    double flops;   /* to sum over S and to factor */
+    double *matrix, *factor, *scale, *vector;
+    int *pivots;
+    size_t *ranks, rank; /* of each block, and of all */
+} Hessian;
+
+typedef struct {
+    size_t first, order; /* its places in the free set */
+    size_t offset;       /* of its numbers */
+} HessianBlock;
+
+/* Chooses the shape, and allocates nothing. */
+Hessian hessian_plan(const Workspace *self, const FreeParameters *free);
+/* Each block in turn: the first follows one of all zeros. */
+HessianBlock hessian_next_block(const Hessian *hessian, size_t index, HessianBlock previous);
+bool hessian_sum(Workspace *self, Hessian *hessian, Error *error);
+/* Leaves out the places that are `held`, unless that is NULL. Of the scaled matrix, a pivot below
+ * `least_pivot` counts as 0. */
+void hessian_factor(Hessian *hessian, const bool *held, double least_pivot);
+/* out = H^-1 in, by parameter. Where H has no rank, a part of `in` within `rounding` (unless NULL)
+ * counts as 0, and any other meets a slight curvature. */
+void hessian_solve(const Hessian *hessian, const double *in, const double *rounding, double *out);
+/* Sums of a million rows leave about 1e-13 in place of a pivot that is 0. */
+#define LEAST_PIVOT 1e-11
+
+/* gap.c */
+typedef struct {
+    double *direction;
+    Effect effect;
+    double fall; /* that J has left, if the move is small */
+} NewtonStep;
+
+/* As accurate as it must be to show a gap of `target`, or else to make good progress. */
+bool newton_step(Workspace *self, const Hessian *hessian, double target, NewtonStep *step,
+                 Error *error);
+
+/* advance.c */
+/* The longest multiple of the direction that crosses no bound and no kink of --l1. */
+double longest_length(const Workspace *self, const double *direction);
+/* Stores a better point in `x`, and its J in self->value, unless it finds none. It `leaps` along a
+ * direction whose gains are too small to see. */
+bool take_newton_step(Workspace *self, Hessian *hessian, NewtonStep *step, bool leaps, double *x,
+                      bool *moved, Error *error);
+
+/* rank.c */
+/* Whether some rows are so large that H has lost what the others say. */
+bool find_dwarfed_directions(Workspace *self, const Hessian *hessian, bool *found, Error *error);
+/* Whether some direction is seen only by rows whose predictions are all but certain, and is either
+ * one that Newton's step `recedes` along or one that H has lost. If so, it fills the test's blame.
+ */
+bool find_separation(Workspace *self, const Hessian *hessian, bool recedes, GlmTest *test,
+                     bool *found, Error *error);
+
+#endif
