@@ -19,9 +19,9 @@ const char *schema_feature_name(const Schema *schema, size_t feature, Pool *pool
                                 : pool_format(pool, "%s[%zu]", variable->name, feature);
 }
 
-bool schema_is_level(const Schema *schema, size_t feature) {
+size_t schema_levels_from(const Schema *schema, size_t feature) {
     const Variable *variable = variable_of(schema, &feature);
-    return variable && variable->levels.count;
+    return variable && variable->levels.count ? variable->width - feature : 0;
 }
 
 json_t *text_list_to_json(TextList list) {

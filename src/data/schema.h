@@ -19,8 +19,8 @@ typedef struct {
 
 /* As "age", "island=Biscoe" or "x[3]". */
 const char *schema_feature_name(const Schema *schema, size_t feature, Pool *pool);
-/* Whether the feature is one level of a text column. */
-bool schema_is_level(const Schema *schema, size_t feature);
+/* How many levels its text column has from this feature on; 0 for a number. */
+size_t schema_levels_from(const Schema *schema, size_t feature);
 
 /* A new reference. Its size follows the named columns and levels, not a matrix's width. */
 json_t *schema_to_json(const Schema *schema);

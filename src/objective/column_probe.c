@@ -36,7 +36,7 @@ bool column_probe(Context *context, Dataset *dataset, size_t leaves, const bool 
     *probe = (ColumnProbe){1, pool_object(context->pool, columns * sizeof(size_t), error), NULL};
     for (size_t j = 0; probe->slot && j < columns; j++)
         if (j >= schema->features || !dataset->sparse ||
-            ((!chosen || chosen[j]) && !schema_is_level(schema, j)))
+            ((!chosen || chosen[j]) && !schema_levels_from(schema, j)))
             probe->slot[j] = probe->width++;
     BlockFormat format = {.type = dataset->native, .most_rows = PROBE_ROWS};
     RowSum *sum =

@@ -4,7 +4,8 @@
  *     T^T C T,    C = mean_i c_i s_i s_i^T + the penalty,    s_i = ([x_i 1] - shift) * scale,
  *
  * where T turns weights on x into weights on s. The shift and scale come from moments that are
- * weighted by c, so that C is near the identity. The cheapest estimate takes it to be just that;
+ * weighted by c, so that C is near the identity. The cheapest estimate takes it to be just that,
+ * but for the levels of text (levels.c);
  * a better one sums C over rows that are drawn in proportion to c, and factors it. Where most
  * weights rest at 0 or a bound, M covers only a working set of the features. For fewer rows
  * than features, see wide.c. */
@@ -25,6 +26,7 @@ typedef struct {
     Element real;       /* of C */
     EstimateKind kind;  /* a singular C is not factored */
     bool by_rows;       /* C is kept as its rows, being wide */
+    bool by_pairs;      /* C is summed over the pairs of values that sparse rows store */
     double ridge;       /* added to C, in proportion to its diagonal */
     double lasts_until; /* in passes */
 } EstimatePlan;
@@ -43,6 +45,7 @@ typedef struct {
     size_t width;        /* of a block: the features, and 1 for a bias */
     size_t most_numbers; /* in the matrices, and in each thread's panels */
     size_t *covered;     /* the parameters of M, so first its features */
+    int32_t *place;      /* by feature of sparse rows: its entry of C, or -1 */
     double *urges;       /* scratch for choosing those: 2 for each feature */
     EstimatePlan plan;
     const double *x;
@@ -95,6 +98,9 @@ bool estimate_is_wide(const Estimate *self);
 void estimate_level_scales(Estimate *self);
 /* Local. Multiplies a part's weights by the inverse of a C that is kept as its rows. */
 void estimate_solve_by_rows(const Estimate *self, size_t part, double *weights);
+
+/* Local. Multiplies a part's weights by the C of each text column alone, or by its inverse. */
+void estimate_apply_levels(const Estimate *self, size_t part, bool inverse, double *weights);
 
 /* These follow self->plan at self->x, and are collective. */
 bool estimate_moments(Estimate *self, Error *error);

@@ -82,6 +82,51 @@ static void add_row(const Estimate *self, int thread, const RowMatrix *rows, siz
         flush_panel(self, thread, part, sums);
 }
 
+/* Adds the row's values as they are, to either triangle. centre_pairs makes C of the sum. */
+static void add_pairs(const Estimate *self, const RowMatrix *rows, size_t row, double weight,
+                      double *restrict matrix) {
+    size_t order = self->plan.order, first = (size_t)rows->row_start[row],
+           end = (size_t)rows->row_start[row + 1];
+    for (size_t a = first; a < end; a++) {
+        int32_t i = self->place[rows->column[a]];
+        if (i < 0)
+            continue;
+        double value = real_get(rows->x, rows->type, a), factor = weight * value;
+        double *line = matrix + (size_t)i * order;
+        line[i] += factor * value / 2;
+        for (size_t b = a + 1; b < end; b++)
+            if (self->place[rows->column[b]] >= 0)
+                line[self->place[rows->column[b]]] += factor * real_get(rows->x, rows->type, b);
+        if (self->model->bias)
+            line[order - 1] += factor;
+    }
+    if (self->model->bias)
+        matrix[order * order - 1] += weight / 2;
+}
+
+/* The sum and its transpose make the matrix of [x 1], whose last column holds the sums of x. */
+static void centre_pairs(const Estimate *self, size_t part, const double *sums, double *matrix) {
+    enum { BAND = 16 }; /* of rows that stay in the cache */
+    size_t order = self->plan.order, features = estimate_features(self);
+    const double *shift = self->covered_shift + part * order,
+                 *scale = self->covered_scale + part * order;
+    double total = self->model->bias ? 2 * sums[order * order - 1] : 0;
+    for (size_t first = 0; first < features; first += BAND)
+        for (size_t j = first; j < features; j++) {
+            double sum_j = self->model->bias ? sums[j * order + features] - total * shift[j] : 0;
+            for (size_t i = first; i < size_min(first + BAND, j + 1); i++) {
+                double sum_i = self->model->bias ? sums[i * order + features] : 0;
+                double product = sums[i * order + j] + sums[j * order + i];
+                matrix[i * order + j] =
+                    (product - sum_i * shift[j] - shift[i] * sum_j) * scale[i] * scale[j];
+            }
+        }
+    for (size_t i = 0; self->model->bias && i < order; i++) {
+        double sum = i < features ? sums[i * order + features] - total * shift[i] : total;
+        matrix[i * order + features] = sum * scale[i] * scale[features];
+    }
+}
+
 static void add_block(void *context, int thread, const Block *block, void *sums, bool first) {
     const Estimate *self = context;
     const EstimatePlan *plan = &self->plan;
@@ -98,8 +143,13 @@ static void add_block(void *context, int thread, const Block *block, void *sums,
         double draw = random_uniform(plan->rows, dataset->first + rows_at(block->rows, i));
         for (size_t part = 0; part < plan->parts; part++, bend++) {
             double sure = self->mean_bend[part] * thinning; /* the bend whose chance is 1 */
-            if (draw * sure < *bend)
-                add_row(self, thread, &rows, i, part, sqrt(fmax(*bend, sure) / weight), sums);
+            if (!(draw * sure < *bend))
+                continue;
+            double share = fmax(*bend, sure) / weight;
+            if (plan->by_pairs)
+                add_pairs(self, &rows, i, share, (double *)sums + part * matrix_count(self));
+            else
+                add_row(self, thread, &rows, i, part, sqrt(share), sums);
         }
     }
 }
@@ -127,7 +177,10 @@ static bool factor_part(const Factoring *job, size_t part) {
     Element real = self->plan.real;
     size_t order = self->plan.order, at = part * matrix_count(self);
     void *matrix = estimate_matrix(self, part);
-    memcpy(matrix, element_at(job->sums, real, at), matrix_count(self) * element_size(real));
+    if (self->plan.by_pairs)
+        centre_pairs(self, part, (const double *)job->sums + at, matrix);
+    else
+        memcpy(matrix, element_at(job->sums, real, at), matrix_count(self) * element_size(real));
     /* A column that the sample missed keeps the size that the moments gave it. */
     double missed = self->plan.rows < self->data->dataset->total ? 1e-2 : 1e-10;
     for (size_t i = 0; i < order; i++) {
@@ -181,12 +234,17 @@ static const void *sum_matrices(Estimate *self, Error *error) {
                        .type = plan->real,
                        .add = add_block,
                        .end = flush_panels};
-    summand.flops_per_row = (double)summand.count * (double)plan->rows / (double)plan->candidates;
+    double products = plan->by_pairs
+                          ? (double)plan->parts * pow(self->data->dataset->values_per_row, 2)
+                          : (double)summand.count;
+    summand.flops_per_row = products * (double)plan->rows / (double)plan->candidates;
     return estimate_sum(self, plan->candidates, summand, error);
 }
 
 bool estimate_matrices(Estimate *self, Error *error) {
     deal_parts(self);
+    for (size_t j = 0, i = 0; self->plan.by_pairs && j < self->model->base.features; j++)
+        self->place[j] = i < estimate_features(self) && self->covered[i] == j ? (int32_t)i++ : -1;
     if (self->plan.real == ELEMENT_F32) {
         const void *sums = sum_matrices(self, error);
         if (!sums || factor_all(self, sums, 0))

@@ -8,6 +8,7 @@
 
 enum {
     MOMENT_ROWS = 2048,
+    ROWS_PER_CLASS = 64,      /* for its moments */
     LEAST_ROWS_PER_ORDER = 2, /* fewer give a poorer estimate than the identity */
     FEW_ROWS_PER_ORDER = 8,   /* below this, all rows cost little more than a sample */
     AMPLE_ROWS_PER_ORDER = 256,
@@ -24,9 +25,24 @@ static double row_cost(const Estimate *self) {
     return dataset->values_per_row * value_cost + 300 * outputs;
 }
 
-/* Of one matrix: for each row, and for reducing and factoring it. */
-static double gram_cost(const Estimate *self, size_t order) {
+/* Of one matrix: for each row, as a dense one or by the pairs of its stored values, which are
+ * scattered; and for reducing and factoring it. */
+static double spread_cost(const Estimate *self, size_t order) {
     return (double)order * (double)order / 2 + 50 * (double)self->width + 1000;
+}
+
+static double pairs_cost(const Estimate *self) {
+    const Dataset *dataset = self->data->dataset;
+    return dataset->sparse ? 50 * pow(dataset->values_per_row + 1, 2) + 1000 : INFINITY;
+}
+
+static double gram_cost(const Estimate *self, size_t order) {
+    return fmin(spread_cost(self, order), pairs_cost(self));
+}
+
+/* Enough for the usual column of sparse rows to turn up often. */
+static double rows_for_rare_columns(const Estimate *self) {
+    return 256 * (double)self->width / fmax(self->data->dataset->values_per_row, 1);
 }
 
 static double factor_cost(size_t order) {
@@ -38,17 +54,21 @@ static double plan_cost(const Estimate *self, const EstimatePlan *plan) {
     return (double)plan->parts * ((double)plan->rows * gram_cost(self, plan->order) + factoring);
 }
 
-/* Takes matrices of this shape if the least sample for them is affordable. The first rows bring
- * most of the gain, so less is spent on more. */
-static bool try_matrices(const Estimate *self, size_t parts, size_t order, double passes,
-                         EstimatePlan *plan) {
+/* Takes matrices of this shape if the least sample for them is affordable after `price` passes. The
+ * first rows bring most of the gain, so less is spent on more. */
+static bool try_matrices(const Estimate *self, size_t parts, size_t order, double price,
+                         double passes, EstimatePlan *plan) {
     double total = (double)self->data->dataset->total, spent = passes * total * row_cost(self);
     double row = (double)parts * gram_cost(self, order);
-    double least = fmin(LEAST_ROWS_PER_ORDER * (double)order, total);
+    double least = LEAST_ROWS_PER_ORDER * (double)order;
+    if (pairs_cost(self) < spread_cost(self, order))
+        least = fmax(least, rows_for_rare_columns(self));
+    least = fmin(least, total);
     /* The factor of far too few rows sends the search for zeros astray. */
     bool too_few = self->data->base.l1 && (double)order > fmax(1.1 * total, 400);
     if (order == 0 || too_few || parts * order * order > self->most_numbers ||
-        least * row + (double)parts * factor_cost(order) > 2 * spent + NEGLIGIBLE)
+        least * row + (double)parts * factor_cost(order) >
+            2 * price * total * row_cost(self) + NEGLIGIBLE)
         return false;
     double ample = fmax(passes, 1) * fmax(AMPLE_ROWS_PER_ORDER * (double)order, 4 * MOMENT_ROWS);
     double rows = fmax(fmin(0.3 * spent / row, ample), NEGLIGIBLE / row);
@@ -105,13 +125,16 @@ static size_t candidates_for(const Estimate *self, const EstimatePlan *plan) {
     if (self->data->base.quadratic && !dataset->weighted)
         return plan->rows;
     double choice = (double)plan->parts * gram_cost(self, plan->order) / (4 * row_cost(self));
-    return (size_t)fmin((double)plan->rows * fmax(choice, 1), (double)dataset->total);
+    double wanted = (double)plan->rows * fmax(choice, 1);
+    /* A class may be curved only in its own rows. */
+    if (self->model->base.loss.kind == LOSS_SOFTMAX)
+        wanted = fmax(wanted, (double)(2 * LEAST_ROWS_PER_ORDER * plan->order * plan->parts));
+    return (size_t)fmin(wanted, (double)dataset->total);
 }
 
-/* Enough for each class, and for the usual column of sparse rows to turn up often. */
 static size_t moment_rows(const Estimate *self, size_t parts) {
-    double rarity = (double)self->width / fmax(self->data->dataset->values_per_row, 1);
-    return size_max(size_max(MOMENT_ROWS, 8 * parts), (size_t)(256 * rarity));
+    return size_max(size_max(MOMENT_ROWS, ROWS_PER_CLASS * parts),
+                    (size_t)rows_for_rare_columns(self));
 }
 
 static double lasts_until(const Estimate *self, const EstimatePlan *plan, double passes) {
@@ -144,13 +167,15 @@ EstimatePlan estimate_plan(const Estimate *self, const Estimation *request) {
     bool exact = request->gradient ? try_all_rows(self, passes, &plan)
                                    : try_by_rows(self, distinct, passes, &plan);
     /* Whole matrices that cost as little as a pass save choosing a working set again and again. */
-    if (!exact && !try_matrices(self, distinct, self->width, fmin(passes, 1), &plan) &&
-        !try_matrices(self, distinct, order, passes, &plan))
-        try_matrices(self, 1, order, passes, &plan);
+    if (!exact && !try_matrices(self, distinct, self->width, fmin(passes, 1), passes, &plan) &&
+        !try_matrices(self, distinct, order, passes, passes, &plan))
+        try_matrices(self, 1, order, passes, passes, &plan);
     plan.candidates = candidates_for(self, &plan);
     plan.moment_rows = plan.by_rows ? plan.rows : moment_rows(self, plan.parts);
-    plan.real =
-        plan.by_rows || plan_cost(self, &plan) <= 5 * NEGLIGIBLE ? ELEMENT_F64 : ELEMENT_F32;
+    plan.by_pairs = !plan.by_rows && pairs_cost(self) < spread_cost(self, plan.order);
+    plan.real = plan.by_rows || plan.by_pairs || plan_cost(self, &plan) <= 5 * NEGLIGIBLE
+                    ? ELEMENT_F64
+                    : ELEMENT_F32;
     plan.ridge = ridge_for(self, &plan);
     plan.lasts_until = lasts_until(self, &plan, passes);
     return plan;

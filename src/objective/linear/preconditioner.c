@@ -86,7 +86,7 @@ static double *entry_of(const Part *part, size_t i) {
 static void apply_matrix(const Estimate *self, const Part *part,
                          void (*apply)(Element, size_t, const void *, void *)) {
     Element real = self->plan.real;
-    size_t order = self->plan.rows ? self->plan.order : 0;
+    size_t order = self->plan.order;
     double size = 0;
     for (size_t i = 0; i < order; i++)
         size += fabs(*entry_of(part, i));
@@ -106,8 +106,10 @@ static void solve_part(const Estimate *self, const Part *part) {
     *part->bias *= part->bias_scale;
     if (self->plan.by_rows && self->plan.rows)
         estimate_solve_by_rows(self, part->block, part->weights);
-    else
+    else if (self->plan.rows)
         apply_matrix(self, part, cholesky_solve);
+    else
+        estimate_apply_levels(self, part->block, true, part->weights);
     vector_multiply(part->features, part->weights, part->scale, part->weights);
     *part->bias *= part->bias_scale;
     *part->bias -= vector_dot(part->features, part->shift, part->weights);
@@ -118,7 +120,10 @@ static void multiply_part(const Estimate *self, const Part *part) {
     *part->bias /= part->bias_scale;
     for (size_t j = 0; j < part->features; j++)
         part->weights[j] /= part->scale[j];
-    apply_matrix(self, part, cholesky_multiply);
+    if (self->plan.rows)
+        apply_matrix(self, part, cholesky_multiply);
+    else
+        estimate_apply_levels(self, part->block, false, part->weights);
     double bias = *part->bias /= part->bias_scale;
     for (size_t j = 0; j < part->features; j++)
         part->weights[j] = part->weights[j] / part->scale[j] + part->shift[j] * bias;
@@ -225,6 +230,7 @@ static void allocate(Estimate *self, Pool *pool) {
     size_t values = self->model->sparse ? 0 : model->block_rows * model->features;
     self->most_numbers = (size_t)fmin(all, MOST_NUMBERS);
     self->covered = POOL_NEW(pool, size_t, outputs * (self->width + 1));
+    self->place = POOL_NEW(pool, int32_t, self->model->sparse ? model->features : 0);
     self->urges = POOL_NEW(pool, double, 2 * self->width);
     self->covered_shift = POOL_NEW(pool, double, outputs * self->width);
     self->covered_scale = POOL_NEW(pool, double, outputs * self->width);
