@@ -63,7 +63,7 @@ static void make_case(Case *test, uint64_t seed, size_t features, size_t outputs
     uint64_t bits = random_bits(1, seed);
     LossKind kind = (LossKind)(seed % 6);
     outputs = kind == LOSS_LOGISTIC ? 1 : kind == LOSS_SOFTMAX ? size_max(outputs, 2) : outputs;
-    *test = (Case){.shape = {{kind, outputs, 0.7},
+    *test = (Case){.shape = {{.kind = kind, .outputs = outputs, .scale = 0.7},
                              features,
                              .bias = bits & 1,
                              .sparse = (bits & 6) == 6,
@@ -217,7 +217,8 @@ static void extreme_outputs_keep_their_digits(void **state) {
     (void)state;
     const double z[] = {-800, 40, NAN, INFINITY}, y[] = {1, 1, 0, 0}, weight[] = {1, 1, 0, 0};
     double slope[4], bend[4], response[4];
-    Loss logistic = {LOSS_LOGISTIC, 1, 1}, softmax = {LOSS_SOFTMAX, 2, 1};
+    Loss logistic = {.kind = LOSS_LOGISTIC, .outputs = 1},
+         softmax = {.kind = LOSS_SOFTMAX, .outputs = 2};
     assert_near(loss_rows(&logistic, (LossRows){4, z, y, weight}, slope, bend, true), 800, 1e-15);
     assert_near(slope[0], -1, 0);
     assert_near(slope[1] / exp(-40), -1, 1e-14);
@@ -235,11 +236,63 @@ static void extreme_outputs_keep_their_digits(void **state) {
     assert_near(loss_rows(&softmax, certain, NULL, NULL, true) / exp(-40), 1, 1e-14);
 }
 
+/* One row of floats, dense or sparse, with 1e37 in one column and 0 in the others. Only the last
+ * output has a weight there, and its target is 1. */
+static void check_huge_cell(LossKind kind, size_t column, bool sparse) {
+    enum { FEATURES = 11, MOST = 2 * FEATURES };
+    const float huge = 1e37F;
+    size_t outputs = kind == LOSS_SOFTMAX ? 2 : 1, at = (outputs - 1) * FEATURES + column;
+    float x[FEATURES] = {0};
+    x[sparse ? 0 : column] = huge;
+    Block block = {1,
+                   ELEMENT_F32,
+                   x,
+                   sparse ? (int64_t[]){0, 1} : NULL,
+                   &(int32_t){(int32_t)column},
+                   .y = &(double){1}};
+    Pool pool = {0};
+    Error error = {0};
+    LinearShape shape = {{.kind = kind, .outputs = outputs, .scale = 1},
+                         FEATURES,
+                         .sparse = sparse,
+                         .input = ELEMENT_F32};
+    const Model *model = (const Model *)linear_model_create(shape, &pool, &error);
+    assert_ok(model, &error);
+    void *worker = model->ops->create_worker(model, &pool, &error);
+    double params[MOST] = {0}, gradient[MOST] = {0}, matrix[MOST * MOST] = {0};
+    model->ops->set_params(worker, params);
+
+    params[at] = 50 / (double)huge;
+    const double slopes[] = {[LOSS_SQUARED] = 98,         [LOSS_HUBER] = 2,
+                             [LOSS_CAUCHY] = 98.0 / 2402, [LOSS_POISSON] = exp(50),
+                             [LOSS_LOGISTIC] = -exp(-50), [LOSS_SOFTMAX] = -exp(-50)};
+    model->ops->curvature(worker, &block, false, gradient, matrix);
+    assert_near(gradient[at] / huge / slopes[kind], 1, 1e-12);
+    if (kind >= LOSS_POISSON)
+        assert_near(matrix[at * model->layout.size + at] / huge / huge / fabs(slopes[kind]), 1,
+                    1e-12);
+
+    for (int sign = -1; sign <= 1; sign += 2) {
+        params[at] = sign * 1e300;
+        double loss = model->ops->loss(worker, &block, gradient, true);
+        bool is_certain = sign > 0 && (kind == LOSS_LOGISTIC || kind == LOSS_SOFTMAX);
+        assert_true(!isfinite(loss) || (is_certain && loss == 0 && gradient[at] == 0));
+    }
+    pool_release(&pool);
+}
+
+static void a_huge_cell_gives_the_right_values_or_none(void **state) {
+    (void)state;
+    for (size_t seed = 0; seed < 132; seed++)
+        check_huge_cell((LossKind)(seed % 6), seed % 11, seed >= 66);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loss_and_gradient_match_plain_formulas),
         cmocka_unit_test(hessian_matches_differences_of_gradients),
         cmocka_unit_test(least_squares_form_gives_gradient_and_matrix),
-        cmocka_unit_test(extreme_outputs_keep_their_digits)};
+        cmocka_unit_test(extreme_outputs_keep_their_digits),
+        cmocka_unit_test(a_huge_cell_gives_the_right_values_or_none)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
