@@ -7,7 +7,6 @@
 #include "train/linear/linear.h"
 
 enum { SAMPLE_ROWS = 2048 };
-static const double PARALLEL_OFFSET = 1e6; /* deviations */
 /* A scale keeps the squares of ordinary values, and its own inverse, clear of underflow. */
 static const double MOST_GRAINS = 1e150, LARGEST_SCALE = 1e300;
 
@@ -170,16 +169,4 @@ bool linear_choose_units(Problem *problem, LinearFit *fit, Error *error) {
         problem->units = (Units){problem->units.scale, mix, problem};
     pool_ok(problem->context->pool, error);
     return comm_agree(problem->context->comm, error);
-}
-
-bool linear_has_parallel_columns(const Problem *problem) {
-    const LinearFit *fit = problem->extension;
-    if (problem->scaling.x_shift || !fit->stats.x_mean)
-        return false;
-    size_t far = fit->shape.bias;
-    for (size_t j = 0; j < fit->shape.features; j++) {
-        double deviation = fit->stats.x_deviation[j];
-        far += deviation > 0 && fabs(fit->stats.x_mean[j]) > PARALLEL_OFFSET * deviation;
-    }
-    return far > 1;
 }
