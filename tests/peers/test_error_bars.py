@@ -92,6 +92,89 @@ class ErrorBars(unittest.TestCase):
             assert_allclose(covariance, np.linalg.inv(self.design.T * variance(z) @ self.design), rtol=1e-7)
             self.check_interval(summary, covariance, stats.norm.ppf(0.975))
 
+    def test_weights_of_a_likelihood_count_rows(self):
+        counts = np.array([900, 100, 700, 300])
+        table = {"x": [0.0, 0, 1, 1], "y": [0, 1, 0, 1], "n": counts}
+        _, _, covariance = train(table, "--weights", "n")
+        assert_allclose(covariance[0, 0], np.sum(1 / counts))  # Woolf's variance of a log odds ratio
+        _, _, covariance = train(table, "--weights", "n", "--model", "softmax")
+        assert_allclose(covariance[:2, :2], np.sum(1 / counts) / 4 * np.array([[1, -1], [-1, 1]]))
+        rates = table | {"y": [0.04, 0.06, 0.09, 0.11], "n": [1000] * 4}
+        _, _, covariance = train(rates, "--weights", "n", "--model", "poisson")
+        assert_allclose(covariance[0, 0], 1 / 100 + 1 / 200)
+
+    def test_sandwich(self):
+        w = self.random.uniform(0, 5, ROWS)
+        noisy = self.z + self.random.normal(size=ROWS) * (1 + abs(self.z))
+        cases = {  # the target, the loss's slope and bend, and the factor for few rows
+            "squared": (noisy, lambda z, y: (z - y, 1), ROWS / (ROWS - 3)),
+            "huber": (noisy, lambda z, y: (np.clip(z - y, -1, 1), abs(z - y) < 1), ROWS / (ROWS - 3)),
+            "poisson": (self.random.poisson(np.exp(noisy / 3)), lambda z, y: (np.exp(z) - y, np.exp(z)), 1),
+            "cross-entropy": (1 * (noisy > 0), lambda z, y: (stats.logistic.cdf(z) - y, stats.logistic.pdf(z)), 1),
+        }
+        for loss, (y, derivatives, factor) in cases.items():
+            options = ["--loss", loss, "--weights", "w", "--errors", "robust"] + ["--loss-scale", "1"] * (
+                loss == "huber"
+            )
+            summary, values, covariance = train({"x": self.x, "y": y, "w": w}, *options)
+            slope, bend = derivatives(self.design @ values, y)
+            influence = np.linalg.solve(self.design.T * w * bend @ self.design, self.design.T * w * slope)
+            assert_allclose(covariance, factor * influence @ influence.T, rtol=1e-6, err_msg=loss)
+            self.assertEqual(summary["errors"], "robust")
+
+    def test_offsets_and_units_leave_a_slopes_error(self):
+        t, y = np.arange(ROWS, dtype=float), np.round(self.random.normal(size=ROWS) * 1024) / 1024
+        formula = ["--formula", "y = a*x + b", "--init", "a=0,b=0"]
+        for options in [[], ["--errors", "robust"], ["--errors", "robust", "--loss", "huber", "--loss-scale", "1"]]:
+            _, _, plain = train({"x": t, "y": y}, *options)
+            _, _, lifted = train({"x": t * 1e30, "y": y + 1e9}, *options)
+            assert_allclose(lifted, plain / [[1e60, 1e30], [1e30, 1]], rtol=1e-5)
+            for model in [[], formula]:
+                _, _, shifted = train({"x": t + 1e9, "y": y}, *options, *model)
+                assert_allclose(shifted[0, 0], plain[0, 0], rtol=1e-5)
+
+    def test_along_constraints(self):
+        y = self.z + self.random.normal(size=ROWS)
+        column = self.x @ [1e4, 1]
+        for options in [[], ["--errors", "robust"]]:
+            _, _, reduced = train({"x": column, "y": y}, *options)
+            tie = np.array([[1e4, 0], [1, 0], [0, 1]])
+            _, _, tied = train({"x": self.x, "y": y}, "--constraint", "weight[0] == 1e4*weight[1]", *options)
+            assert_allclose(tied, tie @ reduced @ tie.T, rtol=1e-5)
+            product = ["--formula", "y = a*b*x + c", "--init", "a=1,b=1,c=0", "--constraint", "b == 2"]
+            _, _, fixed = train({"x": column, "y": y}, *product, *options)
+            half = np.array([[0.5, 0], [0, 0], [0, 1]])
+            assert_allclose(fixed, half @ reduced @ half.T, rtol=1e-5)
+
+    def test_overdispersion_is_noted(self):
+        exposure, mean = self.random.uniform(1, 50, ROWS), np.exp(self.z)
+        for spread in [1, self.random.gamma(1, size=ROWS)]:
+            counts = self.random.poisson(mean * spread)
+            cells, repeats = np.unique([self.z > 0, self.random.poisson(3 * spread, ROWS)], axis=1, return_counts=True)
+            for columns in [
+                {"x": self.x, "y": counts, "w": np.ones(ROWS)},
+                {"x": self.x, "y": self.random.poisson(exposure * mean * spread) / exposure, "w": exposure},
+                {"x": 1.0 * cells[0], "y": cells[1], "w": repeats},
+            ]:
+                summary, values, _ = train(columns, "--model", "poisson", "--weights", "w")
+                fitted = np.exp(np.column_stack([columns["x"], np.ones(len(columns["y"]))]) @ values)
+                pearson = columns["w"] @ ((columns["y"] - fitted) ** 2 / fitted)
+                assert_allclose(summary["dispersion"], pearson / (ROWS - len(values)))
+                self.assertEqual("overdispersed" in str(summary.get("notes")), np.ndim(spread) > 0)
+
+    def test_a_note_says_why_there_are_none(self):
+        narrow = {"x": self.x, "y": self.z + self.random.normal(size=ROWS)}
+        wide = {"x": self.random.normal(size=(1200, 1000)), "y": self.random.normal(size=1200)}
+        for columns, options, reason in [
+            (narrow, ["--l2", "0.1"], "penalty"),
+            (narrow, ["--lr", "1e-9", "--steps", "2"], "from its minimum"),
+            (wide, ["--tol", "0.1"], "over 1000 parameters"),
+        ]:
+            summary = fit(columns, *options)
+            self.assertRegex(summary["notes"][-1], f"no error bars, since .*{reason}")
+            self.assertFalse(any(row["std_error"] for row in summary.get("coefficients", [])))
+        self.assertTrue(fit(narrow, "--batch", "20")["coefficients"][0]["std_error"])
+
     def test_many_columns_with_a_repeated_one(self):
         x = self.random.normal(size=(700, 510))
         y = x[:, 0] + self.random.normal(size=700)

@@ -35,7 +35,7 @@ static void fill(size_t count, uint64_t key, double *values) {
 }
 
 static void set_up(Case *c, Activation activation, LossKind kind, bool bias) {
-    Loss loss = {kind, kind == LOSS_LOGISTIC ? 1 : MOST_OUTPUTS, 0.8};
+    Loss loss = {.kind = kind, .outputs = kind == LOSS_LOGISTIC ? 1 : MOST_OUTPUTS, .scale = 0.8};
     *c = (Case){
         .shape = {FEATURES, hidden, 2, loss, activation, bias, ELEMENT_F64, false, true, true}};
     c->model = create(c, c->shape, &c->worker);
