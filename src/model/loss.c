@@ -24,6 +24,35 @@ static const double *run_weights(const double *weight, size_t outputs, size_t fi
     return spread;
 }
 
+double loss_stretch(const Loss *loss, size_t output, double weight) {
+    return (loss->ratios ? loss->ratios[output] : 1) *
+           (loss->scale_weight > 0 && weight > 0 ? sqrt(loss->scale_weight / weight) : 1);
+}
+
+/* A robust loss whose scale is stretched by c is c^2 times the plain one of the residual over c. */
+static double stretched_terms(const Loss *loss, LossKernel kernel, LossTerms terms, size_t first) {
+    static const double zeros[MOST_TERMS];
+    double shrink[MOST_TERMS], residual[MOST_TERMS], weight[MOST_TERMS];
+    size_t count = terms.count, output = first % loss->outputs;
+    for (size_t i = 0; i < count; i++) {
+        double given = terms.weight ? terms.weight[i] : 1;
+        double stretch = loss_stretch(loss, output, given);
+        output = output + 1 < loss->outputs ? output + 1 : 0;
+        shrink[i] = 1 / stretch;
+        residual[i] = (terms.z[i] - terms.y[i]) * shrink[i];
+        weight[i] = given * stretch * stretch;
+    }
+    terms.z = residual;
+    terms.y = zeros;
+    terms.weight = weight;
+    double sum = kernel(&terms);
+    for (size_t i = 0; terms.slope && i < count; i++)
+        terms.slope[i] *= shrink[i];
+    for (size_t i = 0; terms.bend && i < count; i++)
+        terms.bend[i] *= shrink[i] * shrink[i];
+    return sum;
+}
+
 /* The losses that are a mean over the outputs. */
 static double separable_rows(const Loss *loss, LossRows rows, double *slope, double *bend,
                              bool exact) {
@@ -46,7 +75,9 @@ static double separable_rows(const Loss *loss, LossRows rows, double *slope, dou
                            .exact = exact,
                            .slope = slope ? slope + first : NULL,
                            .bend = bend ? bend + first : NULL};
-        sum += kernel_of[loss->kind](&terms);
+        LossKernel kernel = kernel_of[loss->kind];
+        sum += loss->ratios || loss->scale_weight > 0 ? stretched_terms(loss, kernel, terms, first)
+                                                      : kernel(&terms);
     }
     return sum;
 }

@@ -17,7 +17,10 @@ typedef enum {
 typedef struct {
     LossKind kind;
     size_t outputs;
-    double scale; /* of huber and cauchy */
+    /* Of huber and cauchy. Output k of a row of weight w bends at the residual
+     * scale * ratios[k] * sqrt(scale_weight / w), without the factors that are NULL or 0. */
+    double scale, scale_weight;
+    const double *ratios;
 } Loss;
 
 /* Whether it is a negative log-likelihood, whose curvature alone gives the size of the errors. */
@@ -41,6 +44,9 @@ typedef struct {
  * stand-in that Gauss-Newton uses. For softmax, bend gets the probabilities p, and a row's
  * curvature is w * (diag(p) - p p^T). A row of weight 0 adds nothing, whatever its z. */
 double loss_rows(const Loss *loss, LossRows rows, double *slope, double *bend, bool exact);
+
+/* What a robust loss's scale is multiplied by, for one output of a row. */
+double loss_stretch(const Loss *loss, size_t output, double weight);
 
 /* In place, multiplies each row of `change` (count by outputs) by that row's curvature. */
 void loss_apply_curvature(const Loss *loss, LossRows rows, const double *bend, double *change);

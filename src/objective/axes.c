@@ -98,18 +98,19 @@ double axes_length(const Axes *axes, size_t k, double *scratch) {
     return vector_norm(axes->size, scratch);
 }
 
-/* The null vector that crosses the plane most steeply, or NULL if all lie in it. */
-static double *crossing_null_vector(const Axes *axes, const double *normal, double *scratch) {
+/* The null vector that crosses the plane most steeply, or axes->count if all lie in it. */
+static size_t crossing_null_vector(const Axes *axes, const double *normal, double *scratch) {
     size_t size = axes->size;
     for (size_t i = 0; i < size; i++)
         scratch[i] = axes->norms[i] > 0 ? normal[i] / axes->norms[i] : 0;
-    double steepest = axes->null_share * vector_norm(size, scratch), *found = NULL;
+    double steepest = axes->null_share * vector_norm(size, scratch);
+    size_t found = axes->count;
     for (size_t k = axes->rank; k < axes->count; k++) {
-        double *vector = axes->vectors + k * size;
+        const double *vector = axes->vectors + k * size;
         double slope = fabs(vector_dot(size, vector, normal)) / axes_length(axes, k, scratch);
         if (slope > steepest) {
             steepest = slope;
-            found = vector;
+            found = k;
         }
     }
     return found;
@@ -139,8 +140,9 @@ static void drop(Axes *axes, double *vector) {
  * one, the covariance C becomes C - C n n^T C / (n^T C n). */
 void axes_confine(Axes *axes, const double *normal, double *scratch) {
     size_t size = axes->size;
-    double *null_vector = crossing_null_vector(axes, normal, scratch);
-    if (null_vector) {
+    size_t crossing = crossing_null_vector(axes, normal, scratch);
+    if (crossing < axes->count) {
+        double *null_vector = axes->vectors + crossing * size;
         vector_copy(size, null_vector, scratch);
         drop(axes, null_vector);
         slide(axes, axes->count, scratch, normal);

@@ -30,11 +30,12 @@ static bool is_at_bound(const Fit *fit, size_t i) {
 }
 
 /* The classical formulas for several outputs take them to share one design, which constraints and
- * robust losses break. Huber's formula also takes the rows to weigh the same. */
+ * robust losses break. Huber's formula also takes every row to bend at the same multiple of its
+ * noise, which with weights needs a scale that follows them. */
 static bool needs_sandwich(const Fit *fit) {
     bool several = fit->loss->outputs > 1;
     if (loss_is_robust(fit->loss))
-        return several || fit->data->dataset->weighted;
+        return several || (fit->data->dataset->weighted && fit->loss->scale_weight == 0);
     return several && fit->normal_count && !loss_is_likelihood(fit->loss) && !fit->known_sigma;
 }
 
@@ -116,8 +117,8 @@ static double slope_variance(const Analysis *self, const ErrorBars *bars, size_t
         return NAN;
     double bend = takes_plain_design(fit, bars) ? 2 * scatter->rows : scatter->bend;
     return scatter->slopes[a * loss->outputs + b] / bars->degrees_of_freedom * outputs *
-           (bend / scatter->exact_bend) / scatter->exact_bend *
-           (loss_is_robust(loss) ? huber_correction(self) : 1);
+           (bend / scatter->exact_bend) * (scatter->rows / scatter->exact_bend) /
+           fit->data->weight * (loss_is_robust(loss) ? huber_correction(self) : 1);
 }
 
 /* Several outputs are those of a linear model, each with its own row of every tensor. */

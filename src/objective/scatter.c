@@ -39,9 +39,9 @@ static void add_rows(const void *context, LossRows rows, double *scratch, double
         for (size_t a = 0, at = row * outputs; weight > 0 && a < outputs; a++) {
             double residual = rows.z[at + a] - rows.y[at + a];
             scatter->squared_residuals += weight * residual * residual;
-            scatter->bend += bend[at + a];
-            scatter->exact_bend += exact_bend[at + a];
-            scatter->squared_exact_bend += exact_bend[at + a] * exact_bend[at + a];
+            scatter->bend += bend[at + a] / weight;
+            scatter->exact_bend += exact_bend[at + a] / weight;
+            scatter->squared_exact_bend += pow(exact_bend[at + a] / weight, 2);
             for (size_t b = 0; b < outputs; b++)
                 scatter->slopes[a * outputs + b] += slope[at + a] / weight * slope[at + b];
             if (loss->kind == LOSS_POISSON)

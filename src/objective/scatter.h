@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     double rows; /* those with w > 0 */
     double squared_residuals;
-    double bend, exact_bend, squared_exact_bend; /* as loss_rows gives them */
+    double bend, exact_bend, squared_exact_bend; /* as loss_rows gives them, over w */
     /* For the Poisson loss. */
     double pearson;     /* chi-square */
     double fractions;   /* how many of the targets and weights are not whole numbers */

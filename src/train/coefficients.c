@@ -208,10 +208,10 @@ bool report_coefficients(Problem *problem, Conclusion *conclusion, TextList name
                              bars.distance);
         bars = (ErrorBars){0};
     }
-    if (reason)
-        json_add_note(conclusion->summary, "no error bars, since %s", reason);
-    else
+    if (bars.standing)
         record_error_bars(problem, &bars, names, conclusion);
+    else
+        json_add_note(conclusion->summary, "no error bars, since %s", reason);
     if (names.count == size) {
         units_to_user(&problem->units, size, conclusion->x, values);
         add_table(names, values, &bars, scalars.count, conclusion->summary);

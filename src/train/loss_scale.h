@@ -12,4 +12,10 @@ bool loss_scale_is_estimated(const Problem *problem);
  * as it is, which it is at its fixed point; otherwise J has changed. */
 bool loss_scale_update(Problem *problem, const double *x, double *relative_change, Error *error);
 
+/* Local. Sets loss->ratios, where the planned settings have a scale for each target. */
+bool loss_scale_read_ratios(const Settings *settings, Loss *loss, Pool *pool, Error *error);
+
+/* Local. States a robust loss's scale in the summary. */
+void loss_scale_describe(const Problem *problem, json_t *summary, Pool *pool);
+
 #endif
