@@ -83,7 +83,7 @@ static bool is_refining(LocalFit *self, const Step *step) {
 bool local_fit_run(LocalFit *self, LocalPlan plan, double *x, LocalResult *result, Error *error) {
     const Method *method = self->solve.method;
     size_t size = self->view.size;
-    *result = (LocalResult){INFINITY, VERDICT_STALLED};
+    *result = (LocalResult){.value = INFINITY, .verdict = VERDICT_STALLED};
     bounds_project(self->whole, x);
     if (!vector_is_finite(size, x))
         return true;
@@ -103,13 +103,19 @@ bool local_fit_run(LocalFit *self, LocalPlan plan, double *x, LocalResult *resul
         step.update++;
         sound = method->step(self->solver, &step, error);
     }
-    if (sound) {
-        vector_copy(size, self->solve.x, x);
-        *result = (LocalResult){step.value, step.verdict};
-    } else if (!self->broken) {
-        error_clear(error);
+    if (!sound) {
+        if (!self->broken)
+            error_clear(error);
+        return !self->broken;
     }
-    return !self->broken;
+    vector_copy(size, self->solve.x, x);
+    *result = (LocalResult){step.value, step.verdict, step.update, 0};
+    if (!local_fit_model(self) || !local_fit_model(self)->extended)
+        return true;
+    /* Callers compare values, which must so be of one precision. */
+    sound = local_fit_value(self, x, &result->value, error);
+    result->rounding = isfinite(result->value) ? fabs(result->value - step.value) : 0;
+    return sound;
 }
 
 bool local_fit_value(LocalFit *self, const double *x, double *value, Error *error) {

@@ -21,6 +21,8 @@ typedef struct {
 typedef struct {
     double value;    /* J, l1 included; infinite where J or its derivatives are not finite */
     Verdict verdict; /* the method's own, and VERDICT_CONTINUE if it was cut off */
+    int64_t steps;
+    double rounding; /* in the value, where the method went on in extended precision; else 0 */
 } LocalResult;
 
 /* Local. */

@@ -38,12 +38,13 @@ typedef struct {
     double *x, value;
     bool moved;
     double noise, visible, clear; /* changes in J */
+    double seen_noise;            /* beyond the estimate, as in 1 - exp(u) for a tiny u */
     /* By parameter, at x. */
     double *looseness; /* the share by which it can change unseen; 0 if a bound holds it */
     double *gradient, *norms, *promise;
     double *trial, *other;
-    const char *runaway;   /* the reason why there is no minimum, or NULL */
-    double runaway_effect; /* of the parameter that it names, on the residuals */
+    const char *runaway; /* the reason why there is no minimum, or NULL */
+
 } Test;
 
 static double tolerated(const Test *self) {
@@ -70,16 +71,20 @@ static bool take_if_lower(Test *self, const double *point, double value) {
     return lower;
 }
 
-/* Reads the quadratic model, which must be that at x. */
-static void measure(Test *self) {
-    LeastSquares *model = local_fit_model(self->fit);
+static void set_levels(Test *self, double noise) {
     /* Under separation a likelihood's J may tend to 0, but its unit stays that of one row. */
     bool likelihood = !link_is_identity(self->problem->model->loss.kind);
-    self->noise = fmax(model ? model->noise : rounding_noise(self->value),
+    self->noise = fmax(fmax(noise, self->seen_noise),
                        likelihood ? rounding_noise(1 / self->problem->data->weight) : 0);
     double margin = fmin(fmax(sqrt(fabs(self->value) / self->noise), NARROW_MARGIN), WIDE_MARGIN);
     self->visible = margin * self->noise;
     self->clear = margin * self->visible;
+}
+
+/* Reads the quadratic model, which must be that at x. */
+static void measure(Test *self) {
+    LeastSquares *model = local_fit_model(self->fit);
+    set_levels(self, model ? model->noise : rounding_noise(self->value));
     if (!model || self->objective->quadratic)
         return;
     NormalSystem *system = &model->system;
@@ -126,33 +131,42 @@ typedef struct {
     bool exact;    /* their fit came to rest, and its rounding is small beside the rise in J */
 } ProfilePoint;
 
-/* Multiplies parameter i of `trial` by the ratio, and fits the others until J is down to `enough`.
- * They begin as they are, or the loose ones with the same ratio, whichever is lower. */
-static bool step_along_profile(Test *self, size_t i, double ratio, double enough,
-                               ProfilePoint *point, Error *error) {
-    double *alone = self->trial, *together = self->other, together_value;
-    for (size_t j = 0; j < self->size; j++)
-        together[j] = alone[j] * (self->looseness[j] > PINNED ? ratio : 1);
-    bounds_project(self->objective, together);
-    alone[i] = together[i];
-    *point = (ProfilePoint){0};
-    if (!local_fit_value(self->fit, alone, &point->value, error))
-        return false;
-    if (point->value <= enough)
-        return true;
-    if (!local_fit_value(self->fit, together, &together_value, error))
-        return false;
-    if (together_value < point->value)
-        vector_copy(self->size, together, alone);
+static bool refit_others(Test *self, size_t i, double enough, double *x, ProfilePoint *point,
+                         Error *error) {
     LocalResult result;
     /* Its tolerance is far below what is visible, and spares it the refinement. */
     LocalPlan plan = {PROFILE_STEPS, rounding_noise(1), &i, &enough};
-    if (!local_fit_run(self->fit, plan, alone, &result, error))
+    if (!local_fit_run(self->fit, plan, x, &result, error))
         return false;
-    double rounding = NARROW_MARGIN * local_fit_model(self->fit)->noise;
-    *point = (ProfilePoint){result.value, true,
+    double rounding = NARROW_MARGIN * fmax(local_fit_model(self->fit)->noise, result.rounding);
+    *point = (ProfilePoint){result.value, result.steps > 0,
                             result.verdict != VERDICT_CONTINUE && isfinite(result.value) &&
                                 result.value - self->value > rounding};
+    return true;
+}
+
+/* Multiplies parameter i of `trial` by the ratio, and fits the others until J is down to `enough`.
+ * They begin as they are and, if J then stays up, the loose ones with the same ratio. */
+static bool step_along_profile(Test *self, size_t i, double ratio, double enough,
+                               ProfilePoint *point, Error *error) {
+    double *alone = self->trial, *together = self->other;
+    size_t loose = 0;
+    for (size_t j = 0; j < self->size; j++) {
+        loose += self->looseness[j] > PINNED;
+        together[j] = alone[j] * (self->looseness[j] > PINNED ? ratio : 1);
+    }
+    alone[i] = together[i];
+    if (!refit_others(self, i, enough, alone, point, error))
+        return false;
+    if (loose == 1 || point->value <= fmax(enough, self->value + self->visible))
+        return true;
+    ProfilePoint second;
+    if (!refit_others(self, i, enough, together, &second, error))
+        return false;
+    if (second.value < point->value) {
+        vector_copy(self->size, together, alone);
+        *point = (ProfilePoint){second.value, true, second.exact};
+    }
     return true;
 }
 
@@ -202,10 +216,7 @@ static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, 
                             error))
         return false;
     *lower = take_if_lower(self, self->trial, point.value);
-    /* Of several that run off together, the largest term says most. */
-    double effect = fabs(self->x[i]) * self->norms[i];
-    if (self->moved || (self->runaway && effect <= 2 * self->runaway_effect) ||
-        point.value > self->value + self->visible ||
+    if (self->moved || self->runaway || point.value > self->value + self->visible ||
         bounds_clamp(self->objective, i, limit) != limit)
         return true;
     bool escapes = outwards, rises = false;
@@ -213,10 +224,8 @@ static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, 
         (escapes &&
          !profile_rises(self, i, outwards ? 1 / FAR_RATIO : FAR_RATIO, &rises, lower, error)))
         return false;
-    if (rises) {
+    if (rises)
         self->runaway = explain_runaway(self, i, outwards);
-        self->runaway_effect = effect;
-    }
     return true;
 }
 
@@ -231,6 +240,9 @@ static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
         if (i == self->size)
             break;
         examined[i] = true;
+        if (fabs(self->x[i]) >
+            sqrt(DBL_MAX) / FAR_RATIO) /* the square of its derivative underflows */
+            self->runaway = explain_runaway(self, i, true);
         if (!follow_slope(self, i, &lower, error))
             return false;
         for (int outwards = 1; outwards >= 0 && !lower && self->x[i] != 0; outwards--)
@@ -306,6 +318,8 @@ static bool descend(Test *self, bool was_cut_off, Verdict *verdict, Error *error
     if (!local_fit_run(self->fit, plan, self->trial, &result, error))
         return false;
     *verdict = result.verdict;
+    self->seen_noise = NARROW_MARGIN * result.rounding;
+    set_levels(self, self->noise);
     if (result.value < self->value + (was_cut_off ? self->noise : -self->noise)) {
         move_to(self, self->trial, result.value);
         measure(self);

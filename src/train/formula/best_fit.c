@@ -140,7 +140,7 @@ static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *st
     if (!local_fit_run(fit, (LocalPlan){.most_steps = FINISHING_STEPS, .tol = tol}, best.x, &result,
                        error))
         return false;
-    if (isinf(result.value))
+    if (!(result.value < step->value))
         return true;
     self->noted_value = result.value;
     self->note = pool_format(pool,
