@@ -41,7 +41,7 @@ typedef struct {
     double seen_noise;            /* beyond the estimate, as in 1 - exp(u) for a tiny u */
     /* By parameter, at x. */
     double *looseness; /* the share by which it can change unseen; 0 if a bound holds it */
-    double *gradient, *norms, *promise;
+    double *gradient, *norms, *move;
     double *trial, *other;
     const char *runaway; /* the reason why there is no minimum, or NULL */
 
@@ -49,6 +49,10 @@ typedef struct {
 
 static double tolerated(const Test *self) {
     return real_or(self->problem->settings.tol, 0) * fabs(self->value);
+}
+
+static bool is_likelihood(const Test *self) {
+    return !link_is_identity(self->problem->model->loss.kind);
 }
 
 static const char *name_of(const Test *self, size_t i) {
@@ -73,9 +77,9 @@ static bool take_if_lower(Test *self, const double *point, double value) {
 
 static void set_levels(Test *self, double noise) {
     /* Under separation a likelihood's J may tend to 0, but its unit stays that of one row. */
-    bool likelihood = !link_is_identity(self->problem->model->loss.kind);
+
     self->noise = fmax(fmax(noise, self->seen_noise),
-                       likelihood ? rounding_noise(1 / self->problem->data->weight) : 0);
+                       is_likelihood(self) ? rounding_noise(1 / self->problem->data->weight) : 0);
     double margin = fmin(fmax(sqrt(fabs(self->value) / self->noise), NARROW_MARGIN), WIDE_MARGIN);
     self->visible = margin * self->noise;
     self->clear = margin * self->visible;
@@ -99,7 +103,7 @@ static void measure(Test *self) {
     }
     vector_copy(self->size, model->point.gradient, self->gradient);
     vector_copy(self->size, system->norms, self->norms);
-    vector_multiply(self->size, model->move, self->gradient, self->promise);
+    vector_copy(self->size, model->move, self->move);
     for (size_t i = 0; i < self->size; i++) {
         double reach = system->norms[i] < DBL_MIN || isinf(variance[i])
                            ? INFINITY
@@ -109,16 +113,15 @@ static void measure(Test *self) {
     }
 }
 
-/* The information about a mean near 0 is so large that it hides any slope, so this ignores the
- * curvature. It moves one parameter downhill by a step that should gain visibly, then by more. */
-static bool follow_slope(Test *self, size_t i, bool *lower, Error *error) {
-    double *point = self->trial, value;
-    vector_copy(self->size, self->x, point);
-    for (double length = -self->clear / self->gradient[i];; length *= FAR_RATIO) {
-        point[i] = bounds_clamp(self->objective, i, self->x[i] + length);
-        if (!local_fit_value(self->fit, point, &value, error))
+/* Ignores the curvature, which hides any slope where it is the information about a mean near 0. It
+ * takes a step along the direction that should gain clearly, and then longer ones. */
+static bool follow_slope(Test *self, const double *direction, bool *lower, Error *error) {
+    double length = -self->clear / vector_dot(self->size, self->gradient, direction), value;
+    for (;; length *= FAR_RATIO) {
+        bounds_move(self->objective, self->x, length, direction, self->trial);
+        if (!local_fit_value(self->fit, self->trial, &value, error))
             return false;
-        if (!take_if_lower(self, point, value))
+        if (!take_if_lower(self, self->trial, value))
             return true;
         *lower = true;
     }
@@ -232,6 +235,8 @@ static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, 
 /* The loosest first, until one leads to a lower point. */
 static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
     bool lower = false;
+    if (is_likelihood(self) && !follow_slope(self, self->move, &lower, error))
+        return false;
     for (int count = 0; count < MOST_PROFILES && !lower; count++) {
         size_t i = self->size;
         for (size_t j = 0; j < self->size; j++)
@@ -243,7 +248,9 @@ static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
         if (fabs(self->x[i]) >
             sqrt(DBL_MAX) / FAR_RATIO) /* the square of its derivative underflows */
             self->runaway = explain_runaway(self, i, true);
-        if (!follow_slope(self, i, &lower, error))
+        vector_zero(self->size, self->other);
+        self->other[i] = 1;
+        if (!follow_slope(self, self->other, &lower, error))
             return false;
         for (int outwards = 1; outwards >= 0 && !lower && self->x[i] != 0; outwards--)
             if (!examine_direction(self, i, outwards, &lower, error))
@@ -296,9 +303,11 @@ static bool combine_slopes(Test *self, Verdict *verdict, Error *error) {
 
 static const char *explain_stall(const Test *self) {
     size_t worst = 0;
+    double *promise = self->other;
+    vector_multiply(self->size, self->move, self->gradient, promise);
     for (size_t i = 0; i < self->size; i++)
-        worst = self->promise[i] < self->promise[worst] ? i : worst;
-    if (!(self->promise[worst] < 0))
+        worst = promise[i] < promise[worst] ? i : worst;
+    if (!(promise[worst] < 0))
         return "no step lowers the objective, which may not be smooth here";
     return pool_format(self->problem->context->pool,
                        "no step lowers the objective, although its slope by %s is not 0: the model "
@@ -335,8 +344,8 @@ static bool judge(Test *self, bool *examined, Step *step, Error *error) {
     Verdict verdict = VERDICT_STALLED;
     if (isfinite(self->value)) {
         measure(self);
-        int64_t handover = self->problem->certify_after;
-        if (!descend(self, handover && step->update == handover + 1, &verdict, error))
+        if (!descend(self, step->proposal == VERDICT_CONTINUE && !step->corrections, &verdict,
+                     error))
             return false;
         /* A profile also shortens a crawl along a valley. */
         if ((!self->moved || verdict == VERDICT_CONTINUE) &&
@@ -371,7 +380,7 @@ bool least_squares_certify(Problem *problem, double *x, Step *step, Error *error
                  .looseness = POOL_NEW(&pool, double, size),
                  .gradient = POOL_NEW(&pool, double, size),
                  .norms = POOL_NEW(&pool, double, size),
-                 .promise = POOL_NEW(&pool, double, size),
+                 .move = POOL_NEW(&pool, double, size),
                  .trial = POOL_NEW(&pool, double, size),
                  .other = POOL_NEW(&pool, double, size)};
     bool *examined = POOL_NEW(&pool, bool, size);

@@ -1,5 +1,9 @@
 /* With the variance V of a row whose mean is m, the loss's slope by m is (m - y) / V and its Fisher
- * information 1 / V (McCullagh and Nelder, Generalized Linear Models, 1989, section 2.5). */
+ * information 1 / V (McCullagh and Nelder, Generalized Linear Models, 1989, section 2.5).
+ *
+ * A count of 0 is most likely where its mean is 0, so a minimum may lie on the edge of the range,
+ * and likewise for labels. Steps could not slide along a hard edge. So just beyond it such a row's
+ * loss goes on as a steep parabola (Nocedal and Wright, Numerical Optimization, section 17.1). */
 #include "model/formula/link.h"
 
 #include "kernel/vector_math.h"
@@ -9,8 +13,15 @@
 
 enum { MOST_FACTORS = 64 }; /* bounds the recursion */
 
-/* What rounding may leave of a mean that is 0 or 1, as in 1 + erf(u). */
-static const double EDGE = 4 * DBL_EPSILON;
+/* The parabola's inverse curvature: J is off by about this, and the normal equations keep six
+ * digits. */
+static const double GIVE = 1e-10;
+/* Just inside the edge, a row's information is capped, or it would hide a pull away from there. A
+ * mean this small adds nothing to the information about a parameter that is not held by the edge.
+ */
+static const double LEAST_VARIANCE = 1e-7;
+/* How far the parabola reaches: enough to hold a million rows' pull. */
+static const double MOST_OVERSHOOT = 1e-3;
 
 /* factor * exp(exponent), where the factor is the same in all rows. */
 typedef struct {
@@ -71,38 +82,55 @@ bool link_cancel(Graph *graph, LossKind kind, NodeId mean, NodeId *z) {
     return complement ? log_ratio(graph, rest, node.a, z) : log_ratio(graph, node.a, rest, z);
 }
 
-/* A mean at the edge of its range suits a target that is there too. It then moves just inside,
- * where z and the information are finite. */
-static double inner_mean(LossKind kind, LossRows rows, size_t row) {
-    double mean = rows.z[row], edge = kind == LOSS_LOGISTIC && mean > 0.5;
-    if (!(fabs(mean - edge) < EDGE))
-        return mean;
-    if (rows.y && rows.y[row] == edge)
-        return fabs(edge - EDGE);
-    return fmin(fmax(mean, 0), 1);
+static bool is_at_edge(LossKind kind, double y) {
+    return y == 0 || (kind == LOSS_LOGISTIC && y == 1);
 }
 
 void link_apply(LossKind kind, LossRows rows, double *z) {
+    bool labels = kind == LOSS_LOGISTIC;
     for (size_t row = 0; row < rows.count; row++) {
-        double mean = inner_mean(kind, rows, row);
-        z[row] = kind == LOSS_LOGISTIC ? mean / (1 - mean) : mean;
+        /* A target at an edge keeps the mean off that edge, where its loss would be 0 * infinity.
+         */
+        double mean = rows.z[row], y = rows.y ? rows.y[row] : NAN;
+        double least = y == 0 ? DBL_EPSILON : 0, most = y == 1 ? 1 - DBL_EPSILON : 1;
+        mean = mean < least ? least : labels && mean > most ? most : mean;
+        z[row] = labels ? mean / (1 - mean) : mean;
     }
     vector_math()->log(rows.count, z, z);
 }
 
+typedef struct {
+    double outside; /* the loss beyond the edge */
+    double slope, expected, observed;
+} MeanTerms;
+
+static MeanTerms mean_terms(LossKind kind, double mean, double y, double weight) {
+    bool labels = kind == LOSS_LOGISTIC;
+    if (!is_at_edge(kind, y))
+        return (MeanTerms){0, 1 - y / mean, 1 / mean, y / mean / mean};
+    double inside = y ? 1 - mean : mean, sign = y ? -1 : 1; /* from the target's own edge */
+    double rest = !labels ? 1 : y ? mean : 1 - mean, rows = fmax(weight, 1), give = GIVE / rows;
+    if (inside >= 0)
+        return (MeanTerms){0, sign / rest, 1 / (fmax(inside, LEAST_VARIANCE / rows) * rest),
+                           labels ? 1 / rest / rest : 0};
+    double outside = inside < -MOST_OVERSHOOT ? INFINITY : inside * (1 + inside / (2 * give));
+    return (MeanTerms){outside, sign * (1 + inside / give), 1 / give, 0};
+}
+
 double link_loss_rows(const Loss *loss, LossRows rows, double *z, double *slope, double *bend,
                       bool exact) {
-    bool counts = loss->kind == LOSS_POISSON;
-    for (size_t row = 0; slope && row < rows.count; row++) {
-        double weight = rows.weight ? rows.weight[row] : 1, y = rows.y[row];
-        double mean = inner_mean(loss->kind, rows, row), rest = counts ? 1 : 1 - mean;
-        double information =
-            !exact ? 1 / (mean * rest) : y / mean / mean + (counts ? 0 : (1 - y) / rest / rest);
-        slope[row] = weight == 0 ? 0 : weight * (mean - y) / (mean * rest);
+    double outside = 0;
+    for (size_t row = 0; row < rows.count; row++) {
+        double weight = rows.weight ? rows.weight[row] : 1;
+        MeanTerms terms =
+            weight == 0 ? (MeanTerms){0} : mean_terms(loss->kind, rows.z[row], rows.y[row], weight);
+        outside += weight * terms.outside;
+        if (slope)
+            slope[row] = weight * terms.slope;
         if (bend)
-            bend[row] = weight == 0 ? 0 : weight * information;
+            bend[row] = weight * (exact ? terms.observed : terms.expected);
     }
     link_apply(loss->kind, rows, z);
     rows.z = z;
-    return loss_rows(loss, rows, NULL, NULL, false);
+    return outside + loss_rows(loss, rows, NULL, NULL, false);
 }
