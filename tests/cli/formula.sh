@@ -76,6 +76,28 @@ agree spread alone 1e-10
 paste <(values alone.h5 /trace/loss) <(values spread.h5 /trace/loss) |
     awk 'NR <= 8 && ($1 / $2 - 1) ^ 2 > 1e-18 { exit 1 }'
 
+# A search finds the same fit on any number of ranks, and one bad start does not end the others.
+table x,y 5000 'i * 3, 2 * sin(i / 40 + 1) + e' >wave.csv
+wave=(train wave.csv --formula 'y = a*sin(w*x + p)' --init 'a=1,w=1,p=1' --reproducible --json --quiet)
+scree "${wave[@]}" -o wave.h5 >wave.json
+on 3 "${wave[@]}" -o waves.h5 >/dev/null
+shows wave '(.params.w | fabs | near(1 / 120; 1e-3)) and (.notes | any(test("search")))'
+same wave.h5 waves.h5 /params
+for ranks in 1 2; do
+    on "$ranks" minimize --objective 'x - 2*log(x)' --init x=-1 --starts 6 -o bad.h5 --overwrite --json --quiet >bad.json
+    shows bad '.params.x | near(2; 1e-9)'
+done
+refuses 'any of the 3 starts' scree minimize --objective 'log(-1 - x^2)' --init x=1 --starts 3 -o none.h5
+
+# Counts are predicted as the formula reads, down to 0.
+table x,y 6 'i, 3 * i' >counts.csv
+fit counts counts.csv 'y = a*x' a=1 --loss poisson
+scree predict counts.h5 counts.csv -o expected.h5 --quiet
+paste <(values expected.h5 /prediction) <(seq 0 3 15) | awk '($1 - $2) ^ 2 > 1e-24 { exit 1 }'
+scree eval counts.h5 counts.csv --json >scored.json
+shows scored '.loss | near($other.objective; 1e-12)' counts
+refuses 'not a positive expected count .* x = 0' fit bad decay.csv 'y = a*x' a=1 --loss poisson
+
 # Other methods reach the same fit, and a resumed one the same bits.
 for optimizer in gauss-newton newton newton-cg lbfgs; do
     fit other tiny.csv "$decay" a=1e-9,b=1e-9,c=0.5e-9 --optimizer "$optimizer"

@@ -23,3 +23,17 @@ for version in "$SCREE_SOURCE"/tests/fixtures/format-*; do
         says 'resuming after update 3'
     done <runs.txt
 done
+
+# In format 1, the right side of a formula for counts or labels was the link of what it is now.
+cp "$SCREE_SOURCE"/tests/fixtures/format-1-links/* .
+# resumes_as NAME LOSS OLD_FORMULA NEW_FORMULA
+resumes_as() {
+    local fit=(train data.csv --loss "$2" --init 'a=3,b=1' --quiet)
+    scree "${fit[@]}" --formula "$3" -o "$1.h5" --resume
+    scree "${fit[@]}" --formula "$4" -o new.h5 --overwrite
+    scree predict "$1.h5" data.csv -o old.csv --overwrite
+    scree predict new.h5 data.csv -o new.csv --overwrite
+    same_table old.csv new.csv
+}
+resumes_as counts poisson 'count=a+b*t' 'count = exp(a + b*t)'
+resumes_as labels cross-entropy 'sick=a+b*u' 'sick = 1/(1 + exp(-a - b*u))'
