@@ -2,6 +2,7 @@
 #include "objective/linear_preconditioner.h"
 #include "train/coefficients.h"
 #include "train/linear/linear.h"
+#include "train/loss_scale.h"
 #include "train/reference_levels.h"
 
 /* A method that suits the problem is done well before this many updates. */
@@ -34,8 +35,10 @@ static bool problem_shape(const Problem *problem, LinearShape *shape, Error *err
 
 static Model *create_model(const ModelSpec *spec, Pool *pool, Error *error) {
     LinearShape shape;
-    return find_shape(spec, &shape, error) ? (Model *)linear_model_create(shape, pool, error)
-                                           : NULL;
+    return find_shape(spec, &shape, error) &&
+                   loss_scale_read_ratios(spec->settings, &shape.loss, pool, error)
+               ? (Model *)linear_model_create(shape, pool, error)
+               : NULL;
 }
 
 static bool check_classes(const Problem *problem, Error *error) {
@@ -90,6 +93,7 @@ static bool build(Problem *problem, Error *error) {
     if (!comm_agree(context->comm, error) || !problem_shape(problem, &fit->shape, error) ||
         !linear_choose_units(problem, fit, error))
         return false;
+    loss_scale_read_ratios(&problem->settings, &fit->shape.loss, context->pool, error);
     problem->model = (Model *)linear_model_create(fit->shape, context->pool, error);
     if (!comm_agree(context->comm, error) || !problem_sum_over_rows(problem, error))
         return false;

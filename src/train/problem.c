@@ -5,7 +5,8 @@ bool problem_loss(const ModelSpec *spec, Loss *loss, Error *error) {
     const Schema *schema = spec->schema;
     *loss = (Loss){.kind = LOSS_SQUARED,
                    .outputs = schema->targets,
-                   .scale = real_or(spec->settings->loss_scale, 1)};
+                   .scale = real_or(spec->settings->loss_scale, 1),
+                   .scale_weight = real_or(spec->settings->loss_scale_weight, 0)};
     bool classes = schema->task == TASK_CLASSES, counts = text_is(spec->name, "poisson");
     if (given &&
         (classes != text_is(given, "cross-entropy") || (counts && !text_is(given, "poisson"))))

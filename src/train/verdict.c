@@ -74,6 +74,16 @@ static bool test_point(Run *run, Step *step, Error *error) {
     return true;
 }
 
+static bool rescore_best(Run *run, Error *error) {
+    double *loss = &run->progress.best_loss;
+    if (!run->validation)
+        return problem_value(&run->problem, run->best, loss, error);
+    dataset_settle(run->problem.dataset);
+    bool scored = objective_value(&run->validation->base, run->best, loss, error);
+    dataset_settle(run->held_out);
+    return scored;
+}
+
 /* Tells whether J has changed. Losses from before cannot be compared with those to come. */
 static bool rescale(Run *run, bool *changed, Error *error) {
     Progress *progress = &run->progress;
@@ -87,11 +97,10 @@ static bool rescale(Run *run, bool *changed, Error *error) {
     pool_release(&pool);
     *changed = change != 0;
     if (*changed) {
-        progress->best_loss = INFINITY;
         progress->previous_epoch_value = NAN;
         run->snapshot.due = 0; /* an older one belongs to another J */
     }
-    return sound;
+    return sound && (!*changed || !run_has_best(run) || rescore_best(run, error));
 }
 
 bool run_first_scale(Run *run, Error *error) {
@@ -145,8 +154,9 @@ bool run_is_at_limit(const Run *run) {
 bool run_confirm(Run *run, const double *x, Error *error) {
     Problem *problem = &run->problem;
     bool is_latest = !run_has_best(run) || run->progress.best_update == run->progress.updates;
-    if (run->status != RUN_CONVERGED ||
-        (is_latest && (run->tested || !has_test(run)) && !run->batches))
+    /* For a plain function, the user's own rule is what convergence means. */
+    bool stands = run->tested || !has_test(run) || !problem->data;
+    if (run->status != RUN_CONVERGED || (stands && is_latest && !run->batches))
         return true;
     Step test = {.proposal = VERDICT_CONVERGED, .value = NAN};
     if (has_test(run)) {

@@ -28,5 +28,5 @@ for method in adam adagrad; do
 done
 
 # One of the three species can be told from the others without error, and the rest cannot.
-exits 0 scree train "$tables/iris.csv" --y species -o iris.h5
-says 'separated from the other classes: setosa'
+exits 3 scree train "$tables/iris.csv" --y species -o iris.h5
+says 'separated from the other classes.*setosa'

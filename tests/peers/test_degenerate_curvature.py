@@ -41,4 +41,14 @@ def best_over_bias(weight):
     return minimize_scalar(objective, (-1e6, 1e6), tol=1e-12).fun
 
 
-check(x[:, None], y, minimize_scalar(best_over_bias, (0, 1e6), tol=1e-12).fun, "--loss", "huber", "--l2", "1e-6")
+check(
+    x[:, None],
+    y,
+    minimize_scalar(best_over_bias, (0, 1e6), tol=1e-12).fun,
+    "--loss",
+    "huber",
+    "--loss-scale",
+    "1",
+    "--l2",
+    "1e-6",
+)

@@ -1,4 +1,4 @@
-"""In a narrow valley, a run reaches the minimum or ends with status 3. The minima come from NumPy, in a
+"""In a narrow valley, every method ends at the minimum. The minima come from NumPy, in a
 basis in which the columns are far from collinear."""
 
 import json
@@ -28,18 +28,13 @@ def save(x, y):
 
 
 class NarrowValleys(unittest.TestCase):
-    def check(self, least, words, methods, slack=2e-6, refused=True):
-        """Each problem is too hard for one of its methods at least, so that a refusal is seen."""
-        refusals = 0
+    def check(self, least, words, methods, slack=2e-6):
         for method in methods.split():
             command = [os.environ["SCREE"], *words, "--optimizer", method, "--json", "--overwrite", "-o", "run.h5"]
             done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-            summary = json.loads(done.stdout)
-            self.assertIn(done.returncode, [0, 3], method)
-            if done.returncode == 0:
-                self.assertLess(summary["objective"], least * (1 + slack), method)
-            refusals += "above the minimum" in summary["stop_reason"]
-        self.assertTrue(refusals > 0 or not refused)
+            with self.subTest(method=method, words=words):
+                self.assertEqual(done.returncode, 0, done.stderr)
+                self.assertLess(json.loads(done.stdout)["objective"], least * (1 + slack))
 
     def test_offsets_that_cannot_be_centred(self):
         rng = np.random.default_rng(0)
@@ -54,7 +49,7 @@ class NarrowValleys(unittest.TestCase):
         check(least, ["train", "data.h5", "--no-bias", "--l1", "1e-9"], "auto fista")
         save(scipy.sparse.csr_matrix(x), y)
         least = least_loss(np.c_[x - offsets, np.ones(200)], y)
-        check(least, ["train", "data.h5"], "auto lbfgs newton fista", refused=False)
+        check(least, ["train", "data.h5"], "auto lbfgs newton fista")
 
     def test_nearly_collinear_columns(self):
         rng = np.random.default_rng(1)
@@ -65,7 +60,7 @@ class NarrowValleys(unittest.TestCase):
         least = least_loss(np.c_[apart, np.ones(100)], y)
         self.check(least, ["train", "data.h5"], "auto lbfgs gd adam fista fd spsa")
         formula = ["--formula", "y = a*x[0] + b*x[1] + c*x[2] + d", "--init", "a=0,b=0,c=0,d=0"]
-        self.check(least, ["train", "data.h5", *formula], "auto lbfgs gd", refused=False)
+        self.check(least, ["train", "data.h5", *formula], "auto lbfgs gd")
 
     def test_a_function(self):
         valley = "1 + (a + b - 1)^2 + (1e-10 * (a - b) - 0.1)^2"
