@@ -78,7 +78,9 @@ expect .objective 0.3 1e-9
 exits 3 scree minimize --objective 'x - y' --init x=1,y=1 --constraint 'x + y == 2' --overwrite -o run.h5
 says 'falls without limit'
 
-echo '{ printf "%.17g\n", ($1 - 2)^2 + ($2 - 1)^2 }' >bowl.awk
+cat >bowl.awk <<'END'
+{ printf "%.17g\n", ($1 - 2)^2 + ($2 - 1)^2 }
+END
 solve minimize --command 'awk -f bowl.awk' --init x=0,y=0 --constraint 'x + y <= 1'
 expect .params.x 1 1e-5
 

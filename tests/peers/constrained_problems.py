@@ -68,7 +68,7 @@ def rescaled(problem, rng, decades=6):
 
 
 def linear(row, point):
-    return "(" + " + ".join(f"{float(a)!r}*(x{i} - {float(p)!r})" for i, (a, p) in enumerate(zip(row, point))) + ")"
+    return "(" + " + ".join(f"{float(a)!r}*(x{i} - {float(point[i])!r})" for i, a in enumerate(row)) + ")"
 
 
 def convex(rng):
@@ -187,7 +187,7 @@ def regression(rng, features=None):
         options={"ftol": 1e-14, "maxiter": 2000},
     )
     options = ["--model", model, "--l1", str(l1)] + ["--bounds", "weight[2]=0:"] * (lowest is not None)
-    for normal, sign, limit in zip(normals * units, ["==", "<=", "<="], limits):
+    for normal, sign, limit in zip(normals * units, ["==", "<=", "<="], limits, strict=True):
         terms = " + ".join(f"{float(a)!r}*weight[{j}]" for j, a in enumerate(normal[:8]))
         options += ["--constraint", f"{terms} {sign} {float(limit)!r}"]
     return {"x": (x + rng.choice([0, 1e3], size)) * units, "y": y}, options, peer.fun

@@ -3,10 +3,11 @@
 import sys
 import unittest
 
-import constrained_problems as problems
 import numpy as np
-from fitting import fit
 from scipy.special import expit
+
+import constrained_problems as problems
+from fitting import fit
 
 COUNT = int(sys.argv[1]) if len(sys.argv) > 1 else 8
 

@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-import constrained_problems as problems
 import numpy as np
+
+import constrained_problems as problems
 
 SOURCE = Path(os.environ["SCREE_REFERENCE_DATA"]).parent / "faults/hs.json"
 

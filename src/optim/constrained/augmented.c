@@ -19,19 +19,18 @@ static const double ACCEPTED_ERROR = 1e-6;
 static const double MOST_RATE_TIMES_STIFFNESS = 0.3;
 /* Stiffnesses over J's size: at first, and at most for the test, where the rounding of a higher one
  * would hide J's own curvature. */
-static const double FIRST_STIFFNESS = 20, TESTED_STIFFNESS = 1e3;
-/* Of J at the start: below the first a minimum counts as 0, and beyond the second there is none. */
-static const double VANISHED = 1e-8, BOTTOMLESS = -1e100;
+static const double FIRST_STIFFNESS = 20, MODERATE_STIFFNESS = 1e3;
+static const double VANISHED = 1e-8; /* of J at the start: the size of a minimum of 0 */
+static const double ENDLESS = 1e100; /* of J or x at the start: so far out there is no minimum */
 
 /* Counts of stages in which the error did not fall. */
-enum { STUCK_TO_ACCEPT = 2, STUCK_TO_RESTORE = 3, STUCK_TO_REFUSE = 6 };
+enum { STUCK_TO_ACCEPT = 2, STUCK_TO_RESTORE = 3, STUCK_TO_REFUSE = 6, STUCK_TO_GIVE_UP = 18 };
 enum { BATCHED_STAGE = 50, PACED_STAGE = 200, LONGEST_STAGE = 2000 };
 enum { MOST_SETBACKS = 12 };
 /* Each such step takes a factor of e from the curvature; a cell of 1e80 needs fewer. */
 enum { MOST_FLATTENING_STEPS = 400 };
 
-/* Who takes the steps: the inner method, or the KKT test, whose verdict counts in the last phase.
- */
+/* Who takes the steps: the inner method, then the KKT test. Its verdict counts in the last. */
 enum { PHASE_INNER, PHASE_NEWTON, PHASE_TEST };
 
 static const char *const WHY_NOT_FEASIBLE[] = {
@@ -171,9 +170,9 @@ static bool has_been_feasible(const Augmented *self) {
     return self->feasibility == FEASIBILITY_FOUND;
 }
 
-static bool restore_x(Augmented *self) {
+static bool restore_x(Augmented *self, int most_steps) {
     vector_copy(self->set->size, self->x, self->restored);
-    Feasibility found = restoration_descend(self->restoration, self->restored);
+    Feasibility found = restoration_descend(self->restoration, most_steps, self->restored);
     if (found == FEASIBILITY_REFUTED && !has_been_feasible(self))
         self->feasibility = found;
     return found == FEASIBILITY_FOUND;
@@ -185,8 +184,8 @@ static bool offer_nearby(Augmented *self, double value, Error *error) {
         offer(self, self->x, value);
         return true;
     }
-    return (self->solve->objective->batched && has_been_feasible(self)) || !restore_x(self) ||
-           offer_restored(self, error);
+    return (self->solve->objective->batched && has_been_feasible(self)) ||
+           !restore_x(self, RESTORATION_BRIEF) || offer_restored(self, error);
 }
 
 static void forget_multipliers(Augmented *self) {
@@ -207,14 +206,21 @@ static bool start(void *context, Error *error) {
     Tally tally = objective_tally(plain);
     if (!gauge_start(&self->gauge, self->x, error) ||
         !lagrangian_plain_value(&self->lagrangian, self->x, &value, error) ||
-        !objective_check_start(plain, value, NULL, error) || !offer_nearby(self, value, error))
+        !objective_check_start(plain, value, NULL, error))
         return false;
+    /* J near the constraints says more of its size, where the start is its free minimum. */
+    bool feasible = restore_x(self, RESTORATION_BRIEF);
+    double nearer = value;
+    if (vector_distance(plain->size, self->x, self->restored) > 0 &&
+        !lagrangian_plain_value(&self->lagrangian, self->restored, &nearer, error))
+        return false;
+    if (feasible)
+        offer(self, self->restored, plain->batched ? NAN : nearer);
     if (plain->batched)
         objective_restore_tally(lagrangian, tally);
     /* The penalty outweighs J at about a distance of x's own size. */
     double length = fmax(gauge_size(&self->gauge, self->x), gauge_distance(&self->gauge, self->x));
-    double size =
-        fmax(fabs(value), isfinite(self->incumbent_value) ? fabs(self->incumbent_value) : 0);
+    double size = fmax(fabs(value), isfinite(nearer) ? fabs(nearer) : 0);
     self->first_size = size > 0 ? size : 1;
     set_stiffness(self, FIRST_STIFFNESS * self->first_size / length / length,
                   self->solve->settings->lr);
@@ -289,7 +295,8 @@ static bool look_for_feasible(Augmented *self, Step *step, Error *error) {
     Feasibility found = restoration_search(self->restoration, self->x, self->restored);
     if (found == FEASIBILITY_FOUND)
         return offer_restored(self, error);
-    return (found != FEASIBILITY_REFUTED && self->stuck < STUCK_TO_REFUSE) ||
+    int64_t patience = found == FEASIBILITY_UNKNOWN ? STUCK_TO_GIVE_UP : STUCK_TO_REFUSE;
+    return (found != FEASIBILITY_REFUTED && self->stuck < patience) ||
            conclude(step, VERDICT_STALLED, WHY_NOT_FEASIBLE[found]);
 }
 
@@ -311,33 +318,45 @@ static bool is_met(const Augmented *self, double error) {
            (error <= accepted && self->stuck >= STUCK_TO_ACCEPT);
 }
 
+static double moderate_stiffness(const Augmented *self, double value) {
+    return MODERATE_STIFFNESS *
+           (fabs(value) + least_size(self) +
+            gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers));
+}
+
 static bool next_stage(Augmented *self, double stiffness, const Step *inner, Error *error) {
     gauge_measure_steepness(&self->gauge, self->x, self->gauge.steepness);
     set_stiffness(self, stiffness, inner->rate / inner->schedule);
     return begin_stage(self, inner->verdict != VERDICT_CONTINUE || !is_paced(self), error);
 }
 
+/* Above the incumbent, x is a worse minimum. Below a feasible point next to it, it gains from its
+ * violation. */
+static bool accept_minimum(Augmented *self, Step *step, Error *error) {
+    double allowed = margin(self, step->value);
+    bool differs = step->value > self->incumbent_value + allowed;
+    if (step->value < self->incumbent_value - allowed && restore_x(self, RESTORATION_THOROUGH)) {
+        if (!offer_restored(self, error))
+            return false;
+        differs = isfinite(self->incumbent_value) && step->value < self->incumbent_value - allowed;
+    }
+    return differs ? retreat(self, step, error)
+                   : conclude(step, VERDICT_CONVERGED,
+                              "the constraints hold, at a minimum of the objective");
+}
+
 /* A stage has ended by itself, with the constraints met. */
 static bool judge_point(Augmented *self, const Step *inner, Step *step, Error *error) {
-    /* Above the incumbent, x is a worse minimum. Below, it gains from what is left of a violation.
-     */
-    bool differs = isfinite(self->incumbent_value) &&
-                   fabs(step->value - self->incumbent_value) > margin(self, step->value);
-
     if (self->kkt
             ? self->phase == PHASE_TEST && inner->verdict == VERDICT_CONVERGED && inner->unmoved
             : self->solved)
-        return differs ? retreat(self, step, error)
-                       : conclude(step, VERDICT_CONVERGED,
-                                  "the constraints hold, at a minimum of the objective");
+        return accept_minimum(self, step, error);
     if (!self->kkt)
         return inner->verdict == VERDICT_STALLED ? give_up(self, step, inner->reason)
                                                  : conclude(step, inner->verdict, inner->reason);
     double stiffness = self->stiffness;
     if (self->phase != PHASE_TEST) {
-        double size = fabs(step->value) + least_size(self) +
-                      gauge_leverage(&self->gauge, self->x, self->lagrangian.multipliers);
-        stiffness = fmin(stiffness, TESTED_STIFFNESS * size);
+        stiffness = fmin(stiffness, moderate_stiffness(self, step->value));
         self->phase = PHASE_TEST;
     } else if (inner->verdict == VERDICT_STALLED) {
         if (++self->setbacks > MOST_SETBACKS)
@@ -375,15 +394,15 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
             self->phase = PHASE_NEWTON;
         if (stuck && isfinite(self->incumbent_value))
             return retreat(self, step, error);
-        if (self->stuck > STUCK_TO_REFUSE + MOST_SETBACKS)
+        if (self->stuck > STUCK_TO_GIVE_UP)
             return give_up(self, step, "the objective has no value where the constraints were met");
     }
-    double factor = 1;
+    double stiffness = self->stiffness;
     if (crawled)
-        factor = 0.1;
+        stiffness = fmin(stiffness / 10, moderate_stiffness(self, step->value));
     else if (!met && now > 0.25 * before && !self->solve->objective->batched)
-        factor = self->stuck > 1 ? 30 : 5;
-    return next_stage(self, factor * self->stiffness, inner, error);
+        stiffness *= self->stuck > 1 ? 30 : 5;
+    return next_stage(self, stiffness, inner, error);
 }
 
 /* Outside the constraints J may fall faster than the penalty rises. And from far outside them, the
@@ -393,6 +412,14 @@ static bool has_run_away(const Augmented *self, bool stage_ends) {
                      (1 + (double)self->set->count) * gauge_distance(&self->gauge, self->anchor);
     return !is_paced(self) && gauge_distance(&self->gauge, self->x) > allowed &&
            gauge_error(&self->gauge, self->x, NULL) > 0.03 && self->stiffness < 1e100;
+}
+
+static bool is_bottomless(const Augmented *self) {
+    size_t size = self->set->size;
+    return self->incumbent_value < -ENDLESS * fmax(self->first_size, 1) ||
+           (isfinite(self->incumbent_value) &&
+            vector_largest(size, self->incumbent) >
+                ENDLESS * fmax(vector_largest(size, self->gauge.units), 1));
 }
 
 static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *error) {
@@ -410,7 +437,7 @@ static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *err
     }
     if (!is_paced(self) && gauge_error(&self->gauge, self->x, NULL) <= FEASIBLE_ERROR)
         offer(self, self->x, step->value);
-    if (self->incumbent_value < BOTTOMLESS * fmax(self->first_size, 1))
+    if (is_bottomless(self))
         return give_up(self, step, "the objective falls without limit");
     if (self->flattening_steps > MOST_FLATTENING_STEPS)
         return give_up(self, step,
@@ -430,7 +457,8 @@ static void exchange_with_incumbent(Augmented *self) {
 /* After the last update x shows the best feasible point. The stage's own x waits in the incumbent's
  * place, for a run that is resumed with more steps. */
 static bool park(Augmented *self, Step *step, Error *error) {
-    bool restored = restore_x(self), batched = self->solve->objective->batched;
+    bool restored = restore_x(self, RESTORATION_THOROUGH),
+         batched = self->solve->objective->batched;
     if (restored && !offer_restored(self, error))
         return false;
     if (restored && batched)
@@ -447,7 +475,7 @@ static bool step_inner(Augmented *self, double schedule, Step *inner, Error *err
     KktStep request = {
         least_size(self), cancellation(self),
         is_met(self, gauge_error(&self->gauge, self->x, self->lagrangian.multipliers)),
-        .kinked = has_values_alone(self)};
+        .kinked = has_values_alone(self) && self->solved};
     bool stepped = kkt_step(self->kkt, &request, inner, error);
     self->flattening_steps += request.flattening;
     return stepped;
@@ -484,7 +512,7 @@ static bool take_step(void *context, Step *step, Error *error) {
 double augmented_violation(const void *solver) {
     const Augmented *self = solver;
     double error = gauge_error(&self->gauge, self->x, NULL);
-    return error > ACCEPTED_ERROR ? error : 0;
+    return error > ACCEPTED_ERROR || self->feasibility == FEASIBILITY_REFUTED ? error : 0;
 }
 
 static void describe(void *context, json_t *summary) {

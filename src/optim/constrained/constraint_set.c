@@ -1,5 +1,6 @@
 #include "optim/constrained/constraint_set.h"
 
+#include "core/sizes.h"
 #include "optim/vector.h"
 
 #include <math.h>
@@ -47,6 +48,14 @@ void constraint_add_product(const ConstraintSet *set, size_t j, const double *x,
     vector_zero(set->variable_count, bent);
     expression_add_product(set->items[j].expression, at, along, factor, bent);
     add_from_variables(set, bent, product);
+}
+
+size_t constraint_entries(const ConstraintSet *set) {
+    size_t entries = 0;
+    for (size_t j = 0; j < set->count; j++)
+        for (size_t v = 0; v < set->variable_count; v++)
+            entries += expression_uses(set->items[j].expression, v) ? set->variables[v].count : 0;
+    return size_min(entries, set->count * set->size);
 }
 
 double constraint_magnitude(const ConstraintSet *set, const double *x, const double *gradient) {

@@ -33,6 +33,9 @@ double constraint_gradient(const ConstraintSet *set, size_t j, const double *x, 
 void constraint_add_product(const ConstraintSet *set, size_t j, const double *x,
                             const double *direction, double factor, double *product);
 
+/* A bound on the entries other than 0 of all gradients together. */
+size_t constraint_entries(const ConstraintSet *set);
+
 /* By how much a value breaks the constraint. */
 static inline double constraint_excess(const ConstraintSet *set, size_t j, double value) {
     return !set->items[j].equality && value < 0 ? 0 : value;

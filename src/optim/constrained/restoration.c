@@ -1,6 +1,6 @@
 /* Levenberg-Marquardt steps on the sum of the squared violations, projected into the bounds
- * (Kanzow, Yamashita and Fukushima, 2004). Conjugate gradients solve for each step, so no matrix
- * is kept. Parameters and violations are in the gauge's units. */
+ * (Kanzow, Yamashita and Fukushima, 2004). Conjugate gradients solve for each step, on a sparse
+ * Jacobian. Parameters and violations are in the gauge's units. */
 #include "optim/constrained/restoration.h"
 
 #include "core/random.h"
@@ -12,7 +12,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_STEPS = 200, MOST_IDLE_STEPS = 8, MOST_REFUSALS = 30, MOST_ITERATIONS = 100 };
+enum { MOST_IDLE_STEPS = 8, MOST_REFUSALS = 30, MOST_ITERATIONS = 100 };
 /* A search makes fewer draws where parameters times constraints exceed this over MOST_DRAWS. */
 enum { SEARCH_WORK = 100000, FEWEST_DRAWS = 2, MOST_DRAWS = 100 };
 static const double FIRST_DAMPING = 1e-3;
@@ -23,11 +23,18 @@ static const double VANISHED_SUM = 1e-16;
 static const double LEAST_FALL = 1e-6; /* of the sum: a step that gains less is idle */
 static const double CANCELLED = 1e-9;  /* a sum this far below its terms counts as 0 */
 
+typedef struct {
+    size_t parameter;
+    double slope;
+} Entry;
+
 struct Restoration {
     const Gauge *gauge;
     const ConstraintSet *set;
     const Objective *objective;
-    double *steepness, *excess;              /* by constraint */
+    double *steepness;                       /* by constraint */
+    Entry *entries;                          /* of the violations' Jacobian, row after row */
+    size_t *ends;                            /* of its rows */
     double *units, *gradient, *move, *trial; /* a unit is 0 where a bound holds the parameter */
     double *row, *residual, *axis, *product;
 };
@@ -36,9 +43,12 @@ Restoration *restoration_create(const Gauge *gauge, const Objective *objective, 
     Restoration *self = POOL_NEW(pool, Restoration, 1);
     if (!self)
         return NULL;
-    *self = (Restoration){gauge, gauge->set, objective,
+    *self = (Restoration){gauge,
+                          gauge->set,
+                          objective,
                           .steepness = POOL_NEW(pool, double, gauge->set->count),
-                          .excess = POOL_NEW(pool, double, gauge->set->count)};
+                          .entries = POOL_NEW(pool, Entry, constraint_entries(gauge->set)),
+                          .ends = POOL_NEW(pool, size_t, gauge->set->count)};
     double **vectors[] = {&self->units, &self->gradient, &self->move, &self->trial,
                           &self->row,   &self->residual, &self->axis, &self->product};
     for (size_t k = 0; k < COUNT_OF(vectors); k++)
@@ -55,35 +65,39 @@ static double squared_violations(const Restoration *self, const double *x) {
     return sum;
 }
 
-/* Sets `excess`, `units` and the gradient of half the sum. */
+/* Sets the Jacobian, `units` and the gradient of half the sum. */
 static void linearise(Restoration *self, const double *x) {
-    size_t size = self->set->size;
+    size_t size = self->set->size, count = 0;
     vector_zero(size, self->gradient);
     for (size_t j = 0; j < self->set->count; j++) {
         double value = constraint_gradient(self->set, j, x, self->row);
-        self->excess[j] = constraint_excess(self->set, j, value) / self->steepness[j];
-        if (self->excess[j] != 0)
-            vector_add(size, self->gradient, self->excess[j] / self->steepness[j], self->row,
-                       self->gradient);
+        double excess = constraint_excess(self->set, j, value) / self->steepness[j];
+        for (size_t i = 0; i < size && (value >= 0 || self->set->items[j].equality); i++)
+            if (self->row[i] != 0) {
+                self->entries[count] = (Entry){i, self->row[i] / self->steepness[j]};
+                self->gradient[i] += excess * self->entries[count++].slope;
+            }
+        self->ends[j] = count;
     }
     for (size_t i = 0; i < size; i++) {
         bool free = bounds_is_free(self->objective, i, x, self->gradient);
         self->units[i] = free ? gauge_unit(self->gauge, x, i) : 0;
     }
     vector_multiply(size, self->units, self->gradient, self->gradient);
+    for (size_t k = 0; k < count; k++)
+        self->entries[k].slope *= self->units[self->entries[k].parameter];
 }
 
-/* product = (A^T A + damping) axis, where A is the Jacobian of the violations. */
-static void multiply(Restoration *self, const double *x, double damping) {
-    size_t size = self->set->size;
-    vector_scale(size, damping, self->axis, self->product);
-    for (size_t j = 0; j < self->set->count; j++) {
-        if (self->excess[j] == 0 && !self->set->items[j].equality)
-            continue;
-        constraint_gradient(self->set, j, x, self->row);
-        vector_multiply(size, self->units, self->row, self->row);
-        double along = vector_dot(size, self->row, self->axis) / self->steepness[j];
-        vector_add(size, self->product, along / self->steepness[j], self->row, self->product);
+/* product = (A^T A + damping) axis, where A is the Jacobian. */
+static void multiply(Restoration *self, double damping) {
+    const Entry *entries = self->entries;
+    vector_scale(self->set->size, damping, self->axis, self->product);
+    for (size_t j = 0, first = 0; j < self->set->count; first = self->ends[j++]) {
+        double along = 0;
+        for (size_t k = first; k < self->ends[j]; k++)
+            along += entries[k].slope * self->axis[entries[k].parameter];
+        for (size_t k = first; k < self->ends[j]; k++)
+            self->product[entries[k].parameter] += along * entries[k].slope;
     }
 }
 
@@ -96,7 +110,7 @@ static double propose(Restoration *self, const double *x, double damping) {
     double left = vector_dot(size, self->residual, self->residual);
     double enough = 1e4 * DBL_EPSILON * DBL_EPSILON * left; /* all but two digits */
     for (size_t k = 0; k < size_min(2 * size, MOST_ITERATIONS) && left > enough; k++) {
-        multiply(self, x, damping);
+        multiply(self, damping);
         double length = left / vector_dot(size, self->axis, self->product), before = left;
         if (!(length > 0 && isfinite(length)))
             break;
@@ -158,12 +172,12 @@ static double take_step(Restoration *self, double *x, double sum, double *dampin
     return sum;
 }
 
-Feasibility restoration_descend(Restoration *self, double *x) {
+Feasibility restoration_descend(Restoration *self, int most_steps, double *x) {
     gauge_measure_steepness(self->gauge, x, self->steepness);
     double sum = squared_violations(self, x), damping = 0;
-    for (int step = 0, idle = 0; step < MOST_STEPS && isfinite(sum); step++) {
+    for (int step = 0, idle = 0; step < most_steps && isfinite(sum); step++) {
         double error = gauge_error(self->gauge, x, NULL);
-        bool stuck = idle == MOST_IDLE_STEPS, last = stuck || step == MOST_STEPS - 1;
+        bool stuck = idle == MOST_IDLE_STEPS, last = stuck || step == most_steps - 1;
         if (sum <= VANISHED_SUM && error <= (last ? TOLERATED_ERROR : FEASIBLE_ERROR))
             return FEASIBILITY_FOUND;
         if (error > ROUNDED_ERROR && is_contradiction(self, x))
@@ -196,10 +210,10 @@ Feasibility restoration_search(Restoration *self, const double *origin, double *
     const ConstraintSet *set = self->set;
     size_t draws = size_clamp(SEARCH_WORK / (set->size * set->count), FEWEST_DRAWS, MOST_DRAWS);
     vector_copy(set->size, origin, x);
-    Feasibility best = restoration_descend(self, x);
+    Feasibility best = restoration_descend(self, RESTORATION_THOROUGH, x);
     for (size_t k = 0; k < draws && best < FEASIBILITY_REFUTED; k++) {
         draw(self, origin, random_bits(0, k), x);
-        Feasibility found = restoration_descend(self, x);
+        Feasibility found = restoration_descend(self, RESTORATION_THOROUGH, x);
         best = found > best ? found : best;
     }
     return best;

@@ -13,12 +13,15 @@ typedef enum {
     FEASIBILITY_FOUND
 } Feasibility;
 
+/* Steps: that cost little beside a stage, and that are worth taking when the point is needed. */
+enum { RESTORATION_BRIEF = 20, RESTORATION_THOROUGH = 200 };
+
 typedef struct Restoration Restoration;
 
 /* Failures show in pool_ok. */
 Restoration *restoration_create(const Gauge *gauge, const Objective *objective, Pool *pool);
 /* Moves x to a feasible point nearby, or as far towards one as it can. */
-Feasibility restoration_descend(Restoration *self, double *x);
+Feasibility restoration_descend(Restoration *self, int most_steps, double *x);
 /* Likewise from `origin`, and then from random points. */
 Feasibility restoration_search(Restoration *self, const double *origin, double *x);
 
