@@ -77,6 +77,8 @@ solve minimize --objective 'a + b + c' --init a=9,b=9,c=9 --bounds 0: --constrai
 expect .objective 0.3 1e-9
 exits 3 scree minimize --objective 'x - y' --init x=1,y=1 --constraint 'x + y == 2' --overwrite -o run.h5
 says 'falls without limit'
+exits 3 scree minimize --objective '-log(x)' --init x=1,y=2 --constraint 'x >= y' --overwrite -o run.h5
+says 'falls without limit'
 
 cat >bowl.awk <<'END'
 { printf "%.17g\n", ($1 - 2)^2 + ($2 - 1)^2 }
@@ -106,6 +108,11 @@ for method in auto lm lbfgs; do
         --optimizer $method
     near "$(values run.h5 /params/weight | sed -n 1p)" "$slope" 1e-6
 done
+shares=(train linear.h5 --l1 0.01 --constraint 'x[0]^2 + x[1]^2 == 1' --reproducible)
+solve "${shares[@]}"
+exits 75 on 3 "${shares[@]}" --stop-after $(($(jq .updates out) - 1)) -o shares.h5
+on 2 "${shares[@]}" --resume --quiet -o shares.h5
+same run.h5 shares.h5 /params
 solve train linear.h5 --constraint 'x[0] + x[1] == 1' --constraint 'bias == 2*x[0]' \
     --optimizer sgd --lr 0.05 --batch 30 --epochs 200 --schedule cosine
 near "$(values run.h5 /params/weight | sed -n 1p)" "$slope" 3e-2

@@ -25,7 +25,7 @@ static const double ENDLESS = 1e100; /* of J or x at the start: so far out there
 
 /* Counts of stages in which the error did not fall. */
 enum { STUCK_TO_ACCEPT = 2, STUCK_TO_RESTORE = 3, STUCK_TO_REFUSE = 6, STUCK_TO_GIVE_UP = 18 };
-enum { BATCHED_STAGE = 50, PACED_STAGE = 200, LONGEST_STAGE = 2000 };
+enum { BATCHED_STAGE = 50, SHORT_STAGE = 200, LONGEST_STAGE = 2000 };
 enum { MOST_SETBACKS = 12 };
 /* Each such step takes a factor of e from the curvature; a cell of 1e80 needs fewer. */
 enum { MOST_FLATTENING_STEPS = 400 };
@@ -178,14 +178,12 @@ static bool restore_x(Augmented *self, int most_steps) {
     return found == FEASIBILITY_FOUND;
 }
 
-/* Offers x, where J is `value`, or a feasible point near it. */
-static bool offer_nearby(Augmented *self, double value, Error *error) {
-    if (!is_paced(self) && gauge_error(&self->gauge, self->x, NULL) <= FEASIBLE_ERROR) {
-        offer(self, self->x, value);
-        return true;
-    }
-    return (self->solve->objective->batched && has_been_feasible(self)) ||
-           !restore_x(self, RESTORATION_BRIEF) || offer_restored(self, error);
+/* Offers a feasible point near x, unless there is nothing to learn from it. */ static bool
+offer_nearby(Augmented *self, Error *error) {
+    bool known = self->solve->objective->batched
+                     ? has_been_feasible(self)
+                     : !is_paced(self) && gauge_is_feasible(&self->gauge, self->x);
+    return known || !restore_x(self, RESTORATION_BRIEF) || offer_restored(self, error);
 }
 
 static void forget_multipliers(Augmented *self) {
@@ -380,7 +378,7 @@ static bool end_stage(Augmented *self, const Step *inner, Step *step, Error *err
     /* A stiff last stage may stall on rounding, where the one before converged. */
     self->solved = inner->verdict == VERDICT_CONVERGED || (self->solved && before < 1e-4);
     bool met = is_met(self, now), stuck = !met && self->stuck >= STUCK_TO_RESTORE;
-    if (!offer_nearby(self, step->value, error))
+    if (!offer_nearby(self, error))
         return false;
     if (met && ended)
         return judge_point(self, inner, step, error);
@@ -414,6 +412,16 @@ static bool has_run_away(const Augmented *self, bool stage_ends) {
            gauge_error(&self->gauge, self->x, NULL) > 0.03 && self->stiffness < 1e100;
 }
 
+/* Where the exact Hessian is to be had, a second-order method that needs many steps gives way. */
+static int64_t longest_stage(const Augmented *self) {
+    const Objective *objective = self->solve->objective;
+    bool gives_way = self->kkt && self->phase == PHASE_INNER &&
+                     self->inner.solve.method->order == 2 && objective->offers & OFFERS_HESSIAN;
+    return objective->batched            ? BATCHED_STAGE
+           : is_paced(self) || gives_way ? SHORT_STAGE
+                                         : LONGEST_STAGE;
+}
+
 static bool is_bottomless(const Augmented *self) {
     size_t size = self->set->size;
     return self->incumbent_value < -ENDLESS * fmax(self->first_size, 1) ||
@@ -423,19 +431,17 @@ static bool is_bottomless(const Augmented *self) {
 }
 
 static bool follow_up(Augmented *self, const Step *inner, Step *step, Error *error) {
-    int64_t longest = self->solve->objective->batched ? BATCHED_STAGE
-                      : is_paced(self)                ? PACED_STAGE
-                                                      : LONGEST_STAGE;
+
     set_stiffness(self, self->stiffness, inner->rate / inner->schedule);
     if (self->feasibility == FEASIBILITY_REFUTED)
         return conclude(step, VERDICT_STALLED, WHY_NOT_FEASIBLE[FEASIBILITY_REFUTED]);
-    bool ends = inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest;
+    bool ends = inner->verdict != VERDICT_CONTINUE || ++self->steps >= longest_stage(self);
     if (has_run_away(self, ends)) {
         vector_copy(self->set->size, self->anchor, self->x);
         set_stiffness(self, 10 * self->stiffness, NAN);
         return begin_stage(self, true, error);
     }
-    if (!is_paced(self) && gauge_error(&self->gauge, self->x, NULL) <= FEASIBLE_ERROR)
+    if (!is_paced(self) && gauge_is_feasible(&self->gauge, self->x))
         offer(self, self->x, step->value);
     if (is_bottomless(self))
         return give_up(self, step, "the objective falls without limit");

@@ -110,6 +110,15 @@ double gauge_error(const Gauge *self, const double *x, const double *multipliers
     return worst;
 }
 
+bool gauge_is_feasible(const Gauge *self, const double *x) {
+    for (size_t j = 0; j < self->set->count; j++) {
+        double value, magnitude = gauge_magnitude(self, j, x, &value);
+        if (!(fabs(constraint_excess(self->set, j, value)) <= FEASIBLE_ERROR * magnitude))
+            return false;
+    }
+    return true;
+}
+
 double gauge_leverage(const Gauge *self, const double *x, const double *multipliers) {
     double sum = 0, value;
     for (size_t j = 0; j < self->set->count; j++)

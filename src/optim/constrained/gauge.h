@@ -37,6 +37,8 @@ double gauge_magnitude(const Gauge *self, size_t j, const double *x, double *val
 /* The worst violation, relative to the size of its constraint's terms. Unless `multipliers` is
  * NULL, the slack of an inequality that has one counts too. */
 double gauge_error(const Gauge *self, const double *x, const double *multipliers);
+/* Whether that is at most FEASIBLE_ERROR, which is often quicker to tell. */
+bool gauge_is_feasible(const Gauge *self, const double *x);
 /* To first order, the change in J if each constraint moved by the size of its terms. */
 double gauge_leverage(const Gauge *self, const double *x, const double *multipliers);
 

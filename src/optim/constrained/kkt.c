@@ -12,8 +12,9 @@
 #include "optim/proximal.h"
 #include "optim/vector.h"
 
-/* Up to this many parameters, a factor of the Hessian costs little beside the stages before it. */
-enum { MOST_DENSE = 500 };
+/* Up to so many parameters, a factor of the Hessian costs little beside the stages before it: where
+ * it takes a sum over rows or differences, and where an expression gives it. */
+enum { MOST_DENSE = 500, MOST_DENSE_OF_EXPRESSION = 2000 };
 /* Decrements as shares of J's size: that pass, and that pass where no step can realise them. */
 static const double WANTED_GAP = 1e-13, ROUNDING_GAP = 1e-8;
 /* Of the constraints' leverage, in J's size: a gap may be what their rounding makes of J. */
@@ -72,13 +73,16 @@ Kkt *kkt_create(const Solve *solve, Lagrangian *lagrangian, const Gauge *gauge) 
         return NULL;
     size_t size = lagrangian->base.size;
     unsigned offers = lagrangian->base.offers;
+    bool dense =
+        size <=
+        (!lagrangian->base.rows && offers & OFFERS_HESSIAN ? MOST_DENSE_OF_EXPRESSION : MOST_DENSE);
     *self = (Kkt){lagrangian->base,
                   solve,
                   lagrangian,
                   gauge,
                   .point.x = solve->x,
                   .spare = point_create(size, pool),
-                  .curvature = size > MOST_DENSE              ? CURVATURE_NONE
+                  .curvature = !dense                         ? CURVATURE_NONE
                                : offers & OFFERS_HESSIAN      ? CURVATURE_HESSIAN
                                : offers & OFFERS_GAUSS_NEWTON ? CURVATURE_GAUSS_NEWTON
                                                               : CURVATURE_NONE};
@@ -91,7 +95,7 @@ Kkt *kkt_create(const Solve *solve, Lagrangian *lagrangian, const Gauge *gauge) 
     self->orthant.lower = self->lower;
     self->orthant.upper = self->upper;
     self->search = line_search_create(&self->orthant, pool);
-    if (size <= MOST_DENSE) {
+    if (dense) {
         self->hessian = POOL_NEW(pool, double, size *size);
         self->system = newton_system_create(&self->orthant, &self->point, pool);
     } else {
