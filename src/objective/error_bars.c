@@ -29,14 +29,16 @@ static bool is_at_bound(const Fit *fit, size_t i) {
            (fit->x[i] <= objective->lower[i] || fit->x[i] >= objective->upper[i]);
 }
 
-/* The classical formulas for several outputs take them to share one design, which constraints and
- * robust losses break. Huber's formula also takes every row to bend at the same multiple of its
- * noise, which with weights needs a scale that follows them. */
+/* The classical formula for several outputs takes each to have parameters of its own and the same
+ * design, which a plugin's named parameters, constraints and robust losses break. Huber's formula
+ * takes every row to bend at one multiple of its noise, which needs a scale that follows weights.
+ */
 static bool needs_sandwich(const Fit *fit) {
     bool several = fit->loss->outputs > 1;
     if (loss_is_robust(fit->loss))
         return several || (fit->data->dataset->weighted && fit->loss->scale_weight == 0);
-    return several && fit->normal_count && !loss_is_likelihood(fit->loss) && !fit->known_sigma;
+    bool coupled = fit->normal_count || fit->data->model->layout.tensors[0].rank == 0;
+    return several && coupled && !loss_is_likelihood(fit->loss) && !fit->known_sigma;
 }
 
 /* Huber's formula is in the design's own matrix, which an infinite scale gives. The Cauchy loss
@@ -57,12 +59,12 @@ static bool find_axes(Analysis *self, const ErrorBars *bars, Error *error) {
     return found;
 }
 
-/* Adds the squares of the unit vectors from `first` on, in the user's units. A parameter with no
- * curvature has no unit, and whatever moves with it is unknown. */
-static void add_parts(Analysis *self, size_t first, double *parts) {
-    for (size_t k = first; k < self->axes.count; k++) {
+/* Adds the squares of the unit vectors, or of the null ones alone, in the user's units. A parameter
+ * with no curvature has no unit, and whatever moves with it gets an infinite null part. */
+static void add_parts(Analysis *self, bool null, double *parts) {
+    for (size_t k = null ? self->axes.rank : 0; k < self->axes.count; k++) {
         double length = axes_length(&self->axes, k, self->vector);
-        if (length == 0 && parts == self->all_parts)
+        if (length == 0 && !null)
             continue;
         vector_copy(self->size, self->axes.vectors + k * self->size, self->vector);
         self->fit->to_user(self->fit->context, self->vector);
@@ -75,10 +77,10 @@ static void confine_and_judge(Analysis *self, ParameterStanding *standing) {
     const Fit *fit = self->fit;
     Axes *axes = &self->axes;
     if (axes->count > axes->rank)
-        add_parts(self, 0, self->all_parts);
+        add_parts(self, false, self->all_parts);
     for (size_t j = 0; j < fit->normal_count; j++)
         axes_confine(axes, fit->normals + j * self->size, self->vector);
-    add_parts(self, axes->rank, self->null_parts);
+    add_parts(self, true, self->null_parts);
     for (size_t i = 0; i < self->size; i++) {
         bool adrift = self->null_parts[i] > pow(axes->null_share, 2) * self->all_parts[i];
         standing[i] = is_at_bound(fit, i) ? PARAMETER_AT_BOUND
@@ -207,7 +209,8 @@ static void describe_scatter(const Analysis *self, ErrorBars *bars) {
     double outputs = (double)loss->outputs, rank = (double)self->axes.rank;
     /* The probabilities of a softmax's classes sum to 1. */
     double degrees = self->scatter->rows - rank / (outputs - (loss->kind == LOSS_SOFTMAX));
-    bool known_variance = likelihood || (fit->known_sigma && !bars->sandwich);
+    bool known_variance =
+        likelihood || (fit->known_sigma && loss->kind == LOSS_SQUARED && !bars->sandwich);
     bars->degrees_of_freedom = degrees;
     bars->scatter =
         likelihood || degrees <= 0 ? NAN : self->scatter->squared_residuals / (degrees * outputs);

@@ -99,7 +99,7 @@ def main(fits, rows, *words):
     shares = []
     for case in CASES:
         if set(words) <= set(case):
-            shares.append(covered(case, int(fits), int(rows), features=3).mean())
+            shares.append(covered(case, int(fits), int(rows), features=9).mean())
             print(f"{case.loss:9}{case.model:8}{case.weights:9}{shares[-1]:.1%}", flush=True)
     return not 0.93 <= min(shares) <= max(shares) <= 0.97
 

@@ -1,6 +1,8 @@
 """Error bars against textbook formulas worked in NumPy, and fits against SciPy's."""
 
+import os
 import unittest
+from unittest import mock
 
 import numpy as np
 from numpy.testing import assert_allclose
@@ -121,6 +123,24 @@ class ErrorBars(unittest.TestCase):
             influence = np.linalg.solve(self.design.T * w * bend @ self.design, self.design.T * w * slope)
             assert_allclose(covariance, factor * influence @ influence.T, rtol=1e-6, err_msg=loss)
             self.assertEqual(summary["errors"], "robust")
+
+    def test_sandwich_of_many_levels_streamed(self):
+        zone = np.arange(20_000) % 60
+        y = self.random.normal(size=len(zone)) * (1 + zone)
+        columns = {"zone": np.array([b"z%02d" % k for k in zone]), "y": y}
+        _, _, covariance = train(columns, "--errors", "robust", "--memory", "100K", "--threads", "2")
+        of_means = np.array([y[zone == k].var() / np.sum(zone == k) for k in range(60)]) * len(y) / (len(y) - 60)
+        assert_allclose(np.diag(covariance), [0, *(of_means[1:] + of_means[0]), of_means[0]], rtol=1e-7)
+
+    def test_a_plugins_outputs_have_their_own_noise(self):
+        x = self.random.normal(size=(ROWS, 2))
+        y = self.random.normal(size=(ROWS, 3)) * [1, 10, 100]
+        with mock.patch.dict(os.environ, PLUGIN_KIND="classes"):  # three linear outputs
+            plugin = os.environ["SCREE_BUILD"] + "/tests/plugins/varied_plugin.so"
+            _, _, covariance = train({"x": x, "y": y}, "--plugin", plugin)
+        inverse = np.linalg.pinv(x)
+        influence = np.vstack([inverse * residuals for residuals in (y - x @ inverse @ y).T])
+        assert_allclose(covariance, influence @ influence.T * ROWS / (ROWS - 2), rtol=1e-5)
 
     def test_offsets_and_units_leave_a_slopes_error(self):
         t, y = np.arange(ROWS, dtype=float), np.round(self.random.normal(size=ROWS) * 1024) / 1024
