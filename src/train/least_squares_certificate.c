@@ -44,7 +44,6 @@ typedef struct {
     double *gradient, *norms, *move;
     double *trial, *other;
     const char *runaway; /* the reason why there is no minimum, or NULL */
-
 } Test;
 
 static double tolerated(const Test *self) {
@@ -69,7 +68,7 @@ static void move_to(Test *self, const double *point, double value) {
 }
 
 static bool take_if_lower(Test *self, const double *point, double value) {
-    bool lower = value < self->value - fmax(self->visible, tolerated(self));
+    bool lower = value < self->value - self->visible;
     if (lower)
         move_to(self, point, value);
     return lower;
@@ -77,7 +76,6 @@ static bool take_if_lower(Test *self, const double *point, double value) {
 
 static void set_levels(Test *self, double noise) {
     /* Under separation a likelihood's J may tend to 0, but its unit stays that of one row. */
-
     self->noise = fmax(fmax(noise, self->seen_noise),
                        is_likelihood(self) ? rounding_noise(1 / self->problem->data->weight) : 0);
     double margin = fmin(fmax(sqrt(fabs(self->value) / self->noise), NARROW_MARGIN), WIDE_MARGIN);
@@ -121,7 +119,7 @@ static bool follow_slope(Test *self, const double *direction, bool *lower, Error
         bounds_move(self->objective, self->x, length, direction, self->trial);
         if (!local_fit_value(self->fit, self->trial, &value, error))
             return false;
-        if (!take_if_lower(self, self->trial, value))
+        if (value >= self->value - tolerated(self) || !take_if_lower(self, self->trial, value))
             return true;
         *lower = true;
     }
@@ -232,6 +230,19 @@ static bool examine_direction(Test *self, size_t i, bool outwards, bool *lower, 
     return true;
 }
 
+/* A parameter at 0 has no profile. If it has no effect there either, as in a*b at a = b = 0, the
+ * point may be a saddle, which a fit from elsewhere shows. */
+static bool leave_saddle(Test *self, size_t i, bool *lower, Error *error) {
+    LocalResult result;
+    vector_copy(self->size, self->x, self->trial);
+    self->trial[i] = bounds_clamp(self->objective, i, 1) != 0 ? 1 : -1;
+    if (!local_fit_run(self->fit, (LocalPlan){.most_steps = ROUND_STEPS}, self->trial, &result,
+                       error))
+        return false;
+    *lower = take_if_lower(self, self->trial, result.value);
+    return true;
+}
+
 /* The loosest first, until one leads to a lower point. */
 static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
     bool lower = false;
@@ -245,12 +256,15 @@ static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
         if (i == self->size)
             break;
         examined[i] = true;
-        if (fabs(self->x[i]) >
-            sqrt(DBL_MAX) / FAR_RATIO) /* the square of its derivative underflows */
+        /* So far out, the square of its derivative underflows, and no step can move it. */
+        if (fabs(self->x[i]) > sqrt(DBL_MAX) / FAR_RATIO)
             self->runaway = explain_runaway(self, i, true);
         vector_zero(self->size, self->other);
         self->other[i] = 1;
         if (!follow_slope(self, self->other, &lower, error))
+            return false;
+        if (!lower && self->x[i] == 0 && self->norms[i] == 0 &&
+            !leave_saddle(self, i, &lower, error))
             return false;
         for (int outwards = 1; outwards >= 0 && !lower && self->x[i] != 0; outwards--)
             if (!examine_direction(self, i, outwards, &lower, error))

@@ -1,4 +1,4 @@
-"""From a start of all ones, common curves reach their best fit in any units. tests/slow/common_curves.py has thousands."""
+"""From a start of all ones, common curves reach their best fit in any units. tests/slow has thousands."""
 
 import unittest
 

@@ -145,6 +145,11 @@ class Minima(unittest.TestCase):
         ]:
             self.assertLess(fit_formula(formula, start, x, 3 * np.exp(-x / 2))["objective"], 1e-28)
 
+    def test_a_saddle_is_none(self):
+        x = np.linspace(0, 10, 50)
+        run = fit_formula("y = a*b*x + c^2", "a=0,b=0,c=0", x, 3 * x + 4, "--starts", "1")
+        self.assertLess(run["objective"], 1e-26)
+
     def test_one_on_a_kink(self):
         x = np.linspace(0, 1, 21)
         y = np.abs(x - 0.5) - 0.2 * (x == 0.5)

@@ -108,8 +108,9 @@ static MeanTerms mean_terms(LossKind kind, double mean, double y, double weight)
     bool labels = kind == LOSS_LOGISTIC;
     if (!is_at_edge(kind, y))
         return (MeanTerms){0, 1 - y / mean, 1 / mean, y / mean / mean};
-    double inside = y ? 1 - mean : mean, sign = y ? -1 : 1; /* from the target's own edge */
-    double rest = !labels ? 1 : y ? mean : 1 - mean, rows = fmax(weight, 1), give = GIVE / rows;
+    double inside = y == 1 ? 1 - mean : mean, sign = 1 - 2 * y; /* from the target's own edge */
+    double rest = !labels ? 1 : y == 1 ? mean : 1 - mean;
+    double rows = fmax(weight, 1), give = GIVE / rows;
     if (inside >= 0)
         return (MeanTerms){0, sign / rest, 1 / (fmax(inside, LEAST_VARIANCE / rows) * rest),
                            labels ? 1 / rest / rest : 0};
