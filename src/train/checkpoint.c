@@ -6,23 +6,11 @@
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
 
-#include <limits.h>
-#include <stdlib.h>
-
 void run_point(const Run *run, bool best, double *x) {
     bool kept = best && run_has_best(run);
     objective_fetch(run->problem.objective, false);
     for (size_t i = 0; i < run->problem.objective->size; i++)
         x[i] = kept ? run->best[i] : real_get(run->solve.x, run->precision, i);
-}
-
-static TextList absolute_paths(TextList paths, Pool *pool) {
-    TextList absolute = {0};
-    for (size_t i = 0; i < paths.count; i++) {
-        char resolved[PATH_MAX];
-        text_list_add(pool, &absolute, text_or(realpath(paths.items[i], resolved), paths.items[i]));
-    }
-    return absolute;
 }
 
 void run_record(const Run *run, const double *params, const TraceRow *closing, Record *record) {
@@ -37,7 +25,7 @@ void run_record(const Run *run, const double *params, const TraceRow *closing, R
         record_put_text(record, VALIDATION_FINGERPRINT,
                         fingerprint_text(run->held_out, record->pool));
     if (run->request->paths.count)
-        record_put_texts(record, "/data/files", absolute_paths(run->request->paths, record->pool));
+        record_put_texts(record, "/data/files", stored_paths(run->request->paths, record->pool));
     trace_store(&run->trace, closing, record);
     for (const StateArray *array = run->state.arrays; array; array = array->next)
         record_put_array(record, state_path(array, record->pool), array->type, array->count != 1,
