@@ -23,7 +23,7 @@ set_target_properties(scree-cuda PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRE
 target_include_directories(scree-cuda PRIVATE src ${PROJECT_BINARY_DIR}/generated)
 # Numbers below the normal range are 0, as in the processor's kernels.
 target_compile_options(scree-cuda PRIVATE --ftz=true $<$<BOOL:${SCREE_WERROR}>:--Werror=all-warnings>)
-target_link_libraries(scree-cuda PRIVATE CUDA::cublas)
+target_link_libraries(scree-cuda PRIVATE CUDA::cublas CUDA::cublasLt)
 
 find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ENV NCCL_ROOT ENV NCCL_HOME PATH_SUFFIXES include)
 find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR} ENV NCCL_ROOT ENV NCCL_HOME PATH_SUFFIXES lib)

@@ -122,6 +122,7 @@ typedef struct {
     size_t (*free_bytes)(DeviceHandle *gpu);
     /* Zeroed, on the device or else in pinned memory, which the device can read and write too. */
     void *(*allocate)(DeviceHandle *gpu, size_t bytes, bool pinned);
+    /* NULL is fine. */
     void (*release)(DeviceHandle *gpu, void *buffer);
     /* In any direction. Host memory that is not pinned may be reused at once. */
     void (*copy)(DeviceHandle *gpu, void *to, const void *from, size_t bytes);
@@ -132,7 +133,7 @@ typedef struct {
 
     DeviceNetwork *(*create_network)(DeviceHandle *gpu, const DeviceModel *model);
     void (*pass)(DeviceNetwork *network, const DeviceWork *work, const DevicePass *pass);
-    /* Once, before any steps. */
+    /* Before the steps of each method. */
     void (*set_rule)(DeviceNetwork *network, const DeviceRule *rule);
     /* Collective. `repeats` says that the work has the most steps, each of a whole batch, and
      * `reloaded` that x was copied to the device since the last steps. */

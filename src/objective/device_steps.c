@@ -20,7 +20,8 @@ struct DeviceSteps {
     const Device *device;
     size_t batch;
     Mirror *mirrors;
-    size_t mirror_count; /* 0 until the first step */
+    size_t mirror_count; /* 0 until a method's first step */
+    DeviceRule rule;
     bool host_is_stale, device_is_stale;
 
     DeviceWork work;  /* the steps that are not launched yet */
@@ -39,7 +40,7 @@ DeviceSteps *device_steps_create(DataObjective *objective, size_t batch, Error *
         sums->device,
         batch,
         .mirrors = POOL_NEW(pool, Mirror, RULE_MIRRORS + LAYER_MIRRORS * sums->model.depth),
-        .device_is_stale = true,
+
         .totals = device_allocate_pinned(sums->device, MOST_QUEUED_STEPS * sizeof(DeviceTotals)),
         .means = POOL_NEW(pool, double, MOST_QUEUED_STEPS),
         .losses = POOL_NEW(pool, double, MOST_QUEUED_STEPS)};
@@ -96,9 +97,27 @@ static bool set_rule(DeviceSteps *self, const Descent *descent, Error *error) {
     rule.arrays.upper = device_upload(device, moved->upper, bytes);
     if (pool_ok(&pool, error))
         device->table->set_rule(self->sums->network, &rule);
+    self->rule = rule;
     device_finish(device, error);
     pool_release(&pool);
     return comm_agree(comm, error);
+}
+
+void device_steps_begin(DataObjective *objective) {
+    DeviceSteps *self = objective->queue;
+    if (!self)
+        return;
+    /* What an earlier method left. */
+    const Device *device = self->device;
+    const UpdateArrays *limits = &self->rule.arrays;
+    void *constants[] = {(void *)self->rule.l2, limits->l1, limits->lower, limits->upper};
+    for (size_t i = 0; i < COUNT_OF(constants); i++)
+        device->table->release(device->gpu, constants[i]);
+    while (self->mirror_count)
+        device->table->release(device->gpu, self->mirrors[--self->mirror_count].device);
+    self->rule = (DeviceRule){0};
+    self->host_is_stale = false;
+    self->device_is_stale = objective->base.queues = true;
 }
 
 static void launch(DeviceSteps *self) {
@@ -154,6 +173,8 @@ bool device_steps_collect(DeviceSteps *self, StepOutcome *outcomes, Error *error
     device_finish(self->device, error);
     device_leave_if_lost(self->device);
     self->queued = 0;
+    if (!outcomes)
+        return comm_agree(comm, error);
     for (size_t i = 0; i < count; i++)
         self->losses[i] = self->totals[i].loss;
     comm_sum(comm, self->losses, count, ELEMENT_F64);
@@ -178,4 +199,12 @@ void device_steps_fetch(Objective *objective, bool to_change) {
         self->device->table->wait(self->device->gpu, NULL);
     self->host_is_stale = false;
     self->device_is_stale |= to_change;
+}
+
+bool device_steps_end(DataObjective *objective, Error *error) {
+    if (!objective->queue)
+        return true;
+    objective_fetch(&objective->base, false);
+    objective->base.queues = false;
+    return device_steps_collect(objective->queue, NULL, error);
 }

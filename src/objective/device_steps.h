@@ -18,9 +18,17 @@ typedef struct {
 /* Local. `batch` is the rows of a whole batch, over all ranks. */
 DeviceSteps *device_steps_create(DataObjective *objective, size_t batch, Error *error);
 
-/* Collective. Errors in reading rows show at the next device_steps_collect. */
+/* Local. From now on `descend` queues its steps, for a method that has just started or resumed.
+ * This and device_steps_end do nothing where the objective has no queue. */
+void device_steps_begin(DataObjective *objective);
+/* Collective. Drops the outcomes, and leaves the method's state on the host. */
+bool device_steps_end(DataObjective *objective, Error *error);
+
+/* Collective. At most MOST_QUEUED_STEPS may wait. Errors in reading rows show at the next
+ * device_steps_collect. */
 bool device_steps_queue(DeviceSteps *self, const Descent *descent, Error *error);
-/* Collective. Waits for the steps queued since the last call, and gives what each found. */
+/* Collective. Waits for the steps queued since the last call, and gives what each found
+ * unless `outcomes` is NULL. */
 bool device_steps_collect(DeviceSteps *self, StepOutcome *outcomes, Error *error);
 
 /* ObjectiveOps.fetch. */

@@ -241,6 +241,7 @@ class Device(unittest.TestCase):
         network = "large.h5 --model mlp --activation tanh --optimizer momentum --lr 0.1"
         for precision in TOLERANCE:
             self.assert_steps_match(f"{network} --hidden 600,333 --batch 1000", precision, steps=45)
+        self.assert_steps_match(f"{network} --hidden 600,333 --batch 1000 --activation relu", "bf16", steps=45)
         self.assert_steps_match(f"{network} --hidden 256,128 --batch 256", steps=200, slack=4)
         self.assert_steps_match(f"{network} --hidden 600,333 --batch 1000", ranks=2)
         self.assert_steps_match(f"{network} --hidden 2000 --batch all", steps=2)
@@ -257,7 +258,7 @@ class Device(unittest.TestCase):
     @needs_card
     def test_default_network(self):
         for device in ("cpu", "cuda"):
-            self.train("large.h5 --model mlp --hidden 32 --epochs 3", device)
+            self.train("large.h5 --model mlp --hidden 32", device)
         self.assertEqual(summary("cuda.h5")["optimizer"], summary("cpu.h5")["optimizer"])
         self.assertAlmostEqual(summary("cuda.h5")["objective"] / summary("cpu.h5")["objective"], 1, delta=0.1)
 

@@ -16,9 +16,9 @@ template <class Real, class T> class Network final : public DeviceNetwork {
     static constexpr size_t SMALL_PRODUCT = 100'000'000, SMALL_HEIGHT = 2048;
 
     struct Layer : DeviceLayer {
-        int stride;          /* of the three arrays */
-        T *a, *kept, *delta; /* the last layer has only delta */
-        size_t rounded;      /* the weights' offset in their rounded copy */
+        int stride;                   /* of the three arrays */
+        T *a, *kept, *delta;          /* the last layer has only delta */
+        size_t rounded, rounded_bias; /* offsets in the rounded copy */
         int weight_stride;
     };
 
@@ -95,6 +95,8 @@ template <class Real, class T> class Network final : public DeviceNetwork {
             layer.weight_stride =
                 ROUNDS ? stride_for(layer.inputs) : std::max(1, (int)layer.inputs);
             rounded_count += blocks_of(layer.units * layer.weight_stride, 128) * (size_t)128;
+            layer.rounded_bias = rounded_count;
+            rounded_count += blocks_of(layer.units, 128) * (size_t)128;
             layers.push_back(layer);
         }
         z = new_array<Real>(gpu, height * layers.back().stride);
@@ -134,9 +136,11 @@ template <class Real, class T> class Network final : public DeviceNetwork {
                 for (size_t first = 0; first < count; first += length)
                     list.push_back({is_bias ? layer.bias : layer.weight, (unsigned)first,
                                     (unsigned)std::min(count, first + length), (unsigned)columns,
-                                    !is_bias, layer.weight + is_bias * layer.inputs, layer.rounded,
+                                    !is_bias, layer.weight + is_bias * layer.inputs,
+                                    is_bias ? layer.rounded_bias : layer.rounded,
                                     (unsigned)(layer.inputs + model.bias),
-                                    (unsigned)layer.weight_stride, rotated_offset(i)});
+                                    is_bias ? 1 : (unsigned)layer.weight_stride,
+                                    rotated_offset(i)});
             }
         }
         return list;
@@ -200,6 +204,7 @@ template <class Real, class T> class Network final : public DeviceNetwork {
             product.activation = model.activation;
             product.bias = bias_of(params, i);
             product.kept = (C *)layer.kept;
+            product.rounded_bias = ROUNDS && model.bias ? rounded + layer.rounded_bias : nullptr;
         }
         if (i || !model.sparse)
             return multiply<Real, T, C>(queue, small, {product});
@@ -445,6 +450,12 @@ template <class Real, class T> class Network final : public DeviceNetwork {
             cudaGraphDestroy(captured);
     }
 
+    void forget_graph() {
+        if (graph)
+            cudaGraphExecDestroy(graph);
+        graph = nullptr;
+    }
+
     void report(const DeviceWork &work, int update_blocks) {
         Report report = {parts, parts_stride, loss_blocks(work.height), update_blocks, work.totals};
         queue.launch(report_totals, (unsigned)work.steps, BLOCK, report);
@@ -465,8 +476,7 @@ template <class Real, class T> class Network final : public DeviceNetwork {
     }
 
     ~Network() override {
-        if (graph)
-            cudaGraphExecDestroy(graph);
+        forget_graph();
     }
 
     void pass(const DeviceWork &work, const DevicePass &pass) override {
@@ -489,14 +499,15 @@ template <class Real, class T> class Network final : public DeviceNetwork {
 
     void set_rule(const DeviceRule &given) override {
         rule = given;
-        gradient = new_array<Real>(gpu, model.size);
-        if (rule.reduce)
+        forget_graph();
+        if (!gradient)
+            gradient = new_array<Real>(gpu, model.size);
+        if (rule.reduce && !on_host)
             on_host = (Real *)allocate(&gpu, model.size * sizeof(Real), true);
-        if (rule.bases) {
-            bases.assign(rule.bases, rule.bases + model.depth);
+        if (rule.bases && !joined)
             joined = new_array<Real>(gpu, 2 * model.size);
-            upload_spans();
-        }
+        bases.assign(rule.bases, rule.bases + (rule.bases ? model.depth : 0));
+        upload_spans();
     }
 
     void steps(const DeviceWork &work, bool repeats, bool reloaded) override {

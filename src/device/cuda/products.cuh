@@ -5,6 +5,9 @@
 
 #include "device/cuda/runtime.cuh"
 
+#ifdef __CUDACC__
+#include <cublasLt.h>
+#endif
 #include <type_traits>
 
 template <class Real> static __device__ Real normal_share(Real z) {
@@ -60,6 +63,7 @@ template <class Real, class T, class C> struct Product {
     const Real *bias; /* to activate: by column, or NULL */
     C *kept;          /* laid out as C; to activate, it gets z unless it is C itself */
     C *last_column;   /* small products only: unless NULL, column n - 1 goes here */
+    const __nv_bfloat16 *rounded_bias; /* or NULL */
 };
 
 template <class T> constexpr cudaDataType data_type() {
@@ -110,10 +114,53 @@ static void finish(const Queue &queue, const Product<Real, T, T> &p) {
     queue.launch(finish_product<Real, T>, blocks_of(packets, BLOCK), BLOCK, p);
 }
 
+/* On tensor cores a trip over C is a tenth of a layer's time, so cuBLASLt adds the bias and takes
+ * the ReLU on the way out. Gives whether it has a kernel for that. */
+template <class Real, class T, class C>
+static bool multiply_with_relu(Gpu &gpu, const Product<Real, T, C> &p) {
+#ifdef __CUDACC__
+    if (!p.rounded_bias || p.activation != ACTIVATION_RELU || gpu.failed())
+        return false;
+    cublasLtMatmulDescOpaque_t product;
+    cublasLtMatrixLayoutOpaque_t a, b, c;
+    cublasLtMatmulPreferenceOpaque_t wishes;
+    auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+        gpu.check(cublasLtMatmulDescSetAttribute(&product, attribute, &value, sizeof value));
+    };
+    auto wish = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+        gpu.check(cublasLtMatmulPreferenceSetAttribute(&wishes, attribute, &value, sizeof value));
+    };
+    gpu.check(cublasLtMatmulDescInit(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+    set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_RELU_BIAS);
+    set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, p.rounded_bias);
+    gpu.check(cublasLtMatrixLayoutInit(&a, CUDA_R_16BF, p.k, p.n, p.b.stride));
+    gpu.check(cublasLtMatrixLayoutInit(&b, CUDA_R_16BF, p.k, p.m, p.a.stride));
+    gpu.check(cublasLtMatrixLayoutInit(&c, CUDA_R_16BF, p.n, p.m, p.c_stride));
+    gpu.check(cublasLtMatmulPreferenceInit(&wishes));
+    wish(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, (uint64_t)WORKSPACE_BYTES);
+    wish(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, (uint32_t)sizeof(Packet<T>));
+
+    cublasLtHandle_t handle = (cublasLtHandle_t)gpu.blas; /* which holds one */
+    cublasLtMatmulHeuristicResult_t best;
+    int found = 0;
+    const float one = 1, zero = 0;
+    cublasLtMatmulAlgoGetHeuristic(handle, &product, &a, &b, &c, &c, &wishes, 1, &best, &found);
+    if (found)
+        TRY(gpu, cublasLtMatmul(handle, &product, &one, p.b.at, &a, p.a.at, &b, &zero, p.c, &c, p.c,
+                                &c, &best.algo, gpu.workspace, WORKSPACE_BYTES, gpu.stream));
+    return found;
+#else
+    return false;
+#endif
+}
+
 /* cuBLAS is column-major, so it is asked for the transpose of C. */
 template <class Real, class T, class C>
 static void multiply_large(const Queue &queue, const Product<Real, T, C> &p) {
     const Real one = 1, beta = p.finish == FINISH_ADD;
+    if (multiply_with_relu(queue.gpu, p))
+        return;
     TRY(queue.gpu, cublasGemmEx(queue.gpu.blas, p.b.by_k ? CUBLAS_OP_T : CUBLAS_OP_N,
                                 p.a.by_k ? CUBLAS_OP_N : CUBLAS_OP_T, p.n, p.m, p.k, &one, p.b.at,
                                 data_type<T>(), p.b.stride, p.a.at, data_type<T>(), p.a.stride,

@@ -17,6 +17,8 @@
 
 constexpr int WARP = 32, BLOCK = 256;
 constexpr unsigned ALL_LANES = 0xffffffff;
+/* What cuBLAS's manual recommends for Hopper. With none given it would allocate in a graph. */
+constexpr size_t WORKSPACE_BYTES = 32 << 20;
 
 struct DeviceNetwork {
     virtual ~DeviceNetwork() = default;
@@ -33,6 +35,7 @@ struct DeviceHandle {
     char failure[512] = "";
     cudaStream_t stream = nullptr;
     cublasHandle_t blas = nullptr;
+    void *workspace = nullptr;
 #ifdef SCREE_HAVE_NCCL
     ncclComm_t group = nullptr;
 #endif
@@ -128,14 +131,13 @@ static void wait(Gpu *gpu, void *mark) {
 
 /* Loading cuBLAS's kernels takes longer than a small run, so only those that need it do. */
 static void start_blas(Gpu &gpu) {
-    /* What cuBLAS's manual recommends for Hopper. With its own it would allocate in a graph. */
-    const size_t workspace = 32 << 20;
+
     if (gpu.blas)
         return;
     TRY(gpu, cublasCreate(&gpu.blas));
     TRY(gpu, cublasSetStream(gpu.blas, gpu.stream));
-    void *room = allocate(&gpu, workspace, false);
-    TRY(gpu, cublasSetWorkspace(gpu.blas, room, workspace));
+    gpu.workspace = allocate(&gpu, WORKSPACE_BYTES, false);
+    TRY(gpu, cublasSetWorkspace(gpu.blas, gpu.workspace, WORKSPACE_BYTES));
 }
 
 /* Where kernels go. With `overlaps`, each is loaded while the one before it runs, which hides much

@@ -21,7 +21,7 @@ struct Span {
     unsigned columns;    /* 1 for a bias */
     bool is_weight;
     /* Where its rows begin, and how far apart, in the layer's weights with the bias as one more
-     * column, and in the rounded weights. */
+     * column, and in the rounded copy. */
     size_t joined, rounded;
     unsigned joined_stride, rounded_stride;
     size_t rotated; /* what the offset of its gradient grows by, in the bases */
@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(BLOCK) sweep_parameters(const __grid_constant_
                 all_squares[at] = squares[e];
             if (s.trip == TRIP_JOIN)
                 s.joined[span.place(i, span.joined, span.joined_stride)] = g[e];
-            if ((moves || s.trip == TRIP_ROUND) && s.rounded && span.is_weight)
+            if ((moves || s.trip == TRIP_ROUND) && s.rounded)
                 s.rounded[span.place(i, span.rounded, span.rounded_stride)] =
                     (__nv_bfloat16)(float)x[e];
         }

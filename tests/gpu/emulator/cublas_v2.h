@@ -13,6 +13,7 @@ cublasStatus_t cublasCreate(cublasHandle_t *handle);
 cublasStatus_t cublasDestroy(cublasHandle_t);
 cublasStatus_t cublasSetStream(cublasHandle_t, cudaStream_t);
 cublasStatus_t cublasSetWorkspace(cublasHandle_t, void *, size_t);
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, int a_op, int b_op, int m, int n, int k, const void *alpha,
-                            const void *a, cudaDataType a_type, int a_stride, const void *b, cudaDataType b_type, int b_stride,
-                            const void *beta, void *c, cudaDataType c_type, int c_stride, int compute, int);
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, int a_op, int b_op, int m, int n, int k,
+                            const void *alpha, const void *a, cudaDataType a_type, int a_stride,
+                            const void *b, cudaDataType b_type, int b_stride, const void *beta,
+                            void *c, cudaDataType c_type, int c_stride, int compute, int);

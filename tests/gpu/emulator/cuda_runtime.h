@@ -47,8 +47,19 @@ template <class T> void atomicAdd(T *sum, T term) {
     *sum += term;
 }
 
-enum cudaError_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorInsufficientDriver, cudaErrorNoDevice };
-enum { cudaMemcpyDefault, cudaStreamNonBlocking, cudaEventDisableTiming, cudaStreamCaptureModeThreadLocal, cudaLaunchAttributeProgrammaticStreamSerialization };
+enum cudaError_t {
+    cudaSuccess,
+    cudaErrorMemoryAllocation,
+    cudaErrorInsufficientDriver,
+    cudaErrorNoDevice
+};
+enum {
+    cudaMemcpyDefault,
+    cudaStreamNonBlocking,
+    cudaEventDisableTiming,
+    cudaStreamCaptureModeThreadLocal,
+    cudaLaunchAttributeProgrammaticStreamSerialization
+};
 
 using Operations = std::vector<std::function<void()>>;
 using cudaGraph_t = Operations *;
@@ -84,8 +95,11 @@ cudaError_t enqueue(const std::function<void()> &operation);
 void run_grid(dim3 grid, dim3 block, const std::function<void()> &kernel);
 
 template <class Arguments>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Arguments), Arguments arguments) {
-    return enqueue([=, grid = config->gridDim, block = config->blockDim] { run_grid(grid, block, [&] { kernel(arguments); }); });
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, void (*kernel)(Arguments),
+                               Arguments arguments) {
+    return enqueue([=, grid = config->gridDim, block = config->blockDim] {
+        run_grid(grid, block, [&] { kernel(arguments); });
+    });
 }
 
 template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, Kernel) {

@@ -80,11 +80,14 @@ cudaError_t run_until(size_t end) {
 
 bool holds(const std::map<const char *, size_t> &buffers, const void *at) {
     auto after = buffers.upper_bound((const char *)at);
-    return after != buffers.begin() && (const char *)at < std::prev(after)->first + std::prev(after)->second;
+    return after != buffers.begin() &&
+           (const char *)at < std::prev(after)->first + std::prev(after)->second;
 }
 
 double element(const void *at, cudaDataType type, size_t i) {
-    return type == CUDA_R_64F ? ((const double *)at)[i] : type == CUDA_R_32F ? ((const float *)at)[i] : (float)((const __nv_bfloat16 *)at)[i];
+    return type == CUDA_R_64F   ? ((const double *)at)[i]
+           : type == CUDA_R_32F ? ((const float *)at)[i]
+                                : (float)((const __nv_bfloat16 *)at)[i];
 }
 
 } // namespace
@@ -116,7 +119,8 @@ void run_grid(dim3 grid, dim3 block, const std::function<void()> &kernel) {
             for (unsigned thread = 0; thread < block.x; thread++)
                 unfinished.push_back(thread);
             while (!unfinished.empty())
-                unfinished.erase(std::remove_if(unfinished.begin(), unfinished.end(), resume), unfinished.end());
+                unfinished.erase(std::remove_if(unfinished.begin(), unfinished.end(), resume),
+                                 unfinished.end());
         }
 }
 
@@ -271,9 +275,10 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t, void *, size_t) {
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasGemmEx(cublasHandle_t handle, int a_op, int b_op, int m, int n, int k, const void *alpha,
-                            const void *a, cudaDataType a_type, int a_stride, const void *b, cudaDataType b_type, int b_stride,
-                            const void *beta, void *c, cudaDataType c_type, int c_stride, int compute, int) {
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, int a_op, int b_op, int m, int n, int k,
+                            const void *alpha, const void *a, cudaDataType a_type, int a_stride,
+                            const void *b, cudaDataType b_type, int b_stride, const void *beta,
+                            void *c, cudaDataType c_type, int c_stride, int compute, int) {
     bool a_turns = a_op == CUBLAS_OP_T, b_turns = b_op == CUBLAS_OP_T;
     if (!handle || a_stride < (a_turns ? k : m) || b_stride < (b_turns ? n : k) || c_stride < m)
         return CUBLAS_STATUS_INVALID_VALUE;
