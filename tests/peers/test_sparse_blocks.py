@@ -5,7 +5,7 @@ import unittest
 import h5py
 import numpy as np
 import scipy.sparse
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from data_case import DataCase, least_squares, parameters, write, write_sparse
 
@@ -74,6 +74,34 @@ class ManyLevels(DataCase):
             np.testing.assert_allclose(file["prediction"][:].ravel(), right, atol=1e-8)
         square = np.average(np.delete((right - self.y) ** 2, 2000), weights=np.delete(self.weight, 2000))
         self.assertAlmostEqual(self.evaluate("new.h5", "--weights", "w")["rmse"], np.sqrt(square))
+
+
+class FewUpdates(DataCase):
+    """Each is at its minimum, and would take several times the updates with a poorer estimate of the curvature."""
+
+    def test_nested_levels(self):
+        rng, rows = np.random.default_rng(2), 20000
+        town, make = (400 * rng.random(rows) ** 2).astype(int), (100 * rng.random(rows) ** 2).astype(int)
+        codes = {"a": town, "b": town // 20, "c": make}
+        x = scipy.sparse.hstack(
+            [scipy.sparse.csr_matrix((np.ones(rows), (np.arange(rows), c))) for c in codes.values()]
+        )
+        y = rng.poisson(np.exp(x @ rng.normal(0, 0.3, x.shape[1])))
+        path = write("d.h5", y=y, **{name: names(code) for name, code in codes.items()})
+        summary = self.train(path, "--y", "y", "--model", "poisson", "--l2", 1e-5, "--optimizer", "lbfgs")
+        weights, bias = parameters()[:-1], parameters()[-1]
+        np.testing.assert_allclose((np.exp(x @ weights + bias) - y) @ x / rows + 1e-5 * weights, 0, atol=1e-7)
+        self.assertLess(summary["updates"], 30)
+
+    def test_many_classes(self):
+        rng, rows, classes = np.random.default_rng(3), 3000, 100
+        y = rng.integers(0, classes, rows)
+        x = rng.normal(size=(classes, 5))[y] + rng.normal(size=(rows, 5))
+        summary = self.train(write("d.h5", x=x, y=y), "--model", "softmax", "--optimizer", "lbfgs")
+        with h5py.File("run.h5") as run:
+            miss = softmax(x @ run["params/weight"][:].T + run["params/bias"][:], 1) - np.eye(classes)[y]
+        np.testing.assert_allclose(miss.T @ np.c_[x, np.ones(rows)] / rows, 0, atol=1e-6)
+        self.assertLess(summary["updates"], 80)
 
 
 class SparseOffsets(DataCase):

@@ -14,6 +14,7 @@ typedef struct {
     size_t slot; /* its first value among those that a row stores */
     bool coded;  /* text that is stored as one value, in the column of its level */
     size_t ones; /* leading rows of the buffer in which that value is 1 already */
+    void *zeros; /* of text that is not coded: the values of a row with no level */
     GatherFunction *gather;
 } Segment;
 
@@ -117,6 +118,16 @@ static void code_text(BlockReader *reader, size_t rows, Pool *pool) {
     }
 }
 
+static double scaled(const Side *side, size_t at, double value) {
+    return side->shift ? (value - side->shift[at]) * side->factor[at] : value;
+}
+
+static void prepare_one_hot(const Side *side, Segment *segment, Pool *pool) {
+    segment->zeros = pool_alloc(pool, segment->field.level_count, element_size(side->type));
+    for (size_t level = 0; segment->zeros && level < segment->field.level_count; level++)
+        real_set(segment->zeros, side->type, level, scaled(side, segment->at + level, 0));
+}
+
 static void prepare_features(BlockReader *reader, bool sparse, BlockFormat format, Pool *pool) {
     const Shard *shard = reader->shard;
     const Selection *selection = shard->source->selection;
@@ -135,6 +146,9 @@ static void prepare_features(BlockReader *reader, bool sparse, BlockFormat forma
         set_scaling(side, format.x_shift, format.x_scale, pool);
     if (sparse && !selection->sparse && side->segments)
         code_text(reader, rows, pool);
+    for (size_t i = 0; i < side->count; i++)
+        if (is_text_feature(&side->segments[i].field) && !side->segments[i].coded)
+            prepare_one_hot(side, &side->segments[i], pool);
     side->buffer = pool_alloc(pool, selection->sparse ? values : rows * side->stored,
                               element_size(side->type));
 }
@@ -189,23 +203,26 @@ static const Slab *locate(const Shard *shard, Rows *rows, size_t *places) {
     return shard->slab;
 }
 
-static double scaled(const Side *side, size_t at, double value) {
-    return side->shift ? (value - side->shift[at]) * side->factor[at] : value;
-}
-
 /* A level that the run never saw is none of the known ones; so is a missing one, when filling. */
 static double other_levels(const Side *side, int32_t code) {
     return code == MISSING_CODE && !side->means ? NAN : 0;
 }
 
+static bool is_known(const Segment *segment, int32_t code) {
+    return code >= 0 && (size_t)code < segment->field.level_count;
+}
+
 static void write_one_hot(const Side *side, const Segment *segment, const Slab *slab, Rows rows) {
     const int32_t *codes = slab_cell(slab, &segment->field, 0);
+    size_t levels = segment->field.level_count;
     for (size_t i = 0; i < rows.count; i++) {
         int32_t code = codes[rows_at(rows, i)];
-        double other = other_levels(side, code);
-        for (size_t level = 0; level < segment->field.level_count; level++)
-            real_set(side->buffer, side->type, i * side->stored + segment->slot + level,
-                     scaled(side, segment->at + level, (int32_t)level == code ? 1 : other));
+        void *row = element_at(side->buffer, side->type, i * side->stored + segment->slot);
+        memcpy(row, segment->zeros, levels * element_size(side->type));
+        if (is_known(segment, code))
+            real_set(row, side->type, (size_t)code, scaled(side, segment->at + (size_t)code, 1));
+        for (size_t level = 0; isnan(other_levels(side, code)) && level < levels; level++)
+            real_set(row, side->type, level, NAN);
     }
 }
 
@@ -223,7 +240,7 @@ static void write_coded(const Side *side, Segment *segment, const Slab *slab, Ro
     bool ones = !side->factor && largest < segment->field.level_count;
     for (size_t i = 0; !(ones && rows.count <= segment->ones) && i < rows.count; i++) {
         int32_t code = codes[rows_at(rows, i)];
-        bool known = code >= 0 && (size_t)code < segment->field.level_count;
+        bool known = is_known(segment, code);
         column[i * stride] = known ? column[i * stride] : (int32_t)at;
         real_set(side->buffer, side->type, i * stride + segment->slot,
                  !known         ? other_levels(side, code)
