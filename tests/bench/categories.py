@@ -36,7 +36,7 @@ def make(rng: np.random.Generator, rows: int, levels: list[int]) -> tuple[dict, 
     codes = [(count * rng.random(rows) ** 2).astype(int) for count in levels]
     columns = {f"c{i}": np.char.add(b"L", code.astype("S4")) for i, code in enumerate(codes)}
     columns |= {f"v{i}": rng.standard_normal(rows) for i in range(4)}
-    effects = sum(rng.normal(0, 0.3, count)[code] for count, code in zip(levels, codes))
+    effects = sum(rng.normal(0, 0.3, count)[code] for count, code in zip(levels, codes, strict=True))
     return columns, effects + 0.3 * columns["v0"] - 0.2 * columns["v1"] - 0.5
 
 

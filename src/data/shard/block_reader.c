@@ -142,9 +142,11 @@ static void prepare_features(BlockReader *reader, bool sparse, BlockFormat forma
     }
     side->type = reader->shift ? ELEMENT_F64 : format.type;
     find_segments(side, selection, ROLE_X, pool);
+    if (!side->segments)
+        return;
     if (!reader->shift)
         set_scaling(side, format.x_shift, format.x_scale, pool);
-    if (sparse && !selection->sparse && side->segments)
+    if (sparse && !selection->sparse)
         code_text(reader, rows, pool);
     for (size_t i = 0; i < side->count; i++)
         if (is_text_feature(&side->segments[i].field) && !side->segments[i].coded)

@@ -102,9 +102,9 @@ static void far_cells_are_named(void **state) {
         self.y[11] = 0;
         for (size_t i = 0; i < ROWS; i++)
             self.x[i] = i % 100 == 3 ? 9999 : 270 + (double)(i % 41);
-        assert_non_null(
-            strstr(far_cell(&self), "x is 9999 in row 4 of the rows in memory, and far out in 199 "
-                                    "more rows, where its other values lie from 270 to 310"));
+        assert_non_null(strstr(far_cell(&self),
+                               "x is 9999 in row 4 of the rows in memory, and far out in 199 "
+                               "more rows, where its other values lie from 270 to 310"));
         for (size_t i = 0; i < ROWS; i++)
             self.x[i] = i % 1000 == 5 ? -9999 : i % 50 ? 0 : 1 + (double)(i % 7);
         assert_non_null(strstr(far_cell(&self), "x is -9999 in row 6 "));
