@@ -10,8 +10,8 @@ enum {
     MOST_CORRECTIONS = 1000, /* beyond the backstop */
     MOST_RESCALINGS = 300    /* where most rows fit exactly, the scale shrinks until rounding */
 };
-/* Past this, the method is not the cheaper way to a tolerance that it keeps missing. */
-static const double MOST_EXTRA_DIGITS = 6;
+/* Past this, a method is asked for all that rounding allows. */
+static const double MOST_EXTRA_DIGITS = 16;
 /* What "converged" means after --tol-grad and its like, where no --tol is given. */
 static const double CONFIRMED_TOL = 1e-6;
 

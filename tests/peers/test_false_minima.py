@@ -28,11 +28,13 @@ def save(x, y):
 
 
 class NarrowValleys(unittest.TestCase):
-    def check(self, least, words, methods, slack=2e-6):
+    def check(self, least, words, methods, slack=2e-6, may_refuse=False):
         for method in methods.split():
             command = [os.environ["SCREE"], *words, "--optimizer", method, "--json", "--overwrite", "-o", "run.h5"]
             done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
             with self.subTest(method=method, words=words):
+                if may_refuse and done.returncode == 3 and "rounding hides" in done.stderr:
+                    continue
                 self.assertEqual(done.returncode, 0, done.stderr)
                 self.assertLess(json.loads(done.stdout)["objective"], least * (1 + slack))
 
@@ -44,12 +46,12 @@ class NarrowValleys(unittest.TestCase):
         least = least_loss(np.c_[x[:, 0], apart], y)
         save(x, y)
         # Sums near 2^37 round by 3e-5 in each row, which leaves J itself uncertain by about 5e-6.
-        check = partial(self.check, slack=3e-5)
+        check = partial(self.check, slack=3e-5, may_refuse=True)
         check(least, ["train", "data.h5", "--no-bias"], "auto lbfgs prox-newton newton newton-cg fista")
         check(least, ["train", "data.h5", "--no-bias", "--l1", "1e-9"], "auto fista")
         save(scipy.sparse.csr_matrix(x), y)
         least = least_loss(np.c_[x - offsets, np.ones(200)], y)
-        check(least, ["train", "data.h5"], "auto lbfgs newton fista")
+        self.check(least, ["train", "data.h5"], "auto lbfgs newton fista", slack=3e-5)
 
     def test_nearly_collinear_columns(self):
         rng = np.random.default_rng(1)

@@ -9,6 +9,10 @@
 
 /* The gap, as a share of J: the default, and the most that rounding may force on a fit. */
 static const double DEFAULT_TOL = 1e-12, ROUNDED_TOL = 1e-7;
+/* The default for the cheap bounds, which are tens to millions of times too wide. */
+static const double CHEAP_TOL = 1e-9;
+/* A method that misses its tolerance by more than this has misjudged the curvature. */
+static const double NEAR_MISS = 1e3;
 /* Residuals below this share of the typical target make an exact fit, whose J is all rounding. */
 static const double EXACT_FIT = 1e-7;
 /* A direction recedes if the rows that oppose it move this much less than those that gain. */
@@ -39,9 +43,9 @@ static double size_of_objective(const Workspace *self) {
     return fmin(self->value, robust ? loss->scale * loss->scale : INFINITY);
 }
 
-static double target_of(const Workspace *self, const GlmTest *test) {
+static double target_of(const Workspace *self, const GlmTest *test, double default_tol) {
     double size = size_of_objective(self);
-    return test->tol > 0 ? test->tol * fmin(size, fabs(self->value)) : DEFAULT_TOL * size;
+    return test->tol > 0 ? test->tol * fmin(size, fabs(self->value)) : default_tol * size;
 }
 
 /* How many times too wide the step's bound is. A move of m stretches the conjugate of a likelihood
@@ -72,7 +76,7 @@ static bool choose_free(Workspace *self, FreeKind kind, FreeParameters *free, Er
 static bool try_subset(Workspace *self, const FreeParameters *free, GlmTest *test, Error *error) {
     Hessian hessian = hessian_plan(self, free);
     NewtonStep step;
-    double target = target_of(self, test);
+    double target = target_of(self, test, CHEAP_TOL);
     if (!hessian.exact)
         return true;
     if (!solve(self, &hessian, target, true, &step, error))
@@ -108,7 +112,7 @@ static bool test_cheaply(Workspace *self, GlmTest *test, Error *error) {
     self->rows = 4 * matrix_rows <= total ? matrix_rows : total;
     Hessian matrix = hessian_plan(self, &free);
     bool dear = !matrix.exact || matrix.flops > pass_flops(self);
-    if (self->data->l2 && (dear || gap_by_penalty(self) <= target_of(self, test))) {
+    if (self->data->l2 && (dear || gap_by_penalty(self) <= target_of(self, test, CHEAP_TOL))) {
         self->rows = size_min(rows, total);
         if (!choose_free(self, FREE_BIASES, &biases, error) ||
             !try_subset(self, &biases, test, error))
@@ -177,7 +181,7 @@ static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *erro
         return true;
     test->may_go_on &= !test->cut_off;
     Hessian hessian = hessian_plan(self, &free);
-    double target = target_of(self, test);
+    double target = target_of(self, test, DEFAULT_TOL);
     if (!solve(self, &hessian, target, false, &step, error))
         return false;
     test->shortfall = shortfall_of(self, &step, target);
@@ -192,7 +196,8 @@ static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *erro
     if (near)
         return conclude(self, &hessian, GLM_AT_ROUNDING, test, error);
     test->outcome = separated ? GLM_SEPARATED : GLM_UNPROVED;
-    if (separated || (test->may_go_on && !at_floor && step.effect.move <= reach_of(self)))
+    if (separated || (test->may_go_on && !at_floor && test->shortfall <= NEAR_MISS &&
+                      step.effect.move <= reach_of(self)))
         return true;
     bool hopeless = test->steps >= (at_floor ? STEPS_AT_FLOOR : MOST_STEPS);
     if (!hopeless && !take_newton_step(self, &hessian, &step, leaps, x, &moved, error))
