@@ -58,7 +58,9 @@ typedef struct {
 
 typedef struct {
     size_t first, count; /* of DeviceWork.index, or of the rows where there is none */
-    double loss_scale;
+    /* Those of the Loss, which may change between steps. The ratios are on the device. */
+    double loss_scale, scale_weight;
+    const double *ratios;
     /* Only for an update. */
     double mean; /* turns the gradient's sum into its mean */
     double shrink;

@@ -17,6 +17,11 @@ PORTABLE LossTerm squared_term(double residual) {
     return term;
 }
 
+/* What a robust loss's scale is multiplied by, for an output's ratio and a row's weight. */
+PORTABLE double scale_stretch(double ratio, double scale_weight, double weight) {
+    return ratio * (scale_weight > 0 && weight > 0 ? sqrt(scale_weight / weight) : 1);
+}
+
 PORTABLE LossTerm huber_term(double residual, double scale, bool exact) {
     double size = fabs(residual), clipped = size > scale ? scale : size;
     double tail_bend = exact ? 0 : 2 * scale;

@@ -150,7 +150,7 @@ bool device_steps_queue(DeviceSteps *self, const Descent *descent, Error *error)
         launch(self);
     self->work_rows = objective->global_rows;
     DeviceStep *step = feed_add(self->sums->feed, &self->work, objective->rows, error);
-    step->loss_scale = objective->model->loss.scale;
+    device_sums_set_loss(self->sums, &objective->model->loss, step);
     step->mean = data_objective_account(objective, objective->global_rows, 0);
     step->shrink = recipe->mover->shrink;
     step->factors = recipe->mover->factors;

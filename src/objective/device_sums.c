@@ -15,6 +15,8 @@ DeviceSums *device_sums_create(const Device *device, const DeviceModel *model, E
                          .params = device_allocate(device, bytes),
                          .vector = device_allocate(device, bytes),
                          .narrow_vector = pool_reserve(pool, model->size, sizeof(float)),
+                         .ratios = device_allocate(device, model->targets * sizeof(double)),
+                         .ratios_sent = POOL_NEW(pool, double, model->targets),
                          .totals = device_allocate_pinned(device, sizeof(DeviceTotals))};
     DeviceModel unrounded = *model;
     unrounded.bf16 = false;
@@ -22,6 +24,16 @@ DeviceSums *device_sums_create(const Device *device, const DeviceModel *model, E
     self->unrounded =
         model->bf16 ? device->table->create_network(device->gpu, &unrounded) : self->network;
     return pool_ok(pool, error) && device_ok(device, error) ? self : NULL;
+}
+
+void device_sums_set_loss(const DeviceSums *self, const Loss *loss, DeviceStep *step) {
+    size_t bytes = self->model.targets * sizeof(double);
+    if (loss->ratios && memcmp(self->ratios_sent, loss->ratios, bytes) != 0)
+        device_copy(self->device, self->ratios, memcpy(self->ratios_sent, loss->ratios, bytes),
+                    bytes);
+    step->loss_scale = loss->scale;
+    step->scale_weight = loss->scale_weight;
+    step->ratios = loss->ratios ? self->ratios : NULL;
 }
 
 static void begin_pass(const Terms *terms) {
@@ -45,7 +57,7 @@ static size_t add_rows(void *context, Rows rows, bool first, Error *error) {
         begin_pass(terms);
     DeviceWork work = {.totals = self->totals};
     DeviceStep *step = feed_add_front(self->feed, &work, rows, error);
-    step->loss_scale = terms->objective->model->loss.scale;
+    device_sums_set_loss(self, &terms->objective->model->loss, step);
     work.height = step->count;
     DevicePass pass = {.params = self->params,
                        .vector = terms->vector_count ? self->vector : NULL,

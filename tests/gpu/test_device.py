@@ -178,6 +178,7 @@ class Device(unittest.TestCase):
             "--model softmax --y five --optimizer newton-cg --l2 0.01 --weights w",
             "--model linear --y three --l1 0.05 --x bytes",
             "--model linear --loss huber --optimizer lbfgs --x doubles",
+            "--model linear --loss cauchy --y three --weights w",
             "--model logistic --y two --x sparse --l2 0.01 --optimizer newton-cg",
         ):
             self.assert_minimum_matches(options)
@@ -193,6 +194,7 @@ class Device(unittest.TestCase):
     def test_methods_on_the_host(self):
         self.assert_steps_match("--model logistic --y two --optimizer adam --batch 32 --l1 0.01", "f64", steps=12, slack=1e3)
         self.assert_steps_match(f"{ADAM} --batch all")
+        self.assert_steps_match("--y three --loss huber --weights w --batch 150 --lr 0.1", "f64", steps=8)
 
     def test_resume(self):
         for optimizer in ("adam", "soap"):

@@ -66,8 +66,10 @@ static __device__ double separable_row(const LossOfRows<Real, T> &l, size_t row,
                                        int lane, double weight) {
     double loss = 0, share = weight / l.outputs;
     for (int k = lane; k < outputs; k += l.lanes) {
-        LossTerm term = loss_term(l.kind, l.output(row, k), l.y[row * outputs + k],
-                                  l.step->loss_scale, l.exact);
+        const DeviceStep &step = *l.step;
+        double scale = step.loss_scale *
+                       scale_stretch(step.ratios ? step.ratios[k] : 1, step.scale_weight, weight);
+        LossTerm term = loss_term(l.kind, l.output(row, k), l.y[row * outputs + k], scale, l.exact);
         loss += weighted(share, term.value);
         double delta = l.change ? weighted(term.bend, l.output_change(row, k)) : term.slope;
         if (l.delta)
@@ -99,8 +101,10 @@ static __device__ double softmax_row(const LossOfRows<Real, T> &l, size_t row, i
     if (l.change)
         mean_change = lane_sum(mean_change, l.lanes) * inverse;
     for (int k = lane; l.delta && k < outputs; k += l.lanes) {
-        double p = (outputs <= l.lanes ? last : exp(l.output(row, k) - largest)) * inverse;
-        double delta = l.change ? p * (l.output_change(row, k) - mean_change) : p - (k == label);
+        double share = outputs <= l.lanes ? last : exp(l.output(row, k) - largest);
+        double delta = inverse * (l.change     ? share * (l.output_change(row, k) - mean_change)
+                                  : k == label ? share - 1 - excess
+                                               : share);
         l.delta[row * l.stride + k] = (T)(Real)weighted(weight, delta);
     }
     return lane || !outputs ? 0
