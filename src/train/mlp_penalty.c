@@ -20,8 +20,8 @@
 static const double penalties[] = {0,   1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.02, 0.05, 0.1,
                                    0.2, 0.5,  1,    2,    5,    10,   30,   100,  300,  1000};
 /* Too weak and too strong a penalty both give plateaus, so the descent starts from the best of
- * these: 0, 0.01 and 0.1. */
-static const size_t first_tried[] = {0, 6, 9};
+ * these: 0, 0.001, 0.01 and 0.1. */
+static const size_t first_tried[] = {0, 4, 6, 9};
 
 enum {
     PARTS = 5,
@@ -201,9 +201,9 @@ static bool descend(Search *self, Scores *scores, size_t *best, double *best_x, 
     }
 }
 
-/* Few rows favour a weak penalty by chance, and short pilots understate its harm. So a tie goes to
- * the stronger one, as in the one-standard-error rule (Breiman et al., 1984), up to the penalty
- * that suits a noisy target. */
+/* Few rows favour a weak penalty by chance, and short pilots understate its harm. So there a tie
+ * goes to the stronger one, as in the one-standard-error rule (Breiman et al., 1984), up to the
+ * penalty that suits a noisy target. */
 static bool choose(Search *self, double *l2, double *best_x, Error *error) {
     Scores scores[COUNT_OF(penalties)] = {0};
     size_t best;
@@ -212,7 +212,9 @@ static bool choose(Search *self, double *l2, double *best_x, Error *error) {
     double most =
         noise_penalty * sqrt(self->pilot.dataset->values_per_row / (double)training_rows(self));
     size_t chosen = best;
-    for (size_t next = best + 1; next < COUNT_OF(penalties) && penalties[next] <= most; next++) {
+    bool few_rows = self->size < (size_t)ENOUGH_HELD_ROWS * PARTS;
+    for (size_t next = best + 1; few_rows && next < COUNT_OF(penalties) && penalties[next] <= most;
+         next++) {
         if (next == chosen + 1 && !scores[next].known &&
             !cross_validate(self, penalties[next], &scores[next], error))
             return false;
