@@ -120,6 +120,24 @@ static bool choose_start(Run *run, Error *error) {
     return true;
 }
 
+/* A run that is stopped meanwhile is saved before its first update, and chooses when it resumes. */
+static bool choose_penalty(Run *run, Error *error) {
+    Problem *problem = &run->problem;
+    if (!problem->family->choose_penalty || !isnan(problem->settings.l2))
+        return true;
+    if (run->previous.first) {
+        if (run->status != RUN_RUNNING || problem->settings.first_format == 1 ||
+            json_get_real(run->timing.earlier, "updates") != 0)
+            return true;
+        stored_params(problem->origin, run->given.output, problem->objective->layout,
+                      problem->start, error);
+    }
+    if (comm_agree(run->context->comm, error) && !problem->family->choose_penalty(problem, error) &&
+        error->status == SCREE_INTERRUPTED)
+        error_clear(error);
+    return !error_is_set(error);
+}
+
 static bool find_origin(Run *run, Error *error) {
     Fitted *source = pool_object(run->context->pool, sizeof *source, error);
     if (run->previous.first) {
@@ -170,8 +188,7 @@ bool run_assemble(Run *run, Error *error) {
         choose_start(run, error);
     if (!comm_agree(context->comm, error))
         return false;
-    if (problem->family->choose_penalty && !run->previous.first &&
-        !problem->family->choose_penalty(problem, error))
+    if (!choose_penalty(run, error))
         return false;
     if (penalties_apply(problem, error) && bounds_apply(problem, error) && run->held_out)
         run->validation = data_objective_create(context, run->held_out, problem->model,

@@ -11,6 +11,8 @@
 #include "core/sizes.h"
 #include "core/sort.h"
 #include "kernel/combine.h"
+#include "objective/device_steps.h"
+#include "train/device.h"
 #include "train/loss_scale.h"
 #include "train/mlp_plan.h"
 #include "train/penalties.h"
@@ -120,10 +122,12 @@ static bool fit(Search *self, Part part, Pool *pool, Error *error) {
     combine(objective->precision)->from_doubles(objective->size, pilot->start, solve.x);
     if (!method->start(solver, error))
         return false;
+    device_steps_begin(pilot->data);
     Schedule schedule = schedule_create(&pilot->settings, pilot->settings.steps);
     size_t batch = size_min(self->batch, part.count), per_epoch = part.count / batch;
     for (size_t done = 0; done < (size_t)pilot->settings.steps; done++) {
-        if ((done % per_epoch == 0 || comm->raised & FLAG_STOP) && !comm_proceed(comm, error))
+        /* Among several ranks, a request to stop rides on the steps' reductions. */
+        if ((comm->size == 1 || comm->raised & FLAG_STOP) && !comm_proceed(comm, error))
             return false;
         select_rows(self, part, random_bits(self->key, done / per_epoch),
                     (Part){done % per_epoch * batch, batch});
@@ -132,6 +136,8 @@ static bool fit(Search *self, Part part, Pool *pool, Error *error) {
         if (!method->step(solver, &step, error))
             return false;
     }
+    if (!device_steps_end(pilot->data, error))
+        return false;
     for (size_t i = 0; i < objective->size; i++)
         self->x[i] = real_get(solve.x, objective->precision, i);
     return true;
@@ -180,7 +186,7 @@ static bool ties(const Scores *scores, const Scores *best) {
     double excess = scores->mean - best->mean, squares = 0;
     for (size_t i = 0; i < GROUPS; i++)
         squares += pow(scores->loss[i] - best->loss[i] - excess * best->weight[i], 2);
-    return excess < tie_errors * sqrt(squares) / loss_sum(GROUPS, best->weight);
+    return excess <= tie_errors * sqrt(squares) / loss_sum(GROUPS, best->weight);
 }
 
 /* Goes down the held-out loss until both neighbours are worse. Leaves the best pilot in best_x. */
@@ -201,25 +207,36 @@ static bool descend(Search *self, Scores *scores, size_t *best, double *best_x, 
     }
 }
 
-/* Few rows favour a weak penalty by chance, and short pilots understate its harm. So there a tie
- * goes to the stronger one, as in the one-standard-error rule (Breiman et al., 1984), up to the
- * penalty that suits a noisy target. */
+/* The index of the strongest penalty that is not above what suits a noisy target. */
+static size_t usual_penalty(const Search *self) {
+    double usual =
+        noise_penalty * sqrt(self->pilot.dataset->values_per_row / (double)training_rows(self));
+    size_t index = 0;
+    while (index + 1 < COUNT_OF(penalties) && penalties[index + 1] <= usual)
+        index++;
+    return index;
+}
+
+/* On few rows the least loss may be chance, so a tie goes to the penalty that is nearer the usual
+ * one, much as in the one-standard-error rule (Breiman et al., 1984). It goes to a weaker one only
+ * for classes: there a faint signal still decides the class, though it hardly lowers the loss. */
 static bool choose(Search *self, double *l2, double *best_x, Error *error) {
     Scores scores[COUNT_OF(penalties)] = {0};
     size_t best;
     if (!descend(self, scores, &best, best_x, error))
         return false;
-    double most =
-        noise_penalty * sqrt(self->pilot.dataset->values_per_row / (double)training_rows(self));
+    size_t goal = self->size < (size_t)ENOUGH_HELD_ROWS * PARTS ? usual_penalty(self) : best;
+    if (self->pilot.dataset->schema->task != TASK_CLASSES)
+        goal = size_max(goal, best);
     size_t chosen = best;
-    bool few_rows = self->size < (size_t)ENOUGH_HELD_ROWS * PARTS;
-    for (size_t next = best + 1; few_rows && next < COUNT_OF(penalties) && penalties[next] <= most;
-         next++) {
-        if (next == chosen + 1 && !scores[next].known &&
-            !cross_validate(self, penalties[next], &scores[next], error))
+    for (size_t at = best; at != goal;) {
+        bool borders = at == chosen;
+        at = at < goal ? at + 1 : at - 1;
+        if (borders && !scores[at].known &&
+            !cross_validate(self, penalties[at], &scores[at], error))
             return false;
-        if (scores[next].known && ties(&scores[next], &scores[best]))
-            chosen = next;
+        if (scores[at].known && ties(&scores[at], &scores[best]))
+            chosen = at;
     }
     *l2 = penalties[chosen];
     return true;
@@ -251,7 +268,8 @@ static bool prepare(Search *self, Error *error) {
     self->chosen = POOL_NEW(pool, size_t, self->size);
     self->x = POOL_NEW(pool, double, pilot->model->layout.size);
     pool_ok(pool, error);
-    if (!problem_sum_over_rows(pilot, error))
+    if (!problem_sum_over_rows(pilot, error) ||
+        !problem_use_device(pilot, (DeviceUse){NULL, self->batch, self->batch}, error))
         return false;
     for (size_t i = 0; i < self->size; i++)
         self->sample[i] = random_permute(self->key, pilot->dataset->total, i);
@@ -301,9 +319,12 @@ bool mlp_choose_penalty(Problem *problem, Error *error) {
     if (!is_left_to_us(problem->context->settings) || rows < 2 ||
         rows / ROWS_PER_PARAMETER > problem->objective->size)
         return true;
+    log_line(&problem->context->log, "%s: %s; choosing --l2 by cross-validation",
+             problem->dataset->source, problem->dataset->summary);
     Pool pool = {0};
     Context local = *problem->context;
     local.pool = &pool;
+    local.device = NULL; /* the pilots open the GPU for themselves, and free it with the pool */
     bool chosen = search(problem, &local, error);
     dataset_settle(problem->dataset);
     pool_release(&pool);

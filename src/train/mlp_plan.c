@@ -5,16 +5,22 @@
 
 enum {
     FEW_ROWS = 5000, /* on fewer, a stronger or longer fit mostly learns the noise */
+    FEW_ROWS_PER_FEATURE = 50,
     MANY_ROWS = 200000,
     CURVED_UPDATES = 500,
     SOAP_WARMUP = 50,
     SOAP_COST_IN_GRADIENTS = 3 /* what its update may cost, for the passes that it saves */
 };
 
+/* A penalty shrinks a faint signal gradually through one hidden layer, as ridge does, but cuts it
+ * off through two. So tables with few rows for their features get one. */
 const char *mlp_default_hidden(const Dataset *dataset) {
     const Schema *schema = dataset->schema;
     size_t outputs = size_max(schema->targets, schema->class_names.count);
-    return size_max(schema->features, outputs) > 100 ? "256,128" : "64,64";
+    bool wide = size_max(schema->features, outputs) > 100;
+    if (dataset->total < size_min(FEW_ROWS, FEW_ROWS_PER_FEATURE * schema->features))
+        return wide ? "256" : "128";
+    return wide ? "256,128" : "64,64";
 }
 
 /* Peak rates, for standardised data and a falling schedule. */

@@ -31,16 +31,13 @@ const char *run_task_name(const Run *run) {
     return run->problem.dataset->schema->task == TASK_CLASSES ? "classification" : "regression";
 }
 
-static void describe_objective(const Run *run, json_t *summary) {
+static void describe_objective(const Run *run, json_t *summary, Pool *pool) {
     const Problem *problem = &run->problem;
     describe_loss(summary, problem->dataset,
                   problem->saves_scaling ? problem->scaling.y_scale : NULL);
     if (isnan(run->given.l2) && !isnan(problem->settings.l2))
         json_set_real(summary, "chosen_l2", problem->settings.l2);
-    if (loss_is_robust(&problem->model->loss)) {
-        json_set_real(summary, "loss_scale", problem->model->loss.scale);
-        json_set_flag(summary, "loss_scale_estimated", loss_scale_is_estimated(problem));
-    }
+    loss_scale_describe(problem, summary, pool);
 }
 
 json_t *run_summary(Run *run, const double *params, double objective, Pool *pool) {
@@ -61,7 +58,7 @@ json_t *run_summary(Run *run, const double *params, double objective, Pool *pool
     json_set_count(summary, "evaluations", (size_t)problem->objective->evaluations);
     json_set_real(summary, "objective", objective);
     if (dataset) {
-        describe_objective(run, summary);
+        describe_objective(run, summary, pool);
         json_set_text(summary, "task", run_task_name(run));
         json_set_text(summary, "data", dataset->summary);
     }

@@ -43,6 +43,8 @@ static bool solve(Run *run, TrainResult *result, Error *error) {
     pool_release(&run->previous_pool);
     double bytes = (double)run->problem.objective->size * saved_bytes_per_parameter;
     alarm_expect_save(&run->alarm, bytes / slow_bytes_per_second);
+    if (run->context->comm->raised & FLAG_STOP)
+        run_end(run, RUN_INTERRUPTED, alarm_reason(&run->alarm, run->context->comm));
     return run_loop(run, error) && run_finish(run, result, error);
 }
 

@@ -32,12 +32,25 @@ same_run whole.h5 loading.h5
 
 # In the middle of the first pass, which has some 10^12 operations.
 scree synth mlp --rows 1000000 --features 2 -o long.h5 --quiet >/dev/null
-long_pass=(train long.h5 --model mlp --hidden "512,512" --precision f64 --optimizer gd --lr 0.01)
+long_pass=(train long.h5 --model mlp --hidden "512,512" --precision f64 --optimizer gd --lr 0.01 --l2 0)
 SCREE=$RANK start job.log on 2 "${long_pass[@]}" -o pass.h5
 sleep 0.2
 kill -USR1 "$(<pid.1)"
 ends 75
 [[ $(field pass.h5 '[.status, .updates] | join(" ")') == "interrupted 0" ]]
+
+# While a network's penalty is chosen, which the resumed run then does again.
+choosing=(train data.h5 --model mlp --hidden 4 --reproducible)
+exits 0 scree "${choosing[@]}" -o chosen.h5
+SCREE=$RANK on 2 train long.h5 --model mlp --hidden 512,512 -o unchosen.h5 >choosing.log 2>&1 &
+job=$!
+await grep -q 'choosing --l2' choosing.log
+kill -USR1 "$(<pid.1)"
+ends 75
+[[ $(field unchosen.h5 '[.status, .updates, .chosen_l2] | join(" ")') == "interrupted 0 " ]]
+exits 0 scree "${choosing[@]}" --steps 0 -o later.h5
+exits 0 scree "${choosing[@]}" --resume -o later.h5
+same chosen.h5 later.h5 /params
 
 # A time limit, given or Slurm's, needs no signal.
 exits 75 on 2 "${long_pass[@]}" -o pass.h5 --resume --time-limit 1s

@@ -10,8 +10,8 @@ from data_case import DataCase, write
 TEST_ROWS = 3000
 
 
-def ridge_r2(x, y, test_x, test_y):
-    """With the penalty of the least leave-one-out error."""
+def ridge(x, y, test_x):
+    """Its predictions, with the penalty of the least leave-one-out error."""
     u, s, vt = np.linalg.svd(x - x.mean(0), full_matrices=False)
     projected = u.T @ (y - y.mean())
 
@@ -20,7 +20,7 @@ def ridge_r2(x, y, test_x, test_y):
         return np.mean(((y - y.mean() - u @ (shrink * projected)) / (1 - u**2 @ shrink - 1 / len(y))) ** 2)
 
     weight = vt.T @ (s / (s**2 + min(np.logspace(-3, 5, 33), key=left_out_error)) * projected)
-    return 1 - np.mean((test_y - y.mean() - (test_x - x.mean(0)) @ weight) ** 2) / test_y.var()
+    return y.mean() + (test_x - x.mean(0)) @ weight
 
 
 def noisy_plane(rows, features, noise, seed=0):
@@ -30,7 +30,7 @@ def noisy_plane(rows, features, noise, seed=0):
     y = 50 + x.sum(1) / features**0.5 + noise * rng.normal(size=len(x))
     write("train.h5", x=x[:rows], y=y[:rows])
     write("test.h5", x=x[rows:], y=y[rows:])
-    return ridge_r2(x[:rows], y[:rows], x[rows:], y[rows:])
+    return 1 - np.mean((y[rows:] - ridge(x[:rows], y[:rows], x[rows:])) ** 2) / y[rows:].var()
 
 
 class DefaultNetwork(DataCase):
@@ -45,16 +45,16 @@ class DefaultNetwork(DataCase):
     def test_keeps_up_with_ridge(self):
         for rows, features, noise, slack in ((40, 3, 0.7, 0.05), (300, 10, 1, 0.02), (200, 10, 100, 0.02)):
             with self.subTest(rows=rows):
-                ridge = noisy_plane(rows, features, noise)
+                ridge_r2 = noisy_plane(rows, features, noise)
                 self.assertEqual(self.network()["rows"], rows)
-                self.assertGreater(self.evaluate("test.h5")["r2"], ridge - slack)
+                self.assertGreater(self.evaluate("test.h5")["r2"], ridge_r2 - slack)
 
     def test_with_validation_and_with_other_methods(self):
-        ridge = noisy_plane(300, 10, 1)
+        ridge_r2 = noisy_plane(300, 10, 1)
         for words in (["--validation", "test.h5"], ["--optimizer", "sgd"], ["--loss", "huber"]):
             with self.subTest(words=words):
                 self.network("--hidden", 32, *words)
-                self.assertGreater(self.evaluate("test.h5")["r2"], ridge - 0.03)
+                self.assertGreater(self.evaluate("test.h5")["r2"], ridge_r2 - 0.03)
 
     def test_fits_a_clean_target_closely(self):
         x = np.random.default_rng(0).random((1200, 2))
@@ -68,6 +68,17 @@ class DefaultNetwork(DataCase):
         write("train.h5", x=6 * np.eye(3)[y] + np.random.default_rng(0).normal(size=(len(y), 3)), y=y)
         self.network()
         np.testing.assert_array_equal(self.predict()[-3:], 2)
+
+    def test_keeps_a_faint_signal_in_classes(self):
+        leads = []
+        for rng in map(np.random.default_rng, range(3)):
+            x = rng.normal(size=(100 + TEST_ROWS, 20))
+            y = (x.sum(1) / 3 + rng.logistic(size=len(x)) > 0).astype(int)
+            write("train.h5", x=x[:100], y=y[:100])
+            self.network()
+            accuracy = self.evaluate(write("test.h5", x=x[100:], y=y[100:]))["accuracy"]
+            leads.append(accuracy - np.mean((ridge(x[:100], y[:100], x[100:]) > 0.5) == y[100:]))
+        self.assertGreater(np.mean(leads), -0.02)
 
     def test_takes_the_smallest_tables(self):
         for rows in (1, 2, 4):
@@ -90,7 +101,7 @@ class DefaultNetwork(DataCase):
     def test_constant_targets_are_exact(self):
         x = np.random.default_rng(0).normal(size=(200, 3))
         write("train.h5", x=x, y=np.column_stack([np.full(200, 1e9 + 0.1), x[:, 0], np.zeros(200)]))
-        for words in (["--optimizer", "soap"], ["--no-standardize"], ["--no-bias", "--loss", "huber"]):
+        for words in (["--optimizer", "soap"], ["--no-standardize"], ["--no-bias", "--loss", "huber", "--loss-scale", 1]):
             with self.subTest(words=words):
                 self.network("--hidden", 8, "--epochs", 100, *words)
                 np.testing.assert_array_equal(self.predict()[:, ::2], np.tile([1e9 + 0.1, 0], (200, 1)))
