@@ -1,6 +1,7 @@
 #include "model/loss.h"
 
 #include "core/sizes.h"
+#include "kernel/loss_formulas.h"
 #include "kernel/loss_terms.h"
 #include "kernel/vector_math.h"
 
@@ -25,8 +26,7 @@ static const double *run_weights(const double *weight, size_t outputs, size_t fi
 }
 
 double loss_stretch(const Loss *loss, size_t output, double weight) {
-    return (loss->ratios ? loss->ratios[output] : 1) *
-           (loss->scale_weight > 0 && weight > 0 ? sqrt(loss->scale_weight / weight) : 1);
+    return scale_stretch(loss->ratios ? loss->ratios[output] : 1, loss->scale_weight, weight);
 }
 
 /* A robust loss whose scale is stretched by c is c^2 times the plain one of the residual over c. */

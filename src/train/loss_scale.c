@@ -66,6 +66,7 @@ typedef struct {
 /* Outputs `first` to `first + count` each have a series, or all share one. */
 typedef struct {
     const Loss *loss;
+    const double *deviations; /* of standardised targets, or NULL; a constant one has no noise */
     size_t first, count;
     bool pooled;
     Series series[MOST_SERIES];
@@ -92,6 +93,8 @@ static void add_rows(const void *context, LossRows rows, double *scratch, double
         double weight = rows.weight ? rows.weight[row] : 1;
         double votes = loss->scale_weight > 0 ? 1 : weight;
         for (size_t k = 0; weight > 0 && k < self->count; k++) {
+            if (self->deviations && self->deviations[self->first + k] == 0)
+                continue;
             size_t series = self->pooled ? 0 : k, at = row * loss->outputs + self->first + k;
             Histograms *histograms = (Histograms *)sums + series;
             double shrink = 1 / loss_stretch(loss, self->first + k, weight);
@@ -181,7 +184,8 @@ static bool estimate_scales(Problem *problem, const double *x, size_t count, dou
     const Loss *loss = &problem->model->loss;
     double factor = (loss->kind == LOSS_HUBER ? HUBER_TUNING : CAUCHY_TUNING) / NORMAL_MAD;
     double before = problem->settings.loss_scale / factor;
-    Selection selection = {.loss = loss, .pooled = count == 1};
+    Selection selection = {
+        .loss = loss, .deviations = problem->scaling.y_scale, .pooled = count == 1};
     for (size_t k = 0; k < count; k++) {
         if (k % MOST_SERIES == 0) {
             selection.first = k;
