@@ -36,8 +36,8 @@ enum { PHASE_INNER, PHASE_NEWTON, PHASE_TEST };
 static const char *const WHY_NOT_FEASIBLE[] = {
     [FEASIBILITY_UNKNOWN] = "no point was found that meets all constraints; try another --init",
     [FEASIBILITY_LOCAL_MINIMUM] =
-        "the problem is locally infeasible: the violation has a minimum above 0, and searches "
-        "from other points did not meet all constraints either",
+        ("the problem is locally infeasible: the violation has a minimum above 0, and searches "
+         "from other points did not meet all constraints either"),
     [FEASIBILITY_REFUTED] =
         "the problem is infeasible: its linear constraints and bounds contradict each other"};
 
