@@ -3,6 +3,7 @@
  * into octaves of distance, among which a wide gap is then looked for. */
 #include "objective/dwarfing_cell.h"
 
+#include "core/random.h"
 #include "core/sizes.h"
 #include "kernel/combine.h"
 #include "objective/column_probe.h"
@@ -17,6 +18,8 @@ static const double NEAREST_UNITS = 0x1p-16,
 static const double LEAST_GAP = 20, LEAST_GAP_TIMES_CELLS = 2000;
 /* Of the cells: more beyond a gap are a group of their own, unless they repeat one value. */
 static const double MOST_SHARE = 0.05, MOST_SHARE_OF_ONE_VALUE = 0.5;
+
+enum { ROWS_PER_SAMPLED = 32, LEAST_SAMPLE = 512 }; /* fewer rows are quickly searched in full */
 
 /* All zeros when empty. */
 typedef struct {
@@ -34,6 +37,7 @@ typedef struct {
     size_t features, targets; /* the columns; class labels are none */
     double *mode, *unit;      /* by column; a unit is an ordinary distance, or 0 while unknown */
     bool features_may_reach;  /* else even the largest of all is near enough, for every column */
+    double least_unit;        /* of a sparse matrix's columns in the sample, or 0 */
     Suspect suspects[MOST_SUSPECTS];
     size_t suspect_count;
     uint8_t *place; /* by column: 1 more than its index among the suspects, or 0 */
@@ -65,10 +69,13 @@ static void add_reach(void *context, int thread, const Block *block, void *sums,
                               self->mode, near, far);
             continue;
         }
-        for (int64_t k = block->row_start[i]; k < block->row_start[end]; k++) {
+        double harmless = LEAST_GAP * self->least_unit;
+        for (int64_t k = block->row_start[i], last = block->row_start[end]; k < last; k++) {
+            double value = real_get(block->x, block->type, (size_t)k);
+            if (fabs(value) < harmless)
+                continue;
             int32_t j = block->column[k];
-            widen_reach_by(real_get(block->x, block->type, (size_t)k) - self->mode[j], near + j,
-                           far + j);
+            widen_reach_by(value - self->mode[j], near + j, far + j);
         }
     }
 }
@@ -96,18 +103,68 @@ static void suspect(Search *self, Suspect new) {
         self->suspects[at] = new;
 }
 
-static bool find_suspects(Search *self, RowSum *sum, Error *error) {
-    size_t columns = self->features + self->targets;
-    Summand summand = {.count = 2 * columns,
-                       .add = add_reach,
+static const double *sum_reach(Search *self, RowSum *sum, Rows rows,
+                               void (*add)(void *, int, const Block *, void *, bool),
+                               Error *error) {
+    Summand summand = {.count = 2 * (self->features + self->targets),
+                       .add = add,
                        .merge = merge_reach,
                        .context = self,
                        .flops_per_row = 4 * self->dataset->values_per_row + 1};
-    const double *far = row_sum(sum, all_rows(self->dataset), &summand, error);
+    return row_sum(sum, rows, &summand, error);
+}
+
+/* As add_reach, of the features' cells that no wide gap can part from their unit. */
+static void add_ordinary_reach(void *context, int thread, const Block *block, void *sums,
+                               bool first) {
+    (void)thread, (void)first;
+    const Search *self = context;
+    double *far = sums;
+    for (size_t i = 0; i < block->count; i++) {
+        size_t begin = block_row_start(block, self->features, i);
+        size_t end = has_weight(block, i) ? block_row_start(block, self->features, i + 1) : begin;
+        for (size_t k = begin; k < end; k++) {
+            size_t j = block->row_start ? (size_t)block->column[k] : k - begin;
+            double distance = fabs(real_get(block->x, block->type, k) - self->mode[j]);
+            far[j] = distance > far[j] && distance <= LEAST_GAP * self->unit[j] ? distance : far[j];
+        }
+    }
+}
+
+/* Larger units, from a sample, clear most columns without a second pass, and let the first skip
+ * most values of a sparse matrix. */
+static bool enlarge_units(Search *self, RowSum *sum, Error *error) {
+    const Dataset *dataset = self->dataset;
+    size_t wanted = dataset->total / ROWS_PER_SAMPLED;
+    if (!self->features_may_reach || wanted < LEAST_SAMPLE)
+        return true;
+    Rows rows;
+    row_sum_sample(sum, wanted, random_key(0, "ordinary cells"), &rows, error);
+    const double *far = sum_reach(self, sum, rows, add_reach, error); /* it agrees on a failure */
+    bool is_matrix = dataset->sparse && !dataset->coded;
+    for (size_t j = 0; far && j < self->features; j++) {
+        /* A lone distance may be that of a far cell, but a matrix of ones has no other. */
+        double near = far[self->features + self->targets + j];
+        if (self->unit[j] == 0 && far[j] > 0 && (near < far[j] || is_matrix))
+            self->unit[j] = near;
+    }
+    far = far ? sum_reach(self, sum, rows, add_ordinary_reach, error) : NULL;
+    double least = INFINITY;
+    for (size_t j = 0; far && j < self->features; j++) {
+        self->unit[j] = fmax(self->unit[j], far[j]);
+        least = self->unit[j] > 0 ? fmin(least, self->unit[j]) : least;
+    }
+    self->least_unit = is_matrix && isfinite(least) ? least : 0;
+    return far;
+}
+
+static bool find_suspects(Search *self, RowSum *sum, Error *error) {
+    size_t columns = self->features + self->targets;
+    const double *far = sum_reach(self, sum, all_rows(self->dataset), add_reach, error);
     for (size_t j = 0; far && j < columns; j++) {
-        /* The probe may have seen nothing but the mode and a far cell. */
-        double near = far[columns + j];
-        if (self->unit[j] == 0 || self->unit[j] == far[j])
+        double near =
+            j < self->features && self->least_unit > 0 ? self->least_unit : far[columns + j];
+        if (self->unit[j] == 0)
             self->unit[j] = near;
         if (far[j] > LEAST_GAP * self->unit[j])
             suspect(self, (Suspect){j, far[j] / self->unit[j]});
@@ -289,10 +346,9 @@ static bool probe_columns(Search *self, Context *local, Dataset *dataset, size_t
     for (size_t j = 0; j < columns; j++) {
         Probed column = probed_column(&probe, j);
         self->mode[j] = column.mode;
-        self->unit[j] = ordinary_distance(&column);
+        self->unit[j] = is_varied(&column) ? ordinary_distance(&column) : 0;
         if (j < self->features && (probe.slot[j] || !dataset->coded))
             self->features_may_reach |=
-                !is_varied(&column) ||
                 dataset->largest + fabs(column.mode) > LEAST_GAP * self->unit[j];
     }
     return true;
@@ -312,7 +368,8 @@ bool find_dwarfing_cell(Context *context, Dataset *dataset, size_t leaves, const
                       ? row_sum_create(&local, dataset, plain_block_format(dataset), leaves, error)
                       : NULL;
     bool searched =
-        comm_agree(context->comm, error) && find_suspects(&self, sum, error) &&
+        comm_agree(context->comm, error) && enlarge_units(&self, sum, error) &&
+        find_suspects(&self, sum, error) &&
         (!self.suspect_count || judge_suspects(&self, sum, context->pool, phrase, error));
     pool_release(&pool);
     return searched;

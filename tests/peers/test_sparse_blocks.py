@@ -122,6 +122,14 @@ class SparseOffsets(DataCase):
                     self.train(path, "--optimizer", *words.split())
                     np.testing.assert_allclose(parameters()[:-1], least_squares(self.x, y)[:-1], atol=1e-4)
 
+    def test_a_far_cell_is_named_on_any_ranks(self):
+        x = scipy.sparse.random(20000, 300, 0.01, "lil", random_state=0, data_rvs=np.ones)
+        x[12345, 7] = 99
+        path = write_sparse("d.h5", x.tocsr(), self.rng.normal(size=20000))
+        for ranks in 1, 2:
+            notes = " ".join(self.train(path, "--l2", 1, ranks=ranks)["notes"])
+            self.assertIn("x[7] is 99 in row 12346 of d.h5, where its other values lie from 0 to 1", notes)
+
     def test_rows_without_their_timestamp(self):
         """Those rows are certain of their class, so the others alone decide the fit."""
         y = (self.rng.random(3000) < expit(self.z)) * 1
