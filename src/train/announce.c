@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+static bool has_chosen_penalty(const Run *run) {
+    return isnan(run->given.l2) && !isnan(run->problem.settings.l2);
+}
+
 static const char *list_choices(const Run *run) {
     const Problem *problem = &run->problem;
     const Settings *settings = &problem->settings;
@@ -14,7 +18,7 @@ static const char *list_choices(const Run *run) {
                      text_count(pool, (int64_t)problem->objective->size, "parameter"));
     text_list_format(pool, &choices, "%s%s", run->given.optimizer ? "" : "auto chose ",
                      run->method->name);
-    if (isnan(run->given.l2) && !isnan(settings->l2))
+    if (has_chosen_penalty(run))
         text_list_format(pool, &choices, "--l2 %g by cross-validation", settings->l2);
     if (run->batches)
         text_list_format(pool, &choices, "batch %" PRId64, settings->batch);
@@ -50,7 +54,9 @@ static void note_unused_options(const Run *run) {
 
 void run_announce(const Run *run) {
     const Dataset *dataset = run->problem.dataset;
-    if (dataset)
+    if (has_chosen_penalty(run) && !run->progress.updates) /* the choice has described the data */
+        log_line(&run->context->log, "%s by %s", run_task_name(run), list_choices(run));
+    else if (dataset)
         log_line(&run->context->log, "%s: %s; %s by %s", dataset->source, dataset->summary,
                  run_task_name(run), list_choices(run));
     else

@@ -110,6 +110,8 @@ bool warm_start_request(const Problem *problem, DataRequest *request, Error *err
     if (!schema || request->numbers_only)
         return !error_is_set(error);
     Pool *pool = problem->context->pool;
+    if (request->weights || request->sigma)
+        request->missing_hint = "to do without the weights that --init-from brings, name the model";
     request->like = schema;
     request->keeps_levels = problem->family == &mlp_family;
     if (request->task == TASK_INFER)

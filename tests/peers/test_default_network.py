@@ -1,5 +1,7 @@
 """The default network against closed-form ridge on noisy rows, and on clean and constant targets."""
 
+import os
+import subprocess
 import unittest
 
 import h5py
@@ -101,7 +103,7 @@ class DefaultNetwork(DataCase):
     def test_constant_targets_are_exact(self):
         x = np.random.default_rng(0).normal(size=(200, 3))
         write("train.h5", x=x, y=np.column_stack([np.full(200, 1e9 + 0.1), x[:, 0], np.zeros(200)]))
-        for words in (["--optimizer", "soap"], ["--no-standardize"], ["--no-bias", "--loss", "huber", "--loss-scale", 1]):
+        for words in (["--optimizer", "soap"], ["--no-standardize"], ["--no-bias", "--loss", "huber"]):
             with self.subTest(words=words):
                 self.network("--hidden", 8, "--epochs", 100, *words)
                 np.testing.assert_array_equal(self.predict()[:, ::2], np.tile([1e9 + 0.1, 0], (200, 1)))
@@ -109,6 +111,8 @@ class DefaultNetwork(DataCase):
         write("train.h5", x=x, y=np.full(200, 7))
         self.network("--hidden", 4)
         np.testing.assert_array_equal(self.predict(), 7)
+        by_library = subprocess.check_output([f"{os.environ['SCREE_BUILD']}/tests/examples/predict_threads", "run.h5"])
+        self.assertEqual(set(by_library.split()), {b"7.000000"})
 
 
 unittest.main()

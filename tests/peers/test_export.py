@@ -67,6 +67,10 @@ class Export(unittest.TestCase):
         self.check(Z[:, 0] > 0, *MLP)
         self.check(Z[:, 0], *MLP, "--no-standardize", "--activation", "tanh", x=Z.astype(np.float32))
 
+    def test_a_constant_target_is_exact(self):
+        self.check(np.column_stack([np.zeros(len(X)), Z[:, 0]]), *MLP)
+        np.testing.assert_array_equal(export().run(None, {"x": X})[0][:, 0], 0)
+
     def test_double_precision_keeps_a_large_offset(self):
         self.check(Z[:, 0], *MLP, "--activation", "gelu", "--precision", "f64", x=Z + 1e9)
 

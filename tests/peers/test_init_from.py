@@ -85,6 +85,19 @@ class InitFrom(DataCase):
         self.assert_refused(r"features \(a, b\) are not those", "new.csv", "--x", "u", "--init-from", "first.h5")
         self.assert_refused("name others with --x", "new.csv", "--init-from", "first.h5")
 
+    def test_a_plugin_keeps_its_order_of_columns(self):
+        plugin = ("--plugin", f"{os.environ['SCREE_BUILD']}/tests/plugins/varied_plugin.so")
+        words, env = (*plugin, "--loss", "cross-entropy", *LINEAR), {"PLUGIN_KIND": "classes"}
+        first = self.train(table(ROWS), "--x", "a,b", "--y", "kind", *words, env=env)
+        os.replace("run.h5", "first.h5")
+        self.assertAlmostEqual(self.go_on(ROWS, "--x", "b,a", *words, env=env)["objective"], first["objective"])
+
+    def test_weights_come_along_with_the_model(self):
+        self.begin("--x", "b", "--y", "y", "--sigma", "a")
+        self.assertTrue(self.go_on(ROWS)["weighted"])
+        self.assert_refused("name the model", table(ROWS.drop(columns="a")), "--init-from", "first.h5")
+        self.assertNotIn("weighted", self.go_on(ROWS, "--model", "linear"))
+
     def test_resumes_without_its_origin(self):
         self.begin("--x", "a,b", "--y", "y", *NETWORK)
         words = (table(ROWS[:200]), "--init-from", "first.h5", "--epochs", 3)
