@@ -41,7 +41,7 @@ static bool open_data(Run *run, int64_t split_seed, Error *error) {
     Context *context = run->context;
     Problem *problem = &run->problem;
     const Settings *given = &run->given;
-    bool has_files = given->validation.count && !validation_fraction(given);
+    bool has_files = given->validation.count && validation_fraction(given) == 0;
     DataRequest request = {.paths = run->request->paths,
                            .memory = run->request->rows,
                            .x = text_split(context->pool, given->x, ','),

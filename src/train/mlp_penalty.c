@@ -67,7 +67,7 @@ typedef struct {
 } Scores;
 
 static Part held_part(const Search *self, size_t fold) {
-    size_t parts = size_min(PARTS, self->size), first = part_start(self->size, parts, fold);
+    size_t parts = size_clamp(self->size, 1, PARTS), first = part_start(self->size, parts, fold);
     return (Part){first, part_start(self->size, parts, fold + 1) - first};
 }
 

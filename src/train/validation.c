@@ -32,7 +32,7 @@ bool validation_check(const Settings *settings, Error *error) {
 
 TextList validation_files(const Settings *settings, Pool *pool) {
     TextList files = {0};
-    for (size_t i = 0; i < settings->validation.count && !validation_fraction(settings); i++) {
+    for (size_t i = 0; i < settings->validation.count && validation_fraction(settings) == 0; i++) {
         const char *name = settings->validation.items[i];
         glob_t found = {0};
         /* A file's own name may hold * or [. */

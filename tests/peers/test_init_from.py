@@ -14,6 +14,7 @@ ROWS = pd.DataFrame({"a": RNG.normal(5, 2, 300), "b": RNG.normal(0, 30, 300), "z
 ROWS["y"] = 3 * ROWS.a - ROWS.b / 10 + 4 * (ROWS.zone == "p") + RNG.normal(size=300)
 ROWS["z"] = 100 * ROWS.a + RNG.normal(size=300)
 ROWS["kind"] = pd.qcut(ROWS.y + RNG.normal(0, 4, 300), 3, labels=["low", "mid", "top"]).astype(str)
+ROWS["spread"] = RNG.uniform(1, 2, 300)
 NETWORK = ("--model", "mlp", "--hidden", 6, "--activation", "tanh", "--epochs", 20)
 LINEAR = ("--l2", 0.01)
 
@@ -93,9 +94,9 @@ class InitFrom(DataCase):
         self.assertAlmostEqual(self.go_on(ROWS, "--x", "b,a", *words, env=env)["objective"], first["objective"])
 
     def test_weights_come_along_with_the_model(self):
-        self.begin("--x", "b", "--y", "y", "--sigma", "a")
+        self.begin("--x", "b", "--y", "y", "--sigma", "spread")
         self.assertTrue(self.go_on(ROWS)["weighted"])
-        self.assert_refused("name the model", table(ROWS.drop(columns="a")), "--init-from", "first.h5")
+        self.assert_refused("name the model", table(ROWS.drop(columns="spread")), "--init-from", "first.h5")
         self.assertNotIn("weighted", self.go_on(ROWS, "--model", "linear"))
 
     def test_resumes_without_its_origin(self):
