@@ -12,6 +12,7 @@ typedef enum {
     GLM_UNPROVED,    /* see `shortfall`; only where the caller `may_go_on` */
     GLM_MOVED,       /* x was not good enough, and has taken a Newton step */
     GLM_SEPARATED,   /* J has no minimum, and is as low as it gets; see `blamed` */
+    GLM_UNSAVABLE,   /* x is at the minimum, but `saving_error` would undo that */
     GLM_STUCK        /* rounding hides the way to the minimum */
 } GlmOutcome;
 
@@ -23,13 +24,14 @@ typedef struct {
     double value;           /* J at x: given with the gradient, and set in any case */
     int64_t steps;          /* that earlier calls have taken */
     bool may_go_on;         /* the caller has a way to improve x that is cheaper than Newton's */
-    bool cut_off; /* x is no proposal: that way is slow, and Newton's is wanted if it pays */
+    bool cut_off;        /* x is no proposal: that way is slow, and Newton's is wanted if it pays */
+    double saving_error; /* that the predictors will get when x is put into the user's units */
     /* Out. */
     GlmOutcome outcome;
     double shortfall;               /* how many times too wide the bound was */
     size_t blamed[GLM_MOST_BLAMED]; /* parameters that grow without limit */
-    size_t blamed_count;
-    bool complete; /* the separation leaves no row in doubt */
+    size_t blamed_count;            /* of all of them, which may be more */
+    bool complete;                  /* the separation leaves no row in doubt */
 } GlmTest;
 
 /* Collective. The objective's model is a LinearModel, and it sums over all rows. */

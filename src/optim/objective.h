@@ -120,8 +120,9 @@ struct Objective {
     size_t rows;                 /* 0 for a plain function */
     bool batched;                /* the driver changes the rows before each step */
     bool quadratic;              /* the curvature does not depend on x */
-    bool queues;   /* `descend` only queues its work on a device, and leaves its results unset */
-    double passes; /* visits of the rows so far; evaluations of a plain function */
+    bool queues; /* `descend` only queues its work on a device, and leaves its results unset */
+    const struct Point *known_start; /* already evaluated, while a method starts; or NULL */
+    double passes;      /* visits of the rows so far; evaluations of a plain function */
     double evaluations; /* of the value, with or without derivatives */
 };
 

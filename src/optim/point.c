@@ -36,7 +36,11 @@ bool point_evaluate(Objective *objective, Point *point, Error *error) {
 
 bool point_start(Objective *objective, Point *point, Error *error) {
     bounds_project(objective, point->x);
-    return point_evaluate(objective, point, error) &&
+    const Point *known = objective->known_start;
+    bool is_known = known && vector_distance(objective->size, known->x, point->x) == 0;
+    if (is_known)
+        point_copy(objective->size, known, point);
+    return (is_known || point_evaluate(objective, point, error)) &&
            objective_check_start(objective, point->value, point->gradient, error);
 }
 

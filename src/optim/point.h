@@ -4,7 +4,7 @@
 
 #include "optim/method.h"
 
-typedef struct {
+typedef struct Point {
     double *x, *gradient;
     double value;
 } Point;

@@ -165,6 +165,7 @@ static bool start_method(Run *run, Error *error) {
     run_select_rows(run, run->progress.updates, error);
     if (!run->method->start(run->solver, error))
         return false;
+    run->problem.objective->known_start = NULL;
     comm_barrier(run->context->comm); /* ranks may share what it has just written */
     run->progress.started = 1;
     return true;

@@ -141,8 +141,10 @@ def judge(seed, most_rows):
         glm = replace(case.glm, scale=float(json.loads(file.attrs["settings"]).get("loss-scale", 1)))
     separated = done.returncode == 3 and "separated" in summary["stop_reason"]
     if done.returncode == 3 and not separated:
-        # Only a row with several huge cells, or a huge target, is beyond double precision.
-        excused = case.odd.sum(1).max() > 1 or "target" in case.troubles
+        if {"offsets", "collinear"} <= {*case.troubles}:
+            return "refused"
+        # Beyond double precision: a huge target, and weights that must cancel in a row with huge cells.
+        excused = case.odd.sum(1).max() * (glm.outputs + 1) > 2 or "target" in case.troubles
         return (
             "refused"
             if excused and " in row " in summary["stop_reason"]

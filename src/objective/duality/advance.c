@@ -11,9 +11,6 @@
 enum { MOST_TRIALS = 100, LEAST_ROUNDS = 20, MOST_ROUNDS = 1000 };
 static const double ROUNDS_FLOPS = 2e10; /* for refactoring in one step: a fraction of a second */
 static const double FLAT = 0.1;          /* of the first slope, where the search ends */
-/* How far a likelihood's predictors go in one leap: exp(-64) is nothing beside the other rows. */
-static const double LEAP = 64;
-static const double LEAP_RISE = 1e-6; /* of J, that a leap may cost the other rows for a step */
 
 /* The side of 0 on which a parameter stays in this step; 0 without --l1. */
 static double l1_sign(const Workspace *self, size_t i) {
@@ -48,10 +45,12 @@ typedef struct {
 static double slope_along(const Search *search, const double *gradient) {
     const Workspace *self = search->self;
     double slope = 0;
-    for (size_t i = 0; i < self->size; i++)
-        if (search->direction[i] != 0)
-            slope += (gradient[i] + l1_sign(self, i) * l1_weight(self->objective, i)) *
-                     search->direction[i];
+    for (size_t i = 0; i < self->size; i++) {
+        double own = gradient[i] + l1_sign(self, i) * l1_weight(self->objective, i);
+        /* Noise in the parameters that have converged would drown one whose moves are tiny. */
+        if (search->direction[i] != 0 && !(fabs(own) <= self->rounding[i]))
+            slope += own * search->direction[i];
+    }
     return slope;
 }
 
@@ -150,9 +149,9 @@ static bool find_point(const Search *search, Hessian *hessian, NewtonStep *step,
     bool crosses = longest_length(self, step->direction) < 1;
     if (leaps || crosses) {
         /* Cutting a step off at the edges is often enough, and takes many of them at once. */
-        double most = self->value + (leaps ? LEAP_RISE * fmax(fabs(self->value), 1)
-                                           : -fmax(step->fall / 4, rounding_noise(self->value)));
-        if (!try_length(search, leaps ? far : 1, best, error))
+        double noise = rounding_noise(self->value);
+        double most = self->value + (leaps ? noise : -fmax(step->fall / 4, noise));
+        if (!try_length(search, 1, best, error))
             return false;
         if (best->value <= most)
             return true;

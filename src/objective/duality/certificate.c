@@ -159,8 +159,19 @@ static bool conclude(Workspace *self, const Hessian *hessian, GlmOutcome outcome
  * under separation, and where such a row has a huge cell whose curvature pins its column. */
 static bool recedes(const Workspace *self, const NewtonStep *step) {
     const Effect *effect = &step->effect;
-    return is_likelihood(self) && step->fall <= 1e3 * DEFAULT_TOL * fmax(fabs(self->value), 1) &&
+    return is_likelihood(self) &&
+           step->fall * (double)self->rows <= SATURATED * usual_response(self) / 2 &&
            effect->move > reach_of(self) && effect->opposing <= OPPOSITION * effect->receding;
+}
+
+static bool leap(Workspace *self, const FreeParameters *free, double target, double *x, bool *moved,
+                 Error *error) {
+    Hessian hessian = hessian_plan(self, free);
+    NewtonStep step;
+    self->weighting = BY_LOOSENED_CURVATURE;
+    bool solved = solve(self, &hessian, target, false, &step, error);
+    self->weighting = BY_CURVATURE;
+    return solved && take_newton_step(self, &hessian, &step, true, x, moved, error);
 }
 
 /* Once the passes made so far have cost as much as a few of its steps. */
@@ -189,7 +200,7 @@ static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *erro
         return conclude(self, &hessian, GLM_PROVED, test, error);
 
     bool leaps = recedes(self, &step), separated = false, near = false, moved = false;
-    bool at_floor = step.fall <= rounding_floor(self) && !leaps;
+    bool at_floor = step.fall <= rounding_floor(self) && step.effect.move <= reach_of(self);
     if ((at_floor && !is_near_enough(self, &step, &near, error)) ||
         (leaps && !find_separation(self, &hessian, true, test, &separated, error)))
         return false;
@@ -200,7 +211,8 @@ static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *erro
                       step.effect.move <= reach_of(self)))
         return true;
     bool hopeless = test->steps >= (at_floor ? STEPS_AT_FLOOR : MOST_STEPS);
-    if (!hopeless && !take_newton_step(self, &hessian, &step, leaps, x, &moved, error))
+    if (!hopeless && !(leaps ? leap(self, &free, target, x, &moved, error)
+                             : take_newton_step(self, &hessian, &step, false, x, &moved, error)))
         return false;
     test->outcome = GLM_MOVED;
     if (moved)
@@ -235,6 +247,19 @@ static bool certify(Workspace *self, double *x, GlmTest *test, Error *error) {
     return test_all_rows(self, x, test, error);
 }
 
+static bool check_saving(Workspace *self, GlmTest *test, Error *error) {
+    double gap = self->mean_curvature * pow(test->saving_error, 2) / 2;
+    if ((test->outcome != GLM_PROVED && test->outcome != GLM_AT_ROUNDING) ||
+        gap <= fmax(ROUNDED_TOL, test->tol) * size_of_objective(self))
+        return true;
+    self->rows = self->data->dataset->total;
+    if (!measure_magnitudes(self, error))
+        return false;
+    if (is_likelihood(self) || test->saving_error > EXACT_FIT * self->typical_target)
+        test->outcome = GLM_UNSAVABLE;
+    return true;
+}
+
 bool glm_certify(DataObjective *data, double *x, GlmTest *test, Error *error) {
     Pool pool = {0};
     size_t size = data->base.size;
@@ -254,7 +279,8 @@ bool glm_certify(DataObjective *data, double *x, GlmTest *test, Error *error) {
     pool_ok(&pool, error);
     test->shortfall = INFINITY;
     test->blamed_count = 0;
-    bool sound = comm_agree(data->context->comm, error) && certify(&self, x, test, error);
+    bool sound = comm_agree(data->context->comm, error) && certify(&self, x, test, error) &&
+                 check_saving(&self, test, error);
     test->value = self.value;
     pool_release(&pool);
     return sound;

@@ -198,8 +198,7 @@ static void assemble(const Workspace *self, const double *sums, Hessian *hessian
             vector_scale(order, mean, sums, hessian->matrix + i * free->count + first);
     }
     HessianBlock block = {0};
-    for (size_t index = 0; self->weighting <= BY_LEVELLED_CURVATURE && index < hessian->blocks;
-         index++) {
+    for (size_t index = 0; !is_alike(self) && index < hessian->blocks; index++) {
         block = hessian_next_block(hessian, index, block);
         for (size_t i = 0; i < block.order; i++)
             hessian->matrix[block.offset + i * (block.order + 1)] +=

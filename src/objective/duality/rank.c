@@ -90,9 +90,9 @@ static bool name_the_blamed(Workspace *self, const Hessian *all, const Hessian *
         return false;
     for (size_t place = 0; place < free->count; place++)
         most = fmax(most, blame[place]);
-    for (size_t place = 0; place < free->count && test->blamed_count < GLM_MOST_BLAMED; place++)
-        if (blame[place] >= most / 10)
-            test->blamed[test->blamed_count++] = free->parameter[place];
+    for (size_t place = 0; place < free->count; place++)
+        if (blame[place] >= most / 10 && test->blamed_count++ < GLM_MOST_BLAMED)
+            test->blamed[test->blamed_count - 1] = free->parameter[place];
     test->complete = unsaturated->rank == 0;
     return true;
 }

@@ -7,8 +7,6 @@
 /* A row that is far off has a slope but no curvature. It gets this share of a parabola that bounds
  * its loss, which gives Newton's step a scale and is too slight to matter in the gap. */
 static const double LEAST_SHARE = 1e-8;
-/* The chance of any other outcome, below which a prediction counts as certain. */
-static const double SATURATED = 1e-8;
 
 void row_terms_create(Workspace *self) {
     size_t threads = (size_t)self->data->context->threads, rows = self->model->base.block_rows;
@@ -42,10 +40,6 @@ static double levelling_factor(const Workspace *self, const Block *block, size_t
     return 1 / (largest * largest);
 }
 
-static bool is_alike(const Workspace *self) {
-    return self->weighting == ALL_ALIKE || self->weighting == UNSATURATED_ALIKE;
-}
-
 static void spread_evenly(const Workspace *self, RowTerms *terms, size_t label, double *p) {
     size_t counted = 0;
     for (size_t k = 0; k < self->outputs; k++) {
@@ -69,6 +63,11 @@ static void softmax_terms(const Workspace *self, RowTerms *terms, const Block *b
     }
     /* 1 - p has no digits left for a class that is all but certain. */
     size_t top = place_of_largest(classes, p);
+    for (size_t k = 0; self->weighting == BY_LOOSENED_CURVATURE && k < classes; k++)
+        if (k != label && p[k] < SATURATED) {
+            p[top] += p[k] - p[k] / LEAP;
+            p[k] /= LEAP;
+        }
     double others = 0, *curvature = terms->curvature + row * classes;
     for (size_t k = 0; k < classes; k++) {
         others += k == top ? 0 : p[k];
@@ -80,8 +79,7 @@ static void softmax_terms(const Workspace *self, RowTerms *terms, const Block *b
 static bool is_saturated(const Workspace *self, double z, double y) {
     if (self->model->base.loss.kind == LOSS_LOGISTIC)
         return (1 - 2 * y) * z < log(SATURATED);
-    return is_likelihood(self) && y == 0 &&
-           z < log(SATURATED * (self->mean_target > 0 ? self->mean_target : 1));
+    return is_likelihood(self) && y == 0 && z < log(SATURATED * usual_response(self));
 }
 
 static void separable_terms(const Workspace *self, RowTerms *terms, LossRows rows) {
@@ -98,10 +96,13 @@ static void separable_terms(const Workspace *self, RowTerms *terms, LossRows row
     }
     for (size_t at = 0; self->weighting != BY_CURVATURE && at < count; at++) {
         size_t row = at / self->outputs;
-        bool saturated = self->weighting == UNSATURATED_ALIKE && terms->weight[row] > 0 &&
-                         is_saturated(self, terms->z[at], rows.y[at]);
+        bool saturated = terms->weight[row] > 0 && is_saturated(self, terms->z[at], rows.y[at]);
         double weight = rows.weight && rows.weight[row] > 0 ? rows.weight[row] : 1;
-        double plain = is_alike(self) ? !saturated : terms->curvature[at] / weight;
+        double plain = is_alike(self) ? 1 : terms->curvature[at] / weight;
+        if (saturated && self->weighting == BY_LOOSENED_CURVATURE)
+            plain /= LEAP;
+        if (saturated && self->weighting == UNSATURATED_ALIKE)
+            plain = 0;
         terms->curvature[at] = plain * terms->weight[row];
         terms->saturated += saturated;
     }
@@ -119,7 +120,7 @@ double row_terms(const Workspace *self, int thread, const Block *block) {
     for (size_t row = 0; row < block->count; row++) {
         double weight = block->weight ? block->weight[row] : 1;
         weight = is_alike(self) ? weight > 0 : weight;
-        bool levels = self->weighting != BY_CURVATURE && self->typical;
+        bool levels = self->weighting >= BY_LEVELLED_CURVATURE && self->typical;
         terms->weight[row] = levels ? weight * levelling_factor(self, block, row) : weight;
         if (is_softmax(self))
             softmax_terms(self, terms, block, row);

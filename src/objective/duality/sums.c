@@ -208,7 +208,7 @@ bool multiply_by_hessian(Workspace *self, const double *direction, double *produ
     memcpy(effect, sums, sizeof *effect);
     effect->energy /= self->data->weight;
     vector_scale(self->size, 1 / self->data->weight, sums + EFFECT_NUMBERS, product);
-    if (self->data->l2 && self->weighting == BY_CURVATURE)
+    if (self->data->l2 && !is_alike(self))
         effect->energy +=
             2 * combine(ELEMENT_F64)->penalise(self->size, self->data->l2, direction, product);
     return true;

@@ -17,9 +17,15 @@
 #include "model/linear.h"
 #include "objective/glm_certificate.h"
 
-/* What stands for c_i. All but the first serve to compare ranks; see rank.c. */
+/* The chance of any other outcome, below which a row's prediction is saturated. */
+#define SATURATED 1e-8
+/* The most that a likelihood's predictors move in a step: exp(-64) is nothing beside other rows. */
+#define LEAP 64.0
+
+/* What stands for c_i. The last three serve to compare ranks; see rank.c. */
 typedef enum {
     BY_CURVATURE,
+    BY_LOOSENED_CURVATURE, /* that of saturated rows is cut, so that they move by LEAP and not 1 */
     BY_LEVELLED_CURVATURE, /* as if each row were shrunk to an ordinary size */
     ALL_ALIKE,             /* levelled too, as is the next */
     UNSATURATED_ALIKE
@@ -65,6 +71,16 @@ static inline bool is_likelihood(const Workspace *self) {
     return kind == LOSS_SOFTMAX || kind == LOSS_LOGISTIC || kind == LOSS_POISSON;
 }
 
+/* What SATURATED is a share of. */
+static inline double usual_response(const Workspace *self) {
+    return self->model->base.loss.kind == LOSS_POISSON && self->mean_target > 0 ? self->mean_target
+                                                                                : 1;
+}
+
+static inline bool is_alike(const Workspace *self) {
+    return self->weighting == ALL_ALIKE || self->weighting == UNSATURATED_ALIKE;
+}
+
 static inline double l2_weight(const Workspace *self, size_t i) {
     return self->data->l2 ? self->data->l2[i] : 0;
 }
@@ -100,7 +116,7 @@ typedef struct {
 
 /* It takes the value and the gradient too if `differentiates`, for which S must be all rows. */
 bool survey_subset(Workspace *self, bool differentiates, Error *error);
-/* product = H direction, with the l2 penalty under BY_CURVATURE. */
+/* product = H direction, with the l2 penalty unless the rows count alike. */
 bool multiply_by_hessian(Workspace *self, const double *direction, double *product, Effect *effect,
                          Error *error);
 bool measure_magnitudes(Workspace *self, Error *error);
@@ -175,8 +191,8 @@ bool newton_step(Workspace *self, const Hessian *hessian, double target, NewtonS
 /* advance.c */
 /* The longest multiple of the direction that crosses no bound and no kink of --l1. */
 double longest_length(const Workspace *self, const double *direction);
-/* Stores a better point in `x`, and its J in self->value, unless it finds none. It `leaps` along a
- * direction whose gains are too small to see. */
+/* Stores a better point in `x`, and its J in self->value, unless it finds none. A step that `leaps`
+ * is taken whole, as its gains are too small to see. */
 bool take_newton_step(Workspace *self, Hessian *hessian, NewtonStep *step, bool leaps, double *x,
                       bool *moved, Error *error);
 

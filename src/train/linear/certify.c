@@ -6,6 +6,8 @@
 #include "train/coefficients.h"
 #include "train/status.h"
 
+#include <float.h>
+
 /* In a pass, up to which a run that ended early is followed up to look for separation. */
 static const double FOLLOWED_UP_FLOPS = 1e8;
 /* Of the mean over the classes: beside that, such a weight keeps only half of its digits. */
@@ -14,8 +16,9 @@ static const double TINY_WEIGHT = 1e-8;
 static const char *describe_separation(const Problem *problem, const GlmTest *test) {
     Pool *pool = problem->context->pool;
     TextList names = {0};
-    for (size_t i = 0; i < test->blamed_count; i++)
+    for (size_t i = 0; i < test->blamed_count && i < GLM_MOST_BLAMED; i++)
         text_list_add(pool, &names, linear_parameter_name(problem, test->blamed[i], pool));
+    size_t more = test->blamed_count - names.count;
     const char *cause = !is_classifier(&problem->model->loss)
                             ? "rows whose counts are all 0 are perfectly separated from the rest"
                         : test->complete
@@ -24,8 +27,8 @@ static const char *describe_separation(const Problem *problem, const GlmTest *te
     return pool_format(pool,
                        "%s, so there is no minimum: the coefficients of %s%s grow without limit; "
                        "add a penalty, such as --l2 1e-4",
-                       cause, text_join(pool, names, ", ", GLM_MOST_BLAMED - 1),
-                       names.count < GLM_MOST_BLAMED ? "" : " or more");
+                       cause, text_join(pool, names, ", ", names.count),
+                       more ? pool_format(pool, " and %zu more", more) : "");
 }
 
 static bool blame_rounding(const Problem *problem, const char **reason, Error *error) {
@@ -60,13 +63,43 @@ static bool centring_loses_digits(const LinearFit *fit, const double *x) {
     return false;
 }
 
+/* The saved bias takes up each weight times its column's centre, and keeps only 16 digits. */
+static double saving_error(const Problem *problem, const double *x, size_t *worst_feature) {
+    const LinearModel *model = (const LinearModel *)problem->model;
+    const double *shift = problem->scaling.x_shift, *scale = problem->units.scale;
+    size_t features = model->base.features;
+    double most = 0, largest_term = 0;
+    for (size_t first = 0; shift && first < model->weights; first += features) {
+        double sum = 0;
+        for (size_t j = 0; j < features; j++) {
+            double term = fabs(x[first + j] * shift[j]) / (scale ? scale[first + j] : 1);
+            *worst_feature = term > largest_term ? j : *worst_feature;
+            largest_term = fmax(largest_term, term);
+            sum += term;
+        }
+        most = fmax(most, sum);
+    }
+    return DBL_EPSILON * most;
+}
+
+static const char *blame_offset(const Problem *problem, size_t feature) {
+    Pool *pool = problem->context->pool;
+    return pool_format(pool,
+                       "the saved bias has too few digits for the minimum, since the values of %s "
+                       "lie far from 0 for their weight; subtract %.10g from them, or add --l2",
+                       schema_feature_name(problem->dataset->schema, feature, pool),
+                       problem->scaling.x_shift[feature]);
+}
+
 bool linear_certify(Problem *problem, double *x, Step *step, Error *error) {
     LinearFit *fit = problem->extension;
+    size_t far_feature = 0;
     GlmTest test = {.tol = real_or(problem->settings.tol, 0),
                     .gradient = step->gradient,
                     .value = step->value,
                     .steps = step->corrections,
                     .may_go_on = step->may_go_on,
+                    .saving_error = saving_error(problem, x, &far_feature),
                     .cut_off = step->proposal == VERDICT_CONTINUE};
     if (fit->centres_weights && problem->settings.l2 > 0) /* as it is evaluated and saved */
         linear_centre_classes(fit, x);
@@ -85,6 +118,9 @@ bool linear_certify(Problem *problem, double *x, Step *step, Error *error) {
     } else if (test.outcome == GLM_SEPARATED) {
         step->verdict = VERDICT_STALLED;
         step->reason = fit->separation = describe_separation(problem, &test);
+    } else if (test.outcome == GLM_UNSAVABLE) {
+        step->verdict = VERDICT_STALLED;
+        step->reason = blame_offset(problem, far_feature);
     } else if (test.outcome == GLM_STUCK) {
         step->verdict = VERDICT_STALLED;
         fit->blames_a_cell = true;

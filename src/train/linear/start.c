@@ -1,5 +1,6 @@
 /* Where a fit starts: at the best bias, and with many rows at the minimum over a sample. */
 #include "core/sizes.h"
+#include "optim/proximal.h"
 #include "optim/vector.h"
 #include "train/linear/linear.h"
 #include "train/trial.h"
@@ -28,16 +29,21 @@ bool linear_first_guess(Problem *problem, Error *error) {
     return true;
 }
 
-/* A sample may mislead, as when it lacks a class, so another one judges the result. */
-static bool is_better(Problem *problem, size_t rows, const double *x, const double *other,
-                      bool *better, Error *error) {
-    Objective *objective = &problem->data->base;
-    Evaluation mine = {.sample_rows = rows}, others = mine;
-    if (!objective->ops->evaluate(objective, x, &mine, error) ||
-        !objective->ops->evaluate(objective, other, &others, error))
+/* A sample may lack a class, or the row that its minimum sends to infinity, so all rows judge that.
+ * The pass is the one that the method would begin with. At the plain start, where no row stands
+ * out, a sample shows J well enough to spare a second pass. */
+static bool is_better(Problem *problem, size_t rows, Point *warm, const double *plain, bool *better,
+                      Error *error) {
+    Objective *objective = problem->objective;
+    Evaluation sampled = {.sample_rows = rows};
+    if (!objective->ops->evaluate(objective, plain, &sampled, error) ||
+        !point_evaluate(objective, warm, error))
         return false;
-    *better = mine.value + objective_l1_term(objective, x, ELEMENT_F64) <
-              others.value + objective_l1_term(objective, other, ELEMENT_F64);
+    double value = proximal_value(objective, warm);
+    double rival = sampled.value + objective_l1_term(objective, plain, ELEMENT_F64);
+    if (!(value < rival) && !problem_value(problem, plain, &rival, error))
+        return false;
+    *better = value < rival && vector_is_finite(objective->size, warm->gradient);
     return true;
 }
 
@@ -52,15 +58,19 @@ bool linear_warm_start(Problem *problem, double *x, Error *error) {
     const Objective *objective = &problem->data->base;
     Trial trial = {method_find(objective->l1 || objective->lower ? "prox-newton" : "lbfgs"), rows,
                    0.25 * (double)model->features / (double)rows, .most_steps = 20};
-    Pool pool = {0};
-    double *warm = pool_copy(&pool, x, model->layout.size, sizeof *x);
+    Pool *pool = problem->context->pool;
+    Point point = point_create(objective->size, pool);
+    Point *warm = pool_copy(pool, &point, 1, sizeof point);
     bool better = false;
-    pool_ok(&pool, error);
-    bool sound = comm_agree(problem->context->comm, error) &&
-                 trial_solve(problem, trial, warm, error) &&
-                 is_better(problem, rows / 8, warm, x, &better, error);
+    pool_ok(pool, error);
+    if (!comm_agree(problem->context->comm, error))
+        return false;
+    vector_copy(objective->size, x, point.x);
+    if (!trial_solve(problem, trial, point.x, error) ||
+        !is_better(problem, rows / 8, warm, x, &better, error))
+        return false;
     if (better)
-        vector_copy(model->layout.size, warm, x);
-    pool_release(&pool);
-    return sound;
+        vector_copy(objective->size, point.x, x);
+    problem->objective->known_start = better ? warm : NULL;
+    return true;
 }
