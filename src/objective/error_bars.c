@@ -25,7 +25,7 @@ typedef struct {
 
 static bool is_at_bound(const Fit *fit, size_t i) {
     const Objective *objective = &fit->data->base;
-    return objective->lower &&
+    return objective->lower && !fit->redundant[i] &&
            (fit->x[i] <= objective->lower[i] || fit->x[i] >= objective->upper[i]);
 }
 
@@ -50,7 +50,7 @@ static bool takes_plain_design(const Fit *fit, const ErrorBars *bars) {
 static bool find_axes(Analysis *self, const ErrorBars *bars, Error *error) {
     const Fit *fit = self->fit;
     for (size_t i = 0; i < self->size; i++)
-        self->held[i] = is_at_bound(fit, i) || (fit->redundant && fit->redundant[i]);
+        self->held[i] = is_at_bound(fit, i) || fit->redundant[i];
     double scale = fit->loss->scale;
     if (takes_plain_design(fit, bars))
         fit->loss->scale = INFINITY;

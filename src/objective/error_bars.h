@@ -15,7 +15,7 @@ typedef struct {
     /* In place: the linear map from a change of x to that of the user's parameters. */
     void (*to_user)(const void *context, double *change);
     const void *context;
-    /* By parameter, or NULL: one for each direction that changes neither the fit nor the user's
+    /* By parameter: one for each direction that changes neither the fit nor the user's
      * parameters, such as one level of each text feature. Without them the matrix is regular. */
     const bool *redundant;
     const double *normals; /* of the active constraints: their gradients by x */

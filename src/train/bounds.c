@@ -1,6 +1,8 @@
 /* --bounds, from its text to a box around the solver's x. */
 #include "train/penalties.h"
 
+#include "train/reference_levels.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -105,6 +107,7 @@ bool bounds_apply(Problem *problem, Error *error) {
         for (size_t i = 0; i < items.count; i++)
             if (named == !!strchr(items.items[i], '=') && !apply_item(&box, items.items[i], error))
                 return false;
+    reference_levels_bound(problem, box.lower, box.upper);
     problem->objective->lower = box.lower;
     problem->objective->upper = box.upper;
     return true;

@@ -3,6 +3,7 @@
 
 #include "optim/constrained/augmented.h"
 #include "optim/vector.h"
+#include "train/reference_levels.h"
 
 #include <stdio.h>
 
@@ -71,11 +72,12 @@ static bool is_bias(const Layout *layout, size_t parameter) {
 }
 
 /* The units are affine, so their images of 0 and of each axis give a parameter's formula. Only a
- * bias depends on other axes than its own. `point` is scratch. */
+ * bias or a level's weight depends on other axes than its own. `point` is scratch. */
 static Variable express(const Problem *problem, size_t parameter, double *point, Pool *pool) {
     const Units *units = &problem->units;
     size_t size = problem->objective->size;
-    bool mixed = units->mix && is_bias(problem->objective->layout, parameter);
+    bool mixed = (units->mix && is_bias(problem->objective->layout, parameter)) ||
+                 reference_levels_is_difference(problem, parameter);
     Variable variable = {.count = mixed ? size : 1};
     variable.indices = POOL_NEW(pool, size_t, variable.count);
     variable.factors = POOL_NEW(pool, double, variable.count);

@@ -1,6 +1,7 @@
 /* A row has one level of each text feature, so moving a number from all their weights into the bias
  * changes no prediction. The solver works with all levels, which is the better conditioned problem,
- * and the reference's weight is moved on the way to the user's units. */
+ * and the reference's weight is moved on the way to the user's units. Only where another level has
+ * bounds, which the move would break, is the reference fixed at 0 in the solver too. */
 #include "train/reference_levels.h"
 
 #include "data/encoding.h"
@@ -16,7 +17,9 @@ static const double SHARE_ROUNDING = 1e-11;
 /* Features, by their index. */
 typedef struct {
     size_t first, count;
-    size_t reference, commonest;
+    size_t reference;
+    size_t redundant; /* the commonest level leaves the best conditioned matrix */
+    bool fixed;
 } Factor;
 
 typedef struct {
@@ -59,52 +62,68 @@ static bool has_word(const char *text, const char *word) {
     return false;
 }
 
-/* Whether bounds or constraints may hold the weights of this column, which then cannot move. */
-static bool is_restricted(const Problem *problem, const char *name) {
-    const Settings *settings = &problem->settings;
-    TextList texts = text_split(problem->context->pool, settings->bounds, ',');
-    for (size_t j = 0; j < settings->constraints.count; j++)
-        text_list_borrow(problem->context->pool, &texts, settings->constraints.items[j]);
+static bool mentions(TextList texts, const char *word) {
     for (size_t j = 0; j < texts.count; j++)
-        if (!strchr(texts.items[j], '=') || has_word(texts.items[j], name) ||
-            has_word(texts.items[j], "weight") || has_word(texts.items[j], "bias"))
+        if (has_word(texts.items[j], word))
             return true;
     return false;
+}
+
+/* Whether bounds or constraints may hold this weight or the bias. A bare bound holds all weights.
+ */
+static bool is_restricted(TextList texts, const char *name) {
+    for (size_t j = 0; j < texts.count; j++)
+        if (!strchr(texts.items[j], '='))
+            return true;
+    return mentions(texts, name) || mentions(texts, "weight") || mentions(texts, "bias");
 }
 
 /* False if some rows have no level: those are then the reference. Where the levels' shares of the
  * weight are exact, a level that has none is passed over. */
 static bool describe_factor(Factor *factor, const double *shares, bool exact) {
     double sum = 0;
-    factor->reference = factor->commonest = factor->first;
+    factor->reference = factor->redundant = factor->first;
     for (size_t j = factor->first; j < factor->first + factor->count; j++) {
         if (exact && sum == 0)
             factor->reference = j;
-        if (shares[j] > shares[factor->commonest])
-            factor->commonest = j;
+        if (shares[j] > shares[factor->redundant])
+            factor->redundant = j;
         sum += shares[j];
     }
     return !exact || sum > 1 - SHARE_ROUNDING;
 }
 
 static bool find_factors(Problem *problem, Coding *self, Error *error) {
-    const Encoding *encoding = problem->dataset->schema->encoding;
+    const Schema *schema = problem->dataset->schema;
+    const Encoding *encoding = schema->encoding;
+    const Settings *settings = &problem->settings;
+    Pool *pool = problem->context->pool;
+    TextList bounds = text_split(pool, settings->bounds, ',');
     bool exact = problem->dataset->weighted || text_is(encoding->missing, "mean");
     ColumnStats stats = {0};
     size_t first = 0;
     for (size_t i = 0; i < encoding->x_count; first += encoding->x[i++].width) {
         Factor factor = {.first = first, .count = encoding->x[i].levels.count};
-        if (!factor.count || is_restricted(problem, encoding->x[i].name))
+        if (!factor.count)
             continue;
         if (!stats.x_mean && !column_stats(problem->context, problem->dataset, problem->leaves,
                                            exact ? 0 : SAMPLE_ROWS, &stats, error))
             return false;
         if (!describe_factor(&factor, stats.x_mean, exact))
             continue;
-        if (self->model->bias || self->carrier.count)
-            self->factors[self->count++] = factor;
-        else
+        /* A carrier's levels all move. In a run of format 1, no level's weight was a difference. */
+        bool carries = !self->model->bias && !self->carrier.count;
+        const char *name = carries || settings->first_format == 1
+                               ? encoding->x[i].name
+                               : schema_feature_name(schema, factor.reference, pool);
+        if (is_restricted(bounds, name) || is_restricted(settings->constraints, name))
+            continue;
+        factor.fixed = mentions(bounds, encoding->x[i].name);
+        factor.redundant = factor.fixed ? factor.reference : factor.redundant;
+        if (carries)
             self->carrier = factor;
+        else
+            self->factors[self->count++] = factor;
     }
     return true;
 }
@@ -128,12 +147,34 @@ bool reference_levels_choose(Problem *problem, Error *error) {
     return true;
 }
 
-/* The commonest level leaves the best conditioned matrix. */
+/* With no factors where the problem has no references. */
+static const Coding *coding_of(const Problem *problem) {
+    static const Coding none;
+    return problem->units.mix == mix ? problem->units.context : &none;
+}
+
+bool reference_levels_is_difference(const Problem *problem, size_t weight) {
+    const Coding *self = coding_of(problem);
+    for (size_t i = 0; i < self->count; i++) {
+        size_t feature = weight % problem->model->features, first = self->factors[i].first;
+        if (feature >= first && feature < first + self->factors[i].count)
+            return true;
+    }
+    return false;
+}
+
+void reference_levels_bound(const Problem *problem, double *lower, double *upper) {
+    const Coding *self = coding_of(problem);
+    for (size_t i = 0; i < self->count; i++)
+        for (size_t k = 0; self->factors[i].fixed && k < problem->model->loss.outputs; k++) {
+            size_t at = k * problem->model->features + self->factors[i].reference;
+            lower[at] = upper[at] = 0;
+        }
+}
+
 void reference_levels_mark_redundant(const Problem *problem, bool *redundant) {
-    if (problem->units.mix != mix)
-        return;
-    const Coding *self = problem->units.context;
-    for (size_t k = 0; k < problem->model->loss.outputs; k++)
-        for (size_t i = 0; i < self->count; i++)
-            redundant[k * problem->model->features + self->factors[i].commonest] = true;
+    const Coding *self = coding_of(problem);
+    for (size_t i = 0; i < self->count; i++)
+        for (size_t k = 0; k < problem->model->loss.outputs; k++)
+            redundant[k * problem->model->features + self->factors[i].redundant] = true;
 }

@@ -62,8 +62,14 @@ class ReferenceLevels(unittest.TestCase):
         self.assertTrue(np.isnan(found[1, 0]))
         self.check(found[:, 1:], [0, 4], self.design()[used, 1:], self.y[used])
 
-    def test_a_bound_chooses_another(self):
-        found = self.train("--bounds", "zone=c=0:0")
+    def test_bounds_and_constraints_are_on_differences(self):
+        for options in [["--bounds", "zone=c=:0"], ["--constraint", '"zone=c" <= 0']]:
+            found = self.train(*options)
+            assert_allclose(np.nan_to_num(found[:, 2]), 0, atol=1e-9)
+            self.check(np.delete(found, 2, 1), [0, 4], np.delete(self.design(), 2, 1), self.y)
+
+    def test_bounds_choose_another(self):
+        found = self.train("--bounds", "zone=a=:,zone=c=0:0")
         self.check(np.nan_to_num(found), [2, 5], self.design(), self.y)
 
     def test_a_penalty_keeps_all_levels(self):
