@@ -48,8 +48,10 @@ def write_data():
         file["shorts"] = (300 * x).astype("i2")
         file.update({f"sparse/{part}": getattr(sparse, part) for part in ("data", "indices", "indptr")})
         file["sparse"].attrs["shape"] = sparse.shape
+    if EMULATED:
+        return
     with h5py.File("large.h5", "w") as file:
-        x = rng.random((100 if EMULATED else 40_000, 301), "f4")
+        x = rng.random((40_000, 301), "f4")
         file.update(x=x, y=(x - 0.5)[:, :10].argmax(1))
 
 
@@ -71,7 +73,9 @@ def read(path, group):
     with h5py.File(path) as file:
         if isinstance(file[group], h5py.Dataset):
             return file[group][()]
-        file[group].visititems(lambda _, item: values.append(np.ravel(item)) if isinstance(item, h5py.Dataset) else None)
+        file[group].visititems(
+            lambda _, item: values.append(np.ravel(item)) if isinstance(item, h5py.Dataset) else None
+        )
     return np.concatenate(values)
 
 
@@ -101,7 +105,9 @@ class Device(unittest.TestCase):
             log = self.train(f"{options} --precision {precision} {gpu_options}", "cuda", **more)
             for group in ("params", "trace/loss", "trace/gradient_norm", "trace/passes"):
                 self.assert_near(group, slack * TOLERANCE[precision])
-            self.assertAlmostEqual(summary("cuda.h5")["objective"] / summary("cpu.h5")["objective"], 1, delta=slack * TOLERANCE[precision])
+            self.assertAlmostEqual(
+                summary("cuda.h5")["objective"] / summary("cpu.h5")["objective"], 1, delta=slack * TOLERANCE[precision]
+            )
             return log
 
     def assert_minimum_matches(self, options, **more):
@@ -123,6 +129,12 @@ class Device(unittest.TestCase):
             for precision in TOLERANCE:
                 self.assert_steps_match(f"{NETWORK} --optimizer sgd --lr 0.1 --activation {activation}", precision)
 
+    def test_several_tiles(self):
+        for precision in TOLERANCE:
+            self.assert_steps_match(
+                f"{NETWORK} --optimizer sgd --lr 0.02 --hidden 270,33 --batch 150", precision, steps=2
+            )
+
     def test_losses(self):
         losses = ["--y three", "--loss huber", "--loss cauchy --loss-scale 0.7", "--y counts --loss poisson"]
         for i, loss in enumerate(losses + [f"--y {name} --loss cross-entropy" for name in ("two", "five", "forty")]):
@@ -141,7 +153,11 @@ class Device(unittest.TestCase):
     def test_soap(self):
         # Its first bases come from singular matrices, which magnify rounding.
         soap = f"{NETWORK} --optimizer soap --lr 0.01 --activation tanh"
-        for options in ("", "--y five --loss cross-entropy --clip 0.2 --l2 0.1 --bounds=-0.2:0.2", "--no-bias --hidden 1,5"):
+        for options in (
+            "",
+            "--y five --loss cross-entropy --clip 0.2 --l2 0.1 --bounds=-0.2:0.2",
+            "--no-bias --hidden 1,5",
+        ):
             self.assert_steps_match(f"{soap} {options}", "f64", steps=10, slack=1e4)
             self.assert_steps_match(f"{soap} {options}", "f32", steps=10, slack=400)
 
@@ -152,14 +168,16 @@ class Device(unittest.TestCase):
         self.assert_steps_match(f"{ADAM} --x bytes --no-standardize", "f64")
 
     def test_epochs_with_validation(self):
-        # 19 steps an epoch: a whole graph, a part of one, and a short batch.
+        # 19 steps an epoch: a whole launch, which is a graph the second time, a part of one, and a short batch.
         options = f"{ADAM} --batch 13 --validation 0.2 --patience 3 --loss huber --weights w"
         self.assert_steps_match(options, steps=40, slack=4)
         self.assert_near("trace/validation_loss", TOLERANCE["f32"])
 
     def test_streaming(self):
         for options in ("--weights w", "--x sparse", "--x bytes --memory 3K"):
-            log = self.assert_steps_match(f"{ADAM} --batch 16 {options}", steps=20, slack=4, gpu_options="--device-memory 1K")
+            log = self.assert_steps_match(
+                f"{ADAM} --batch 16 {options}", steps=20, slack=4, gpu_options="--device-memory 1K"
+            )
             self.assertIn("stream from the host", log or "")
         self.assert_steps_match(f"{ADAM} --memory 8K")
         self.assert_minimum_matches("--model linear --optimizer lbfgs --memory 8K --device-memory 1K")
@@ -185,14 +203,20 @@ class Device(unittest.TestCase):
 
     def test_linear_curvature(self):
         # A wrong curvature still converges, so the first steps are compared.
-        for model in ("logistic --y two --optimizer newton", "softmax --y five --optimizer newton-cg", "poisson --y counts --optimizer newton-cg"):
+        for model in (
+            "logistic --y two --optimizer newton",
+            "softmax --y five --optimizer newton-cg",
+            "poisson --y counts --optimizer newton-cg",
+        ):
             with self.subTest(model):
                 for device in ("cpu", "cuda"):
                     self.train(f"--model {model} --weights w --l2 0.01 --steps 2", device, status=3)
                 self.assert_near("params", 1e-7)
 
     def test_methods_on_the_host(self):
-        self.assert_steps_match("--model logistic --y two --optimizer adam --batch 32 --l1 0.01", "f64", steps=12, slack=1e3)
+        self.assert_steps_match(
+            "--model logistic --y two --optimizer adam --batch 32 --l1 0.01", "f64", steps=12, slack=1e3
+        )
         self.assert_steps_match(f"{ADAM} --batch all")
         self.assert_steps_match("--y three --loss huber --weights w --batch 150 --lr 0.1", "f64", steps=8)
 
@@ -206,7 +230,9 @@ class Device(unittest.TestCase):
                 self.assertEqual(summary(output)["updates"], 7)
                 self.train(options, second, output)
                 for group in ("params", "trace/loss"):
-                    self.assert_near(group, tolerance if optimizer == "soap" else tolerance / 100, (output, f"{optimizer}.h5"))
+                    self.assert_near(
+                        group, tolerance if optimizer == "soap" else tolerance / 100, (output, f"{optimizer}.h5")
+                    )
 
     def test_signal(self):
         options = f"{ADAM} --schedule constant --batch 4 --resume"

@@ -48,6 +48,7 @@ static void release(Gpu *gpu, void *at) {
                                [&](const Gpu::Buffer &each) { return each.at == at; });
     if (buffer == gpu->buffers.end())
         return;
+    wait(gpu, nullptr);
     gpu->check(buffer->pinned ? cudaFreeHost(at) : cudaFree(at));
     gpu->buffers.erase(buffer);
 }

@@ -16,8 +16,9 @@ template <class Real, class T> class Network final : public DeviceNetwork {
     static constexpr size_t SMALL_PRODUCT = 100'000'000, SMALL_HEIGHT = 2048;
 
     struct Layer : DeviceLayer {
-        int stride;                   /* of the three arrays */
-        T *a, *kept, *delta;          /* the last layer has only delta */
+        int stride;          /* of the three arrays */
+        T *a, *kept, *delta; /* the last layer has only delta */
+        Real *band_sums;     /* of a hidden layer's delta, on the way to its bias's gradient */
         size_t rounded, rounded_bias; /* offsets in the rounded copy */
         int weight_stride;
     };
@@ -36,6 +37,7 @@ template <class Real, class T> class Network final : public DeviceNetwork {
     std::vector<Layer> layers;
     Staged<T> staged = {};
     Real *z, *change = nullptr, *bend = nullptr;
+    Real *real_ones;
     T *ones, *weighted_x = nullptr;
     __nv_bfloat16 *rounded = nullptr;
     bool rounded_is_of_x = false;
@@ -48,6 +50,7 @@ template <class Real, class T> class Network final : public DeviceNetwork {
     std::vector<DeviceBasis> bases;
     Real *gradient = nullptr, *on_host = nullptr, *joined = nullptr;
     cudaGraphExec_t graph = nullptr;
+    bool is_warm = false; /* the libraries have set up for whole steps, as they cannot in a graph */
 
     static bool is_small(const DeviceModel &model) {
         bool small = std::is_same_v<T, float> && !model.sparse && model.step_rows &&
@@ -64,15 +67,21 @@ template <class Real, class T> class Network final : public DeviceNetwork {
         return (int)(blocks_of(std::max<size_t>(width, 1), unit) * unit);
     }
 
-    void scale(const ScaleRows<Real, T> &rows) {
-        queue.launch(scale_rows<Real, T>, blocks_of(rows.height * rows.width, BLOCK), BLOCK, rows);
+    template <class C> void scale(const ScaleRows<Real, C> &rows) {
+        queue.launch(scale_rows<Real, C>, blocks_of(rows.height * rows.width, BLOCK), BLOCK, rows);
+    }
+
+    template <class C> C *new_ones(size_t count) {
+        C *values = new_array<C>(gpu, count);
+        scale<C>({values, nullptr, nullptr, count, 1, 1});
+        return values;
     }
 
     /* A column of ones follows the values, so that one product can serve weights and bias. */
     T *new_inputs(size_t height, size_t width) {
         int stride = stride_for(width + 1);
         T *values = new_array<T>(gpu, height * stride);
-        scale({values + width, nullptr, nullptr, height, 1, stride});
+        scale<T>({values + width, nullptr, nullptr, height, 1, stride});
         return values;
     }
 
@@ -88,6 +97,9 @@ template <class Real, class T> class Network final : public DeviceNetwork {
             layer.delta = new_array<T>(gpu, height * layer.stride);
             if (i + 1 < model.depth) {
                 layer.kept = layer.a = new_inputs(height, layer.units);
+                if (!small && model.bias)
+                    layer.band_sums =
+                        new_array<Real>(gpu, (size_t)blocks_of(height, BAND_ROWS) * layer.stride);
                 if (activation_keeps_input(model.activation))
                     layer.kept = new_array<T>(gpu, height * layer.stride);
             }
@@ -100,8 +112,8 @@ template <class Real, class T> class Network final : public DeviceNetwork {
             layers.push_back(layer);
         }
         z = new_array<Real>(gpu, height * layers.back().stride);
-        ones = new_array<T>(gpu, height);
-        scale({ones, nullptr, nullptr, height, 1, 1});
+        ones = new_ones<T>(height);
+        real_ones = new_ones<Real>(blocks_of(height, BAND_ROWS));
         if (ROUNDS)
             rounded = new_array<__nv_bfloat16>(gpu, rounded_count);
     }
@@ -283,7 +295,10 @@ template <class Real, class T> class Network final : public DeviceNetwork {
                                FINISH_SLOPE,
                                model.activation,
                                nullptr,
-                               earlier.kept}});
+                               earlier.kept,
+                               nullptr,
+                               nullptr,
+                               earlier.band_sums}});
     }
 
     void find_gradients(const Batch &batch, const DevicePass &pass) {
@@ -304,7 +319,17 @@ template <class Real, class T> class Network final : public DeviceNetwork {
                 TRY(gpu, cudaMemsetAsync(sums + layer.weight, 0, bytes, gpu.stream));
                 sparse_product(batch, sums, layer.delta, true);
             }
-            if (!small && model.bias)
+            int bands = blocks_of(batch.height, BAND_ROWS);
+            if (layer.band_sums)
+                multiply_large<Real, Real, Real>(queue, {1,
+                                                         units,
+                                                         bands,
+                                                         {real_ones, bands, true},
+                                                         {layer.band_sums, layer.stride, false},
+                                                         sums + layer.bias,
+                                                         units,
+                                                         how});
+            else if (!small && model.bias)
                 products.push_back({1,
                                     units,
                                     batch.height,
@@ -320,7 +345,7 @@ template <class Real, class T> class Network final : public DeviceNetwork {
     /* [X 1]^T diag(bend) [X 1], whose order is that of the parameters. */
     void find_curvature(const Batch &batch, const DevicePass &pass) {
         int size = (int)model.size;
-        scale({weighted_x, staged.x, bend, (size_t)batch.height, size, staged.stride});
+        scale<T>({weighted_x, staged.x, bend, (size_t)batch.height, size, staged.stride});
         multiply<Real, T, Real>(queue, false,
                                 {{size,
                                   size,
@@ -517,13 +542,14 @@ template <class Real, class T> class Network final : public DeviceNetwork {
         gather(work);
         /* Only among kernels of this module, which all know to wait. */
         queue.overlaps = small && gpu.can_overlap && !rule.reduce && !gpu.has_group();
-        if (repeats && !rule.reduce) {
+        if (repeats && is_warm && !rule.reduce) {
             if (!graph)
                 capture_steps(work);
             TRY(gpu, cudaGraphLaunch(graph, gpu.stream));
         } else {
             launch_steps(work);
         }
+        is_warm |= repeats;
         queue.overlaps = false;
         report(work, span_count);
     }

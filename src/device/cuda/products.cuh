@@ -64,6 +64,7 @@ template <class Real, class T, class C> struct Product {
     C *kept;          /* laid out as C; to activate, it gets z unless it is C itself */
     C *last_column;   /* small products only: unless NULL, column n - 1 goes here */
     const __nv_bfloat16 *rounded_bias; /* or NULL */
+    Real *band_sums; /* large products only: unless NULL, the sum of each BAND_ROWS rows of C */
 };
 
 template <class T> constexpr cudaDataType data_type() {
@@ -77,41 +78,74 @@ template <class T> struct alignas(16) Packet {
     T of[SIZE];
 };
 
+/* A block takes a band of rows, a warp's packets wide. */
+constexpr int BAND_EACH = 4, BAND_ROWS = BAND_EACH * BLOCK / WARP;
+
 /* Activates a stored product, or multiplies it by the slope. Rows of C are whole packets. */
-template <class Real, class T> __global__ void finish_product(Product<Real, T, T> p) {
-    constexpr int SIZE = Packet<T>::SIZE;
-    int per_row = blocks_of(p.n, SIZE);
-    size_t packet = (size_t)blockIdx.x * BLOCK + threadIdx.x;
+template <class Real, class T, Activation ACTIVATION>
+__global__ void finish_product(Product<Real, T, T> p) {
+    constexpr int SIZE = Packet<T>::SIZE, WARPS = BLOCK / WARP;
+    __shared__ Real of_warp[WARPS][SIZE][WARP + 1];
+    int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, across = blocks_of(p.n, WARP * SIZE);
+    int band = blockIdx.x / across, left = blockIdx.x % across * WARP * SIZE;
+    int first = left + lane * SIZE, top = band * BAND_ROWS + warp * BAND_EACH;
+    int rows = first < p.n ? p.m - top : 0;
+    Packet<T> values[BAND_EACH], kept[BAND_EACH];
+    Real sums[SIZE] = {};
     follow_last_kernel();
-    if (packet >= (size_t)p.m * per_row)
-        return;
-    int first = (int)(packet % per_row) * SIZE;
-    size_t at = packet / per_row * p.c_stride + first;
-    Packet<T> values = *(Packet<T> *)(p.c + at), kept = values;
-    if (p.finish == FINISH_SLOPE)
-        kept = *(Packet<T> *)(p.kept + at);
 #pragma unroll
-    for (int j = 0; j < SIZE; j++) {
-        if (first + j >= p.n)
-            break;
-        Real value = (Real)values.of[j];
-        if (p.finish == FINISH_SLOPE) {
-            values.of[j] = (T)times_slope(p.activation, (Real)kept.of[j], value);
-        } else {
-            value += p.bias ? p.bias[first + j] : 0;
-            kept.of[j] = (T)value;
-            values.of[j] = (T)activate(p.activation, value);
+    for (int i = 0; i < BAND_EACH; i++)
+        if (i < rows) {
+            size_t at = (size_t)(top + i) * p.c_stride + first;
+            values[i] = *(Packet<T> *)(p.c + at);
+            kept[i] = p.finish == FINISH_SLOPE ? *(Packet<T> *)(p.kept + at) : Packet<T>{};
         }
+#pragma unroll
+    for (int i = 0; i < BAND_EACH; i++) {
+        if (i >= rows)
+            break;
+#pragma unroll
+        for (int j = 0; j < SIZE; j++) {
+            if (first + j >= p.n)
+                break;
+            Real value = (Real)values[i].of[j];
+            if (p.finish == FINISH_SLOPE) {
+                value = times_slope(ACTIVATION, (Real)kept[i].of[j], value);
+            } else {
+                value += p.bias ? p.bias[first + j] : 0;
+                kept[i].of[j] = (T)value;
+                value = activate(ACTIVATION, value);
+            }
+            values[i].of[j] = (T)value;
+            sums[j] += value;
+        }
+        size_t at = (size_t)(top + i) * p.c_stride + first;
+        *(Packet<T> *)(p.c + at) = values[i];
+        if (p.finish == FINISH_ACTIVATE && p.kept != p.c)
+            *(Packet<T> *)(p.kept + at) = kept[i];
     }
-    *(Packet<T> *)(p.c + at) = values;
-    if (p.finish == FINISH_ACTIVATE && p.kept != p.c)
-        *(Packet<T> *)(p.kept + at) = kept;
+    if (!p.band_sums)
+        return;
+    for (int j = 0; j < SIZE; j++)
+        of_warp[warp][j][lane] = sums[j];
+    __syncthreads();
+    int column = threadIdx.x;
+    if (column >= WARP * SIZE || left + column >= p.n)
+        return;
+    Real sum = 0;
+    for (int other = 0; other < WARPS; other++)
+        sum += of_warp[other][column % SIZE][column / SIZE];
+    p.band_sums[(size_t)band * p.c_stride + left + column] = sum;
 }
 
 template <class Real, class T>
 static void finish(const Queue &queue, const Product<Real, T, T> &p) {
-    size_t packets = (size_t)p.m * blocks_of(p.n, Packet<T>::SIZE);
-    queue.launch(finish_product<Real, T>, blocks_of(packets, BLOCK), BLOCK, p);
+    int blocks = blocks_of(p.m, BAND_ROWS) * blocks_of(p.n, WARP * Packet<T>::SIZE);
+    auto kernel = p.activation == ACTIVATION_RELU   ? finish_product<Real, T, ACTIVATION_RELU>
+                  : p.activation == ACTIVATION_TANH ? finish_product<Real, T, ACTIVATION_TANH>
+                  : p.activation == ACTIVATION_GELU ? finish_product<Real, T, ACTIVATION_GELU>
+                                                    : finish_product<Real, T, ACTIVATION_SIGMOID>;
+    queue.launch(kernel, blocks, BLOCK, p);
 }
 
 /* On tensor cores a trip over C is a tenth of a layer's time, so cuBLASLt adds the bias and takes

@@ -65,8 +65,8 @@ template <class Real> static __device__ Real clip_factor(const Sweep<Real> &s) {
 
 template <class Real>
 __global__ void __launch_bounds__(BLOCK) sweep_parameters(const __grid_constant__ Sweep<Real> s) {
-    follow_last_kernel();
     const Span span = s.spans[blockIdx.x];
+    follow_last_kernel();
     bool rotated = s.trip == TRIP_ROTATED, moves = s.trip == TRIP_UPDATE || s.trip == TRIP_MOVE;
     bool forms = s.trip == TRIP_MEASURE || s.trip == TRIP_UPDATE || s.trip == TRIP_JOIN;
     bool clips = forms && s.trip != TRIP_MEASURE && s.clip > 0,

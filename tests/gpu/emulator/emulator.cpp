@@ -3,7 +3,9 @@
 #include "device/cuda/module.cu"
 
 #include <csetjmp>
+#include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 #include <utility>
 
 dim3 threadIdx, blockIdx, blockDim, gridDim;
@@ -82,6 +84,27 @@ bool holds(const std::map<const char *, size_t> &buffers, const void *at) {
     auto after = buffers.upper_bound((const char *)at);
     return after != buffers.begin() &&
            (const char *)at < std::prev(after)->first + std::prev(after)->second;
+}
+
+/* A buffer ends where a forbidden page begins, to the nearest packet, so that an overrun crashes.
+ */
+cudaError_t map_buffer(std::map<const char *, size_t> &buffers, void **at, size_t bytes) {
+    size_t page = getpagesize(), padded = (bytes + 15) / 16 * 16,
+           open = (padded + page - 1) / page * page;
+    char *pages = (char *)mmap(nullptr, open + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED || mprotect(pages, open, PROT_READ | PROT_WRITE))
+        return cudaErrorMemoryAllocation;
+    buffers[(const char *)(*at = pages + open - padded)] = bytes;
+    return cudaSuccess;
+}
+
+/* Its pages stay reserved, so that a later use crashes too. */
+cudaError_t unmap_buffer(std::map<const char *, size_t> &buffers, void *at) {
+    size_t before = (size_t)at % getpagesize();
+    mmap((char *)at - before, before + buffers[(const char *)at], PROT_NONE,
+         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    buffers.erase((const char *)at);
+    return cudaSuccess;
 }
 
 double element(const void *at, cudaDataType type, size_t i) {
@@ -163,27 +186,19 @@ cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
 cudaError_t cudaMalloc(void **at, size_t bytes) {
     size_t available, total;
     cudaMemGetInfo(&available, &total);
-    if (bytes > available || !(*at = malloc(bytes)))
-        return cudaErrorMemoryAllocation;
-    on_device[(const char *)*at] = bytes;
-    return cudaSuccess;
+    return bytes > available ? cudaErrorMemoryAllocation : map_buffer(on_device, at, bytes);
 }
 
 cudaError_t cudaMallocHost(void **at, size_t bytes) {
-    pinned[(const char *)(*at = malloc(bytes))] = bytes;
-    return cudaSuccess;
+    return map_buffer(pinned, at, bytes);
 }
 
 cudaError_t cudaFree(void *at) {
-    on_device.erase((const char *)at);
-    free(at);
-    return cudaSuccess;
+    return unmap_buffer(on_device, at);
 }
 
 cudaError_t cudaFreeHost(void *at) {
-    pinned.erase((const char *)at);
-    free(at);
-    return cudaSuccess;
+    return unmap_buffer(pinned, at);
 }
 
 cudaError_t cudaMemsetAsync(void *at, int value, size_t bytes, cudaStream_t) {
