@@ -102,9 +102,10 @@ bool run_use_device(Run *run, Error *error) {
     if (!problem_use_device(&run->problem, use, error))
         return false;
     const Device *device = context->device;
-    if (!device)
+    const DeviceSums *sums = device ? run->problem.data->on_device : NULL;
+    if (!sums)
         return true;
-    bool held = feed_is_held(run->problem.data->on_device->feed);
+    bool held = feed_is_held(sums->feed);
     if (use.batch && run_prepare_bursts(run, error) && held)
         batches_stop_loading(run->batches);
     log_line(&context->log, "%s (%s)%s; the rows %s",

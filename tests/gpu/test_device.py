@@ -19,12 +19,16 @@ import numpy as np
 import scipy.sparse as sp
 
 EMULATED = "SCREE_CUDA_MODULE" in os.environ
-needs_card = unittest.skipIf(EMULATED, "too slow for the emulator, or beyond it")
 ROWS = 300
 NETWORK = "--model mlp --hidden 19,7 --batch 40 --schedule linear"
 ADAM = f"{NETWORK} --optimizer adam --lr 0.01"
 # Relative to the norm of all values: a few roundings in each of a few steps.
 TOLERANCE = {"f64": 1e-10, "f32": 5e-5, "bf16": 3e-2}
+
+
+def needs_card(test):
+    """Leaves out a test that is too slow for the emulator, or beyond it."""
+    return None if EMULATED else test
 
 
 def write_data():
@@ -55,9 +59,9 @@ def write_data():
         file.update(x=x, y=(x - 0.5)[:, :10].argmax(1))
 
 
-def command(options, device, output, ranks=1):
+def command(options, device, output, ranks=1, wraps=False):
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
-    wrapper = shlex.split(os.environ.get("SCREE_GPU_WRAPPER", "")) if device == "cuda" else []
+    wrapper = shlex.split(os.environ.get("SCREE_GPU_WRAPPER", "")) if wraps else []
     data = [] if ".h5" in options else ["data.h5"]
     words = [*data, *shlex.split(options), "--device", device, "-o", output, "--threads", "1"]
     return [*launcher, *wrapper, os.environ["SCREE"], "train", *words]
@@ -87,7 +91,8 @@ def summary(path):
 class Device(unittest.TestCase):
     def train(self, options, device, output=None, status=0, **more):
         again = "" if "--resume" in options else " --overwrite"
-        done = launch(options + again, device, output or f"{device}.h5", **more)
+        wraps = device == "cuda" and status not in (1, 2)  # a refusal may come before any call to CUDA
+        done = launch(options + again, device, output or f"{device}.h5", wraps=wraps, **more)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done.stderr
 
