@@ -3,6 +3,7 @@
 set -euo pipefail
 trap 'echo "FAILED at ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
 set -E
+shopt -s inherit_errexit
 
 die() {
     echo "FAILED: $*" >&2
@@ -52,14 +53,27 @@ refuses() {
     says "$pattern"
 }
 
-# field RUN.h5 .JQ.PATH: one value of the run's summary.
+# jq orders null and NaN below all numbers. It reads ~/.jq first, and these are its operators' names.
+export HOME=$PWD/.home
+mkdir -p "$HOME"
+cat >"$HOME/.jq" <<'END'
+def ordered: if type == "number" and (isnan | not) then . else error("\(.) is not a number") end;
+def compare(a; b): (a | ordered) as $a | (b | ordered) as $b | if $a < $b then -1 elif $a > $b then 1 else 0 end;
+def _less(a; b): compare(a; b) == -1;
+def _lesseq(a; b): compare(a; b) != 1;
+def _greater(a; b): compare(a; b) == 1;
+def _greatereq(a; b): compare(a; b) != -1;
+END
+
+# field RUN.h5 .JQ.PATH: one value of the run's summary. A missing one equals nothing, not even another.
 field() {
-    scree info "$1" --json | jq -r "$2"
+    scree info "$1" --json | jq -r "($2) | if . == null then error(\"missing\") else . end" ||
+        { echo "no $2 in $1, says process $BASHPID" && false; }
 }
 
 # holds JQ_CONDITION: as in `holds "$a < 2 * $b"`.
 holds() {
-    [[ $(jq -n "$1") == true ]] || die "not true: $1"
+    [[ $1 != *null* && $(jq -n "$1") == true ]] || die "not true: $1"
 }
 
 # near VALUE EXPECTED TOLERANCE: relative, or absolute around 0.

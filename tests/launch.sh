@@ -21,6 +21,8 @@ export LSAN_OPTIONS="suppressions=$SCREE_SOURCE/tests/leaks.supp:print_suppressi
 export ASAN_OPTIONS=allocator_may_return_null=1:exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99
 
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+trap 'rm -rf "$scratch" "$scratch.log"' EXIT
 cd "$scratch"
-TMPDIR=$scratch "$@"
+TMPDIR=$scratch "$@" 2>&1 | tee "$scratch.log"
+# unittest and cmocka succeed when they skip a case, or find none.
+! grep -qE '^OK \(.*skipped=|^Ran 0 tests|^\[  SKIPPED \]' "$scratch.log" || exit 77

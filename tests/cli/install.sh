@@ -2,7 +2,6 @@
 # An installed tree works after it is moved: the program, the manual, and C programs built on it.
 # shellcheck source=tests/check.sh
 source "$SCREE_SOURCE/tests/check.sh"
-! grep -q SCREE_SANITIZE:BOOL=ON "$SCREE_BUILD/CMakeCache.txt" || skip "a sanitized library needs sanitized programs"
 cmake --install "$SCREE_BUILD" --prefix "$PWD/staged" >/dev/null
 mv staged prefix
 SCREE=$PWD/prefix/bin/scree

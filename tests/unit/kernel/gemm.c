@@ -126,15 +126,15 @@ static void products_of_several_slabs_are_exact(void **unused) {
 static void bf16_rounds_to_the_nearest(void **unused) {
     (void)unused;
     enum { SIZE = 8 };
-    if (!gemm_has_bf16())
-        skip();
+    bool bf16 = gemm_has_bf16(); /* without it, nothing may be rounded */
     float a[SIZE * SIZE], c[SIZE * SIZE];
     for (size_t i = 0; i < COUNT_OF(a); i++)
         a[i] = 1 + 0x3p-9F; /* between 1 and 1 + 2^-7, nearer the second */
     Operand operand = {a, SIZE, false};
     gemm_product(
-        &(Product){ELEMENT_F32, SIZE, SIZE, SIZE, operand, operand, c, SIZE, .bf16 = true});
-    assert_near(c[0], SIZE * (1 + 0x1p-7) * (1 + 0x1p-7), 0);
+        &(Product){ELEMENT_F32, SIZE, SIZE, SIZE, operand, operand, c, SIZE, .bf16 = bf16});
+    double factor = bf16 ? 1 + 0x1p-7 : a[0];
+    assert_near(c[0], SIZE * factor * factor, 0);
 }
 
 int main(void) {
