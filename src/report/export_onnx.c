@@ -17,6 +17,8 @@ json_t *export_onnx(Context *context, const char *run_path, Error *error) {
 #include "report/onnx/graph.h"
 #include "train/fitted.h"
 
+#include <strings.h>
+
 enum { MOST_NAMED_FEATURES = 100000 };
 
 /* Scaling is in double precision, where a mean of 1e9 does not swallow the signal. */
@@ -142,6 +144,15 @@ static bool load(const char *path, Fitted *fitted, Pool *pool, Error *error) {
     return fitted_build(fitted, NULL, NULL, error);
 }
 
+static bool check_suffix(const char *path, Error *error) {
+    const char *suffix = strrchr(path, '.');
+    return (suffix && strcasecmp(suffix, ".onnx") == 0) ||
+           fail_usage(error,
+                      "%s: export writes only ONNX; end the name with .onnx, or use `scree info "
+                      "--json` for the parameters",
+                      path);
+}
+
 json_t *export_onnx(Context *context, const char *run_path, Error *error) {
     const Settings *settings = context->settings;
     Pool *pool = context->pool;
@@ -150,7 +161,7 @@ json_t *export_onnx(Context *context, const char *run_path, Error *error) {
         output_begin(settings->output, (TextList){&run_path, 1}, settings->overwrite, pool, error);
     Fitted fitted;
     size_t size = 0;
-    if (!output || !load(run_path, &fitted, pool, error))
+    if (!output || !check_suffix(settings->output, error) || !load(run_path, &fitted, pool, error))
         return NULL;
     const void *bytes = encode(&fitted, doubles ? ONNX_DOUBLE : ONNX_FLOAT, &size, pool, error);
     if (!bytes || !output_fill(output, bytes, size, error) || !output_commit(output, error))
