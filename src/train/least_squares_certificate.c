@@ -18,7 +18,9 @@
 
 /* Steps in one update of the run, and in a fit along a profile. */
 enum { ROUND_STEPS = 100, PROFILE_STEPS = 50 };
-enum { MOST_PROFILES = 6, MOST_SLOPES = 20 };
+/* Profiles at a point of rest, and between the rounds of a crawl, which they must not outweigh. */
+enum { MOST_PROFILES = 6, CRAWL_PROFILES = 2 };
+enum { MOST_SLOPES = 20 };
 /* Along a flat profile, these span half the digits of a double. */
 enum { PROFILE_POINTS = 7 };
 static const double NEAR_RATIO = 4, FAR_RATIO = 16;
@@ -248,7 +250,7 @@ static bool examine_loose_parameters(Test *self, bool *examined, Error *error) {
     bool lower = false;
     if (is_likelihood(self) && !follow_slope(self, self->move, &lower, error))
         return false;
-    for (int count = 0; count < MOST_PROFILES && !lower; count++) {
+    for (int count = 0; count < (self->moved ? CRAWL_PROFILES : MOST_PROFILES) && !lower; count++) {
         size_t i = self->size;
         for (size_t j = 0; j < self->size; j++)
             if (!examined[j] && self->looseness[j] > (i < self->size ? self->looseness[i] : PINNED))
@@ -343,7 +345,11 @@ static bool descend(Test *self, bool was_cut_off, Verdict *verdict, Error *error
     *verdict = result.verdict;
     self->seen_noise = NARROW_MARGIN * result.rounding;
     set_levels(self, self->noise);
-    if (result.value < self->value + (was_cut_off ? self->noise : -self->noise)) {
+    /* The last digits come with gains that J hardly shows. */
+    double least_gain = was_cut_off                           ? -self->noise
+                        : result.verdict == VERDICT_CONVERGED ? 0
+                                                              : self->noise;
+    if (result.value < self->value - least_gain) {
         move_to(self, self->trial, result.value);
         measure(self);
     }

@@ -7,8 +7,10 @@
 #include "optim/vector.h"
 #include "train/least_squares_certificate.h"
 
-/* Up to this many rows a search costs about as much as reading them, and always runs. */
+/* Up to this many rows a search costs about as much as reading them, so a good fit gets one too. */
 enum { ALWAYS_SEARCHED = 100000 };
+/* Parameters: with more, one round of guesses has no hope against a good fit. */
+enum { MOST_FOR_BRIEF = 10 };
 /* Steps on all rows: to judge the search's point, and to finish it once it is taken. */
 enum { JUDGING_STEPS = 20, FINISHING_STEPS = 100 };
 /* A fall in J that no mere difference in convergence explains, as a share of J. */
@@ -40,13 +42,13 @@ static void get_start(const Problem *problem, double *start) {
 /* One rank searches, as another's processor may round differently. A robust loss's scale is rounded
  * to a power of four, so that one search serves while the scale settles. It searches with Cauchy's
  * loss, since under Huber's a spike on a gross outlier can gain more than the curve does. */
-static bool need_finalists(Problem *problem, Error *error) {
+static bool need_finalists(Problem *problem, bool brief, Error *error) {
     FormulaFit *self = problem->extension;
     Comm *comm = problem->context->comm;
     Loss *loss = &problem->model->loss;
     const Loss given = *loss;
     double rounded = exp2(2 * round(log2(given.scale) / 2));
-    if (self->searched_scale == rounded)
+    if (self->searched_scale == rounded && self->searched_briefly == brief)
         return true;
     if (!need_sample(problem, error))
         return false;
@@ -56,12 +58,13 @@ static bool need_finalists(Problem *problem, Error *error) {
     loss->kind = loss_is_robust(loss) ? LOSS_CAUCHY : loss->kind;
     if (comm->rank == 0)
         search_sample(self->sample, &self->formula, start, count_or(problem->settings.seed, 0),
-                      self->finalists, error);
+                      brief, self->finalists, error);
     *loss = given;
     if (!comm_agree(comm, error))
         return false;
     comm_broadcast(comm, self->finalists, sizeof self->finalists, 0);
     self->searched_scale = rounded;
+    self->searched_briefly = brief;
     return true;
 }
 
@@ -71,8 +74,6 @@ static bool fit_finalist(Problem *problem, LocalFit *fit, int steps, Candidate *
     const FormulaFit *self = problem->extension;
     LocalPlan plan = {.most_steps = steps, .tol = CLEAR_FALL / 10};
     LocalResult result = {.value = INFINITY};
-    if (!need_finalists(problem, error))
-        return false;
     for (size_t k = 0; k < SEARCH_FINALISTS && isinf(result.value); k++) {
         *best = self->finalists[k];
         if (isfinite(best->value) && !local_fit_run(fit, plan, best->x, &result, error))
@@ -154,19 +155,27 @@ static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *st
     return true;
 }
 
-static bool wants_search(Problem *problem, const double *x, const Step *step, bool *wanted,
-                         Error *error) {
+typedef enum { EFFORT_NONE, EFFORT_BRIEF, EFFORT_FULL } Effort;
+
+static bool choose_effort(Problem *problem, const double *x, const Step *step, Effort *effort,
+                          Error *error) {
     bool converged = step->verdict == VERDICT_CONVERGED;
     bool convex =
         formula_model_is_linear(problem->model) && problem->model->loss.kind != LOSS_CAUCHY;
-    *wanted = may_search(problem) && !(convex && converged) && !problem->objective->quadratic;
-    if (!*wanted)
+    *effort = EFFORT_NONE;
+    if (!may_search(problem) || (convex && converged) || problem->objective->quadratic)
         return true;
     if (!need_sample(problem, error))
         return false;
     Adequacy adequacy = judge(problem, x);
-    *wanted = !(adequacy.unexplained < NOTHING_LEFT) &&
-              (!converged || !adequacy.complete || problem->dataset->total <= ALWAYS_SEARCHED);
+    if (adequacy.unexplained < NOTHING_LEFT ||
+        (converged && adequacy.complete && problem->dataset->total > ALWAYS_SEARCHED))
+        return true;
+    /* A careful start that led to a good fit, or is on its way to one, is seldom bettered. */
+    if (!adequacy.convincing || step->verdict == VERDICT_STALLED || !was_chosen_with_care(problem))
+        *effort = EFFORT_FULL;
+    else if (problem->objective->size <= MOST_FOR_BRIEF)
+        *effort = EFFORT_BRIEF;
     return true;
 }
 
@@ -176,12 +185,14 @@ static LocalFit *create_fit(Problem *problem, Pool *pool, Error *error) {
 }
 
 bool formula_certify(Problem *problem, double *x, Step *step, Error *error) {
-    bool wanted;
+    Effort effort;
     if (!least_squares_certify(problem, x, step, error) ||
-        !wants_search(problem, x, step, &wanted, error))
+        !choose_effort(problem, x, step, &effort, error))
         return false;
-    if (!wanted)
+    if (effort == EFFORT_NONE)
         return true;
+    if (!need_finalists(problem, effort == EFFORT_BRIEF, error))
+        return false;
     Pool pool = {0};
     LocalFit *fit = create_fit(problem, &pool, error);
     bool sound = fit && seek_better_fit(problem, fit, x, step, error);
@@ -216,7 +227,7 @@ static bool leads_nowhere(Problem *problem, const double *x, Pool *pool, bool *n
     Adequacy here = judge(problem, local.x);
     if (here.convincing || here.unexplained < DECISIVE)
         return true;
-    if (!need_finalists(problem, error))
+    if (!need_finalists(problem, false, error))
         return false;
     const Candidate *best = &self->finalists[0];
     if (isfinite(best->value)) {
@@ -238,7 +249,7 @@ static bool rescue(Problem *problem, LocalFit *fit, double *x, Pool *pool, Error
     if (!nowhere)
         return true;
     Candidate best;
-    if (!fit_finalist(problem, fit, 0, &best, error))
+    if (!need_finalists(problem, false, error) || !fit_finalist(problem, fit, 0, &best, error))
         return false;
     if (isinf(best.value))
         return blame_row(problem, x, error);

@@ -10,7 +10,8 @@ typedef struct {
     Sample *sample;
     Candidate finalists[SEARCH_FINALISTS];
     double searched_scale; /* the loss's scale in the search that found them; 0 before any */
-    const char *note;      /* what the user should know of it, or NULL */
+    bool searched_briefly;
+    const char *note;   /* what the user should know of it, or NULL */
     double noted_value; /* J at the point that the note is about; a caller may test a copy of x */
 } FormulaFit;
 

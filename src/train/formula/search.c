@@ -215,9 +215,9 @@ static bool restore_signs(Search *self, Candidate *candidate, Error *error) {
     return true;
 }
 
-static bool run_rounds(Search *self, uint64_t key, Error *error) {
+static bool run_rounds(Search *self, uint64_t key, bool brief, Error *error) {
     Candidate *best = &self->finalists[0];
-    for (size_t k = 0; k < COUNT_OF(ROUNDS); k++) {
+    for (size_t k = 0; k < (brief ? 1 : COUNT_OF(ROUNDS)); k++) {
         if (!run_round(self, ROUNDS[k], random_bits(key, k), error))
             return false;
         if (isinf(best->value))
@@ -248,7 +248,7 @@ static double survey(Search *self) {
     return sorted[count - 1 - count / 10] - sorted[count / 10];
 }
 
-bool search_sample(Sample *sample, Formula *formula, const double *start, int64_t seed,
+bool search_sample(Sample *sample, Formula *formula, const double *start, int64_t seed, bool brief,
                    Candidate *finalists, Error *error) {
     Pool pool = {0};
     const Objective *objective = &sample->base;
@@ -268,7 +268,7 @@ bool search_sample(Sample *sample, Formula *formula, const double *start, int64_
             projection_create(sample, formula, search.centre, 3 * spread, &pool, error);
     }
     if (search.projection)
-        run_rounds(&search, random_key(seed, "search"), error);
+        run_rounds(&search, random_key(seed, "search"), brief, error);
     pool_release(&pool);
     return !error_is_set(error);
 }

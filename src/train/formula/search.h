@@ -17,8 +17,9 @@ static inline bool search_is_possible(const Formula *formula) {
     return formula->layout.size <= GUESS_MOST_PARAMETERS && formula->right < GUESS_MOST_NODES;
 }
 
-/* Local. Fills the finalists, best first. They depend on the sample, the start and the seed. */
-bool search_sample(Sample *sample, Formula *formula, const double *start, int64_t seed,
+/* Local. Fills the finalists, best first. They depend on the sample, the start and the seed.
+ * A brief search makes one round. */
+bool search_sample(Sample *sample, Formula *formula, const double *start, int64_t seed, bool brief,
                    Candidate *finalists, Error *error);
 
 #endif
