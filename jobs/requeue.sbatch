@@ -10,7 +10,7 @@
 
 SCREE=scree
 DATA=data.h5
-RUN=run.h5
+RUN=run${SLURM_ARRAY_TASK_ID:+-$SLURM_ARRAY_TASK_ID}.h5
 OPTIONS=(--model mlp --hidden "256,128" --epochs 100)
 LAUNCHER=(srun --mpi=pmix --wait=30) # or (mpirun)
 MOST_RESTARTS=100
@@ -29,6 +29,7 @@ done
 
 # Status 75 means stopped early and saved. The TERM of scancel ends this script before it gets here.
 if ((status == 75 && ${SLURM_RESTART_COUNT:-0} < MOST_RESTARTS)); then
-    scontrol requeue "$SLURM_JOB_ID"
+    # One task of an array has the array's own id, which would requeue them all.
+    scontrol requeue "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
 fi
 exit "$status"

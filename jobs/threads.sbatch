@@ -11,8 +11,9 @@ SCREE=scree
 DATA=data.h5
 RUN=run.h5
 OPTIONS=(--model mlp --hidden "256,128" --epochs 100)
-LAUNCHER=(srun --mpi=pmix --wait=30) # or (mpirun --bind-to none)
+# Since Slurm 22.05, srun does not inherit --cpus-per-task. SRUN_CPUS_PER_TASK would also reach the
+# srun with which mpirun starts its daemons, and leave all ranks of a node the CPUs of one.
+LAUNCHER=(srun --mpi=pmix --wait=30 --cpus-per-task="$SLURM_CPUS_PER_TASK") # or (mpirun --bind-to none)
 
-# Since Slurm 22.05, srun does not inherit --cpus-per-task.
-export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
+export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK
 exec "${LAUNCHER[@]}" "$SCREE" train "$DATA" -o "$RUN" --resume "${OPTIONS[@]}"

@@ -80,7 +80,25 @@ static bool has_room(const Comm *comm, size_t bytes) {
            space.f_bavail * space.f_frsize / 2 > bytes;
 }
 
-void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
+/* Not every one-sided component has shared windows: Open MPI 4's ucx fails to make one. A window
+ * that only some ranks got cannot be freed, since that is collective. */
+static char *allocate_window(Comm *node, size_t bytes, MPI_Win *window) {
+    char *memory;
+    MPI_Aint size;
+    int unit;
+    MPI_Comm_set_errhandler(node->links->mpi, MPI_ERRORS_RETURN);
+    int64_t refusals = MPI_Win_allocate_shared(node->rank ? 0 : (MPI_Aint)bytes, 1, MPI_INFO_NULL,
+                                               node->links->mpi, &memory, window) != MPI_SUCCESS;
+    MPI_Comm_set_errhandler(node->links->mpi, MPI_ERRORS_ARE_FATAL);
+    comm_sum(node, &refusals, 1, ELEMENT_I64);
+    if (refusals)
+        return NULL;
+    MPI_Win_shared_query(*window, 0, &size, &unit, &memory);
+    return memory;
+}
+
+/* NULL on all of the node's ranks, or on none. */
+static void *share(Comm *comm, size_t bytes, Pool *pool) {
     enum { LINE = 64 };
     if (comm->node_size == 1)
         return pool_alloc(pool, bytes, 1);
@@ -88,17 +106,9 @@ void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
     MPI_Win *window = POOL_NEW(pool, MPI_Win, 1);
     int64_t refusals = !window;
     comm_sum(node, &refusals, 1, ELEMENT_I64);
-    if (refusals || !window) {
-        pool->refused_bytes = bytes;
+    char *memory = refusals || !window ? NULL : allocate_window(node, bytes + LINE, window);
+    if (!memory)
         return NULL;
-    }
-
-    char *memory;
-    MPI_Aint size;
-    int unit;
-    MPI_Win_allocate_shared(node->rank ? 0 : (MPI_Aint)(bytes + LINE), 1, MPI_INFO_NULL,
-                            node->links->mpi, &memory, window);
-    MPI_Win_shared_query(*window, 0, &size, &unit, &memory);
     MPI_Win_lock_all(MPI_MODE_NOCHECK, *window);
     pool_defer(pool, free_window, window);
     memory += -(uintptr_t)memory % LINE;
@@ -110,8 +120,18 @@ void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
     return memory;
 }
 
+void *comm_share(Comm *comm, size_t bytes, Pool *pool) {
+    void *memory = share(comm, bytes, pool);
+    if (!memory)
+        pool->refused_bytes = bytes;
+    return memory;
+}
+
 void *comm_try_share(Comm *comm, size_t bytes, size_t later, Pool *pool) {
     int64_t refusals = pool->refused_bytes || !has_room(comm, bytes + later);
     comm_sum(comm, &refusals, 1, ELEMENT_I64);
-    return refusals ? NULL : comm_share(comm, bytes, pool);
+    void *memory = refusals ? NULL : share(comm, bytes, pool);
+    refusals = !memory;
+    comm_sum(comm, &refusals, 1, ELEMENT_I64);
+    return refusals ? NULL : memory;
 }

@@ -10,16 +10,21 @@
 #include <time.h>
 #include <unistd.h>
 
-typedef enum { NO_LAUNCHER, SRUN, MPIRUN } Launcher;
+/* HYDRA_PORT is MPICH's mpiexec with -pmi-port. */
+typedef enum { NO_LAUNCHER, SRUN, MPIRUN, HYDRA_PORT } Launcher;
 
 typedef struct {
     Launcher launcher;
     int64_t rank, copies; /* 0 where the launcher does not say */
 } Launch;
 
-/* A command typed into the shell of `srun --pty` inherits the step's variables. */
+/* A command typed into the shell of `srun --pty` inherits the step's variables, and so do the steps
+ * that it starts. But only the task with the terminal leads a session. A container may hide it. */
 static bool is_in_interactive_shell(void) {
-    return getenv("SLURM_PTY_PORT") && environment_integer("SLURM_TASK_PID") != getpid();
+    pid_t task = (pid_t)environment_integer("SLURM_TASK_PID");
+    pid_t session = getsid(task);
+    return getenv("SLURM_PTY_PORT") && environment_integer("SLURM_PROCID") == 0 &&
+           task != getpid() && (session == task || session < 0);
 }
 
 static Launch read_launch(Launcher launcher, const char *rank, const char *copies) {
@@ -36,6 +41,8 @@ static Launch find_launch(void) {
     }
     if (getenv("PMI_RANK"))
         return read_launch(MPIRUN, "PMI_RANK", "PMI_SIZE");
+    if (getenv("PMI_PORT") && getenv("PMI_ID"))
+        return (Launch){HYDRA_PORT, environment_integer("PMI_ID"), 0};
     if (getenv("PMIX_RANK") || getenv("PALS_RANKID") || getenv("ALPS_APP_PE"))
         return (Launch){MPIRUN, environment_integer("PMIX_RANK"), 0};
     return (Launch){0};
@@ -54,8 +61,10 @@ static const char srun_flag[] = "--mpi=pmix";
 
 /* Open MPI needs PMIx from srun, unless it was built with one of the older interfaces. The tool
  * interface stays open, since some versions cannot start MPI once it has been closed. */
-static bool can_join_step(void) {
+static bool can_join(Launcher launcher) {
     int provided, index;
+    if (launcher != SRUN)
+        return launcher != HYDRA_PORT;
     return getenv("PMIX_RANK") ||
            (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) == MPI_SUCCESS &&
             (MPI_T_cvar_get_index("pmix_s1_priority", &index) == MPI_SUCCESS ||
@@ -65,7 +74,8 @@ static bool can_join_step(void) {
 #else
 static const char srun_flag[] = "--mpi=pmi2";
 
-static bool can_join_step(void) {
+static bool can_join(Launcher launcher) {
+    (void)launcher;
     return true;
 }
 #endif
@@ -77,14 +87,13 @@ static bool refuse_copies(Launch launch, Error *error) {
                     "--mpi=list shows the choices) or mpirun",
                     (long long)launch.copies, srun_flag);
     return fail(error,
-                "the launcher started %lld separate copies, not one MPI job; use the mpirun of the "
-                "MPI library that Scree was built with",
-                (long long)launch.copies);
+                "the launcher started separate copies, not one MPI job; use the mpirun of the "
+                "MPI library that Scree was built with");
 }
 
 bool launch_check_before_mpi(Error *error) {
     Launch launch = find_launch();
-    return launch.launcher != SRUN || can_join_step() || refuse_copies(launch, error);
+    return can_join(launch.launcher) || refuse_copies(launch, error);
 }
 
 bool launch_check(const Comm *comm, Error *error) {

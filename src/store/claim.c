@@ -11,7 +11,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,12 +72,14 @@ static bool open_lock_file(Claim *claim, Error *error) {
     return claim->file >= 0 || output_failed(claim->path, error);
 }
 
+/* On GPFS, flock holds only within a node, and fcntl's locks on all. This kind of them survives the
+ * closing of another descriptor, and keeps apart two jobs of one process. */
 static bool lock(Claim *claim, bool *has_locks, Error *error) {
     for (double began = clock_now(); clock_now() - began < lock_wait_seconds;) {
         if (!open_lock_file(claim, error))
             return false;
-        bool locked = flock(claim->file, LOCK_EX | LOCK_NB) == 0;
-        *has_locks = locked || errno == EWOULDBLOCK || errno == EINTR;
+        bool locked = fcntl(claim->file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
+        *has_locks = locked || errno == EAGAIN || errno == EACCES || errno == EINTR;
         if (!*has_locks || (locked && is_still_linked(claim)))
             return true;
         usleep(POLL_MICROSECONDS);

@@ -38,7 +38,7 @@ done
 
 # A live job keeps others out and can be read; a dead one does not. With locks, then with a lease.
 endless=("${training[@]}" --epochs 1e8 --checkpoint-every 0.1s)
-for call in none flock; do
+for call in none lock; do
     export FAULT_CALL=$call FAULT_PATH=.lock
     rm -f live.h5*
     SCREE=$RANK start live.log scree "${endless[@]}" -o live.h5

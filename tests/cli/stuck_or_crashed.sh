@@ -26,7 +26,7 @@ stands_alone TERM.h5
 
 # A stop while text is converted does not wait for the faulty last line, and leaves no copy.
 { echo a,y && seq -f %.0f,0.5 1000000 && echo 1,2,3; } >long.csv
-FAULT_CALL=flock FAULT_PATH=text.h5 FAULT_SIGNAL=$(kill -l TERM) SCREE=$RANK \
+FAULT_CALL=lock FAULT_PATH=text.h5 FAULT_SIGNAL=$(kill -l TERM) SCREE=$RANK \
     exits 75 scree train long.csv --y y -o text.h5
 says 'stopped on request'
 [[ -z $(compgen -G 'scree-*') ]]

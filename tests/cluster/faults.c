@@ -1,17 +1,20 @@
 /* Preloaded into scree, this spoils one chosen system call:
  *
- *   FAULT_CALL     write, pread, fsync, rename, link or flock
+ *   FAULT_CALL     write, pread, fsync, rename, link or lock
  *   FAULT_PATH     only calls on a path that contains this count
  *   FAULT_TURN     the call to spoil, from 1; without it, all of them
  *   FAULT_RANK     only on this rank of mpirun
  *   FAULT_SIGNAL   raise this signal number first, or
  *   FAULT_SECONDS  sleep first; with neither, the call fails
  *
- * It leaves a file named `fault` in the working folder when it has struck. */
+ * It leaves a file named `fault` in the working folder when it has struck. With FAULT_ROUNDING,
+ * all arithmetic rounds upwards, which stands for another kind of processor. */
 #include <errno.h>
 #include <fcntl.h>
+#include <fenv.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,6 +58,11 @@ static bool fails(const char *call, int file, int cause) {
     return readlink(name, path, sizeof path - 1) > 0 && fails_on_path(call, path, cause);
 }
 
+__attribute__((constructor)) static void choose_rounding(void) {
+    if (getenv("FAULT_ROUNDING"))
+        fesetround(FE_UPWARD);
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 
 ssize_t pwrite(int file, const void *data, size_t bytes, off_t offset) {
@@ -80,9 +88,23 @@ int fsync(int file) {
     return fails("fsync", file, EIO) ? -1 : (int)syscall(SYS_fsync, file);
 }
 
+/* As between two nodes of GPFS, it keeps nobody out. */
 int flock(int file, int operation) {
-    return fails("flock", file, ENOLCK) ? -1 : (int)syscall(SYS_flock, file, operation);
+    (void)file, (void)operation;
+    return 0;
 }
+
+int fcntl(int file, int command, ...) {
+    va_list arguments;
+    va_start(arguments, command);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    if (command == F_OFD_SETLK && fails("lock", file, ENOLCK))
+        return -1;
+    return (int)syscall(SYS_fcntl, file, command, argument);
+}
+
+int fcntl64(int file, int command, ...) __attribute__((alias("fcntl")));
 
 int rename(const char *from, const char *to) {
     return fails_on_path("rename", to, EIO) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);

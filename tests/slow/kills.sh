@@ -12,6 +12,6 @@ done
 
 # Without locks, the lease of a job that died on another host expires.
 printf '1@another-host' >leased.h5.lock
-FAULT_CALL=flock FAULT_PATH=.lock SCREE=$RANK exits 0 scree "${training[@]}" --epochs 1 -o leased.h5
+FAULT_CALL=lock FAULT_PATH=.lock SCREE=$RANK exits 0 scree "${training[@]}" --epochs 1 -o leased.h5
 says 'waiting.*lease'
 stands_alone leased.h5
