@@ -3,7 +3,9 @@
  * A job holds options and inputs, named as on the command line, and runs commands with them.
  * "Collective" calls must be made by all ranks of the job's communicator, with the same options
  * and arguments, and give every rank the same status. "Local" calls involve one rank.
- * Use a job from one thread at a time. The library never prints or exits. */
+ * Use a job from one thread at a time. The library never prints or exits, unless the program calls
+ * scree_job_own_process. A failure inside MPI aborts, as MPI_ERRORS_ARE_FATAL does. During a run
+ * the process's BLAS has one thread, and afterwards as many as before. */
 #ifndef SCREE_SCREE_H
 #define SCREE_SCREE_H
 
@@ -27,6 +29,10 @@ SCREE_API scree_job *scree_job_create(MPI_Comm communicator);
 SCREE_API scree_job *scree_job_launch(void);
 /* Local, unless the job came from scree_job_launch. NULL is fine. */
 SCREE_API void scree_job_free(scree_job *job);
+/* Local, but for all ranks or none. For a program that exists to run this job. When a host or a
+ * GPU is lost, where MPI would wait for ever, the library then prints why and ends the process and
+ * its mpirun; see the option "peer-timeout". It also ends the BLAS's own threads for good. */
+SCREE_API void scree_job_own_process(scree_job *job);
 /* Local. Whether this is the rank that should print. */
 SCREE_API int scree_job_speaks(const scree_job *job);
 

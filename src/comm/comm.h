@@ -23,6 +23,7 @@ typedef struct Comm {
     double seconds;  /* spent in communication, waiting included */
     double bytes;    /* handed to MPI by this rank */
     double reductions, reduced_bytes; /* of sums over rows, however they were carried out */
+    bool may_exit;                    /* the program lets a lost rank or GPU end the process */
     struct Links *links;              /* NULL for a process that runs alone, without MPI */
 } Comm;
 
@@ -32,6 +33,8 @@ Comm *comm_create(const void *communicator, Pool *pool, Error *error);
 
 /* True if no rank has an error. Otherwise every rank gets that of the lowest failed rank. */
 bool comm_agree(Comm *comm, Error *error);
+/* As comm_agree, but first fails if the ranks' copies of the parameters differ in any bit. */
+bool comm_agree_on_parameters(Comm *comm, const void *parameters, size_t bytes, Error *error);
 /* Local: the flags that this rank would raise now. */
 unsigned comm_poll(const Comm *comm);
 /* Agrees on the flags alone. Gives false with SCREE_INTERRUPTED if any rank asks to stop, and as
@@ -68,8 +71,8 @@ Comm *comm_leaders(Comm *comm);
 /* Zeroed memory that all ranks of the node see, until the pool is released (collectively), or
  * NULL on all of them. A collective among the node's ranks orders their reads and writes. */
 void *comm_share(Comm *comm, size_t bytes, Pool *pool);
-/* Likewise, but NULL on all ranks if any pool has failed, or if any node lacks room for these
- * bytes and the `later` ones. Only a failed pool is an error. */
+/* Likewise, but NULL on all ranks if any pool has failed, or if any node lacks shared windows,
+ * or room for these bytes and the `later` ones. Only a failed pool is an error. */
 void *comm_try_share(Comm *comm, size_t bytes, size_t later, Pool *pool);
 
 #endif

@@ -23,17 +23,25 @@ static SimdLevel processor_level(void) {
 #endif
 }
 
+/* Facts about the process, the same whoever finds them. */
+static atomic_int chosen_level = -1;
+static atomic_bool held_for_others;
+
 SimdLevel simd_level(void) {
-    static atomic_int cached = -1; /* a fact about the process, the same whoever finds it */
-    int level = atomic_load_explicit(&cached, memory_order_relaxed);
+    int level = atomic_load_explicit(&chosen_level, memory_order_relaxed);
     if (level < 0) {
         level = (int)processor_level();
         for (int lower = 0; lower < level; lower++)
             if (text_is(getenv("SCREE_SIMD"), level_names[lower]))
                 level = lower;
-        atomic_store_explicit(&cached, level, memory_order_relaxed);
+        atomic_store_explicit(&chosen_level, level, memory_order_relaxed);
     }
     return (SimdLevel)level;
+}
+
+void simd_hold_back(SimdLevel level) {
+    chosen_level = (int)level;
+    held_for_others = true;
 }
 
 const char *simd_level_name(void) {
@@ -41,7 +49,7 @@ const char *simd_level_name(void) {
 }
 
 bool simd_is_held_back(void) {
-    return simd_level() != processor_level();
+    return held_for_others || simd_level() != processor_level();
 }
 
 bool simd_has_bf16(void) {
