@@ -11,7 +11,7 @@ typedef enum {
     GLM_AT_ROUNDING, /* or as near as rounding allows, and that is near enough */
     GLM_UNPROVED,    /* see `shortfall`; only where the caller `may_go_on` */
     GLM_MOVED,       /* x was not good enough, and has taken a Newton step */
-    GLM_SEPARATED,   /* J has no minimum, and is as low as it gets; see `blamed` */
+    GLM_SEPARATED,   /* J has no minimum; see `blamed` */
     GLM_UNSAVABLE,   /* x is at the minimum, but `saving_error` would undo that */
     GLM_STUCK        /* rounding hides the way to the minimum */
 } GlmOutcome;

@@ -175,23 +175,14 @@ static bool leap(Workspace *self, const FreeParameters *free, double target, dou
 }
 
 /* Once the passes made so far have cost as much as a few of its steps. */
-static bool newton_pays(const Workspace *self, const FreeParameters *free) {
-    Hessian hessian = hessian_plan(self, free);
-    double passes = hessian.flops / pass_flops(self) + (hessian.exact ? 0 : INEXACT_STEP_PASSES);
+static bool newton_pays(const Workspace *self, const Hessian *hessian) {
+    double passes = hessian->flops / pass_flops(self) + (hessian->exact ? 0 : INEXACT_STEP_PASSES);
     return self->objective->passes >= NEWTON_STEPS * passes;
 }
 
-static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *error) {
-    FreeParameters free;
+static bool test_by_newton(Workspace *self, Hessian hessian, double *x, GlmTest *test,
+                           Error *error) {
     NewtonStep step;
-    self->rows = self->data->dataset->total;
-    if (!survey_subset(self, true, error) || !choose_free(self, FREE_TO_MOVE, &free, error))
-        return false;
-    test->outcome = GLM_UNPROVED;
-    if (test->cut_off && test->may_go_on && !newton_pays(self, &free))
-        return true;
-    test->may_go_on &= !test->cut_off;
-    Hessian hessian = hessian_plan(self, &free);
     double target = target_of(self, test, DEFAULT_TOL);
     if (!solve(self, &hessian, target, false, &step, error))
         return false;
@@ -211,7 +202,7 @@ static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *erro
                       step.effect.move <= reach_of(self)))
         return true;
     bool hopeless = test->steps >= (at_floor ? STEPS_AT_FLOOR : MOST_STEPS);
-    if (!hopeless && !(leaps ? leap(self, &free, target, x, &moved, error)
+    if (!hopeless && !(leaps ? leap(self, hessian.free, target, x, &moved, error)
                              : take_newton_step(self, &hessian, &step, false, x, &moved, error)))
         return false;
     test->outcome = GLM_MOVED;
@@ -220,6 +211,24 @@ static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *erro
     hessian_factor(&hessian, NULL, LEAST_PIVOT); /* the step may have held parameters */
     return is_near_enough(self, &step, &near, error) &&
            conclude(self, &hessian, near ? GLM_AT_ROUNDING : GLM_STUCK, test, error);
+}
+
+static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *error) {
+    FreeParameters free;
+    self->rows = self->data->dataset->total;
+    if (!survey_subset(self, true, error) || !choose_free(self, FREE_TO_MOVE, &free, error))
+        return false;
+    Hessian hessian = hessian_plan(self, &free);
+    bool waits = test->cut_off && test->may_go_on && !newton_pays(self, &hessian);
+    /* Where Newton's steps are dear, a fit with no minimum ends once it has a usable model. */
+    bool usable = !test->cut_off || self->objective->passes >= INEXACT_STEP_PASSES,
+         separated = false;
+    if ((waits || !hessian.exact) && usable &&
+        !find_separating_columns(self, test, &separated, error))
+        return false;
+    test->outcome = separated ? GLM_SEPARATED : GLM_UNPROVED;
+    test->may_go_on &= !test->cut_off;
+    return separated || waits || test_by_newton(self, hessian, x, test, error);
 }
 
 static bool find_gradient(Workspace *self, const GlmTest *test, Error *error) {

@@ -91,8 +91,8 @@ static bool name_the_blamed(Workspace *self, const Hessian *all, const Hessian *
     for (size_t place = 0; place < free->count; place++)
         most = fmax(most, blame[place]);
     for (size_t place = 0; place < free->count; place++)
-        if (blame[place] >= most / 10 && test->blamed_count++ < GLM_MOST_BLAMED)
-            test->blamed[test->blamed_count - 1] = free->parameter[place];
+        if (blame[place] >= most / 10)
+            blame_parameter(test, free->parameter[place]);
     test->complete = unsaturated->rank == 0;
     return true;
 }

@@ -30,13 +30,11 @@ static size_t place_of_largest(size_t count, const double *values) {
 
 /* One over the square of the row's largest cell, in units of the columns' typical ones. */
 static double levelling_factor(const Workspace *self, const Block *block, size_t row) {
-    size_t first = block->row_start ? (size_t)block->row_start[row] : row * self->features;
-    size_t end = block->row_start ? (size_t)block->row_start[row + 1] : first + self->features;
+    Cells cells = cells_of(self, block, row);
     double largest = 1;
-    for (size_t at = first; at < end; at++) {
-        size_t j = block->row_start ? (size_t)block->column[at] : at - first;
-        largest = fmax(largest, fabs(real_get(block->x, block->type, at)) / self->typical[j]);
-    }
+    for (size_t at = cells.first; at < cells.end; at++)
+        largest = fmax(largest, fabs(real_get(block->x, block->type, at)) /
+                                    self->typical[cell_feature(block, cells, at)]);
     return 1 / (largest * largest);
 }
 

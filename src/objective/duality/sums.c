@@ -233,12 +233,11 @@ static void measure_block(void *context, int thread, const Block *block, void *s
     row_terms(self, thread, block);
     ((double *)sums)[2 * (self->features + 1)] += (double)terms->saturated;
     for (size_t row = 0; row < block->count; row++) {
-        size_t begin = block->row_start ? (size_t)block->row_start[row] : row * self->features;
-        size_t end = block->row_start ? (size_t)block->row_start[row + 1] : begin + self->features;
+        Cells cells = cells_of(self, block, row);
         if (terms->weight[row] == 0)
             continue;
-        for (size_t at = begin; at < end; at++)
-            note_magnitude(columns + (block->row_start ? (size_t)block->column[at] : at - begin),
+        for (size_t at = cells.first; at < cells.end; at++)
+            note_magnitude(columns + cell_feature(block, cells, at),
                            real_get(block->x, block->type, at));
         for (size_t k = 0; !is_softmax(self) && k < self->outputs; k++)
             note_magnitude(columns + self->features, block->y[row * self->outputs + k]);

@@ -91,6 +91,26 @@ static inline size_t parameter_of(const Workspace *self, size_t output, size_t f
                                     : self->model->weights + output;
 }
 
+/* Where a row's values lie in its block's x. */
+typedef struct {
+    size_t first, end;
+} Cells;
+
+static inline Cells cells_of(const Workspace *self, const Block *block, size_t row) {
+    return block->row_start
+               ? (Cells){(size_t)block->row_start[row], (size_t)block->row_start[row + 1]}
+               : (Cells){row * self->features, (row + 1) * self->features};
+}
+
+static inline size_t cell_feature(const Block *block, Cells cells, size_t at) {
+    return block->row_start ? (size_t)block->column[at] : at - cells.first;
+}
+
+static inline void blame_parameter(GlmTest *test, size_t parameter) {
+    if (test->blamed_count++ < GLM_MOST_BLAMED)
+        test->blamed[test->blamed_count - 1] = parameter;
+}
+
 /* The functions that take an Error are collective, and the others local. */
 
 /* row_terms.c */
@@ -195,6 +215,11 @@ double longest_length(const Workspace *self, const double *direction);
  * is taken whole, as its gains are too small to see. */
 bool take_newton_step(Workspace *self, Hessian *hessian, NewtonStep *step, bool leaps, double *x,
                       bool *moved, Error *error);
+
+/* signs.c */
+/* Whether a single parameter separates some rows, as the signs of its column show at any x. If so,
+ * it fills the test's blame. */
+bool find_separating_columns(Workspace *self, GlmTest *test, bool *found, Error *error);
 
 /* rank.c */
 /* Whether some rows are so large that H has lost what the others say. */
