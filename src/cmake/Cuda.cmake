@@ -36,4 +36,5 @@ else()
 endif()
 
 include(GNUInstallDirs)
-install(TARGETS scree-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} OPTIONAL)
+install(TARGETS scree-cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+add_dependencies(scree_program scree-cuda) # so that building the program is enough to install

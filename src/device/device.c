@@ -139,7 +139,8 @@ bool device_finish(const Device *device, Error *error) {
 
 void device_leave_if_lost(const Device *device) {
     const char *failure = device->table->failure(device->gpu);
-    if (!failure || !device->joined || device->context->comm->size == 1)
+    const Comm *comm = device->context->comm;
+    if (!failure || !device->joined || comm->size == 1 || !comm->may_exit)
         return;
     dprintf(STDERR_FILENO, "scree: error: %s, then continue with --resume\n",
             describe_failure(device, failure));

@@ -37,9 +37,11 @@ bool run_write(Run *run, Record *record, json_t *summary, Error *error) {
     double began = clock_now(), comm_before = comm->seconds;
     if (run->problem.dataset)
         dataset_settle(run->problem.dataset);
+    objective_fetch(run->problem.objective, false);
     if (run->context->device) /* the state may not have arrived from it */
         device_ok(run->context->device, error);
-    if (run->file && !error_is_set(error)) {
+    size_t bytes = run->problem.objective->size * element_size(run->precision);
+    if (comm_agree_on_parameters(comm, run->solve.x, bytes, error) && run->file) {
         bool ended = run->status != RUN_RUNNING && run->status != RUN_INTERRUPTED;
         record_put_text(record, "@status", run_status_name(run->status));
         record_put_text(record, "@summary", json_print(record->pool, summary));

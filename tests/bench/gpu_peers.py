@@ -146,7 +146,11 @@ def jax_mlp(work: Workload, data: Data) -> Ways:
 
     yield "scan", way(1, {})
     yield "unrolled scan", way(steps_at_once(work, data), {})
-    in_graph = {"xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE"}
+    yield "unrolled scan on cuBLAS alone", way(steps_at_once(work, data), {"xla_gpu_enable_triton_gemm": False})
+    in_graph = {
+        "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUDNN,CUSTOM_CALL,WHILE",
+        "xla_gpu_graph_min_graph_size": 1,
+    }
     yield "unrolled scan in one graph", way(steps_at_once(work, data), in_graph)
 
 

@@ -37,9 +37,10 @@ def race(name: str, args: argparse.Namespace, folder: Path) -> None:
 
     peers = {}
     for peer in args.peers:
-        out = path.with_suffix(".npz")
+        out = path.with_suffix(f".{peer}.npz")
         script = Path(__file__).with_name("gpu_peers.py")
-        subprocess.run([sys.executable, script, name, peer, path, str(args.repeat), out], check=True)
+        if subprocess.run([sys.executable, script, name, peer, path, str(args.repeat), out]).returncode:
+            print(f"{name:16}{peer:9}FAILED in one of its ways, so its time may not be its best")
         seconds, *params = np.load(out).values()
         peers[peer] = float(seconds), objective(work, scored, params)
         print(f"{name:16}{peer:9}steps {peers[peer][0]:.4f} s  loss {peers[peer][1]:.5g}", flush=True)
