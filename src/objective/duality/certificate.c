@@ -20,6 +20,7 @@ static const double OPPOSITION = 1e-3;
 enum {
     MOST_STEPS = 300,
     STEPS_AT_FLOOR = 5,
+    STEPS_WHILE_DWARFED = 40,  /* in which rows with huge cells have time to become saturated */
     NEWTON_STEPS = 4,          /* that usually finish a fit */
     INEXACT_STEP_PASSES = 200, /* roughly, where conjugate gradients do the work */
     SAMPLE_SHARE = 32,         /* one row in so many; the bound is as many times too wide */
@@ -202,6 +203,9 @@ static bool test_by_newton(Workspace *self, Hessian hessian, double *x, GlmTest 
                       step.effect.move <= reach_of(self)))
         return true;
     bool hopeless = test->steps >= (at_floor ? STEPS_AT_FLOOR : MOST_STEPS);
+    if (!hopeless && test->steps >= STEPS_WHILE_DWARFED &&
+        !find_dwarfed_directions(self, &hessian, &hopeless, error))
+        return false;
     if (!hopeless && !(leaps ? leap(self, hessian.free, target, x, &moved, error)
                              : take_newton_step(self, &hessian, &step, false, x, &moved, error)))
         return false;
