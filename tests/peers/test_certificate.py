@@ -58,6 +58,15 @@ class HugeCells(unittest.TestCase):
         fit({"x": x, "y": y}, "--loss", "huber", "--loss-scale", "1")
         np.testing.assert_allclose(saved("params/weight"), expected[:, :3], atol=1e-5)
 
+    def test_a_cauchy_fit_gives_up_a_row_that_pins_a_weight(self):
+        rng = np.random.default_rng(0)
+        x = rng.normal(size=(5000, 3))
+        y = x @ [2, 1, 0] + rng.normal(size=5000)
+        for cell in [1e6, 1e20]:
+            x[7, 0] = cell
+            fit({"x": x, "y": y}, "--loss", "cauchy")
+            np.testing.assert_allclose(saved("params/weight")[0], [2, 1, 0], atol=0.15)
+
     def test_a_row_of_fill_values_is_blamed(self):
         rng = np.random.default_rng(0)
         x = rng.normal(size=(300, 3))
@@ -118,6 +127,13 @@ class NoRoomForAMatrix(unittest.TestCase):
         for flags in [[], ["--tol", "1e-9"]]:
             summary = fit(sparse_columns(x, y), "--no-bias", *flags)
             np.testing.assert_allclose(summary["objective"], residual**2 / 60_000, rtol=1e-9)
+
+    def test_an_exact_fit_needs_no_curvature(self):
+        rng = np.random.default_rng(0)
+        for flags in [[], ["--bounds", "0:"]]:
+            summary = fit({"x": rng.normal(size=(50, 6000)), "y": rng.normal(size=50)}, *flags)
+            self.assertLess(summary["objective"], 1e-21)
+            self.assertLess(summary["passes"], 500)
 
     def test_separation(self):
         rng = np.random.default_rng(0)

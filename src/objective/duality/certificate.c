@@ -28,6 +28,10 @@ enum {
     SAMPLE_ROWS_PER_FEATURE = 4
 };
 
+static bool is_convex(const Workspace *self) {
+    return self->model->base.loss.kind != LOSS_CAUCHY;
+}
+
 /* How far a predictor may move while its loss stays near its parabola. */
 static double reach_of(const Workspace *self) {
     const Loss *loss = &self->model->base.loss;
@@ -134,14 +138,18 @@ static double rounding_floor(const Workspace *self) {
     return pow(2 * DBL_EPSILON * root, 2);
 }
 
-static bool is_near_enough(Workspace *self, const NewtonStep *step, bool *near, Error *error) {
-    double size = size_of_objective(self);
-    *near = shortfall_of(self, step, ROUNDED_TOL * size) <= 1;
-    if (*near || is_likelihood(self))
+static bool is_near_enough(const Workspace *self, const NewtonStep *step) {
+    return shortfall_of(self, step, ROUNDED_TOL * size_of_objective(self)) <= 1;
+}
+
+/* A J of residuals is never negative, so it bounds its own gap. */
+static bool is_exact_fit(Workspace *self, bool *exact, Error *error) {
+    *exact = false;
+    if (is_likelihood(self) || self->value * ROUNDED_TOL * ROUNDED_TOL > rounding_floor(self))
         return true;
     if (!measure_magnitudes(self, error))
         return false;
-    *near = self->value <= ROUNDED_TOL * pow(EXACT_FIT * self->typical_target, 2);
+    *exact = self->value <= ROUNDED_TOL * pow(EXACT_FIT * self->typical_target, 2);
     return true;
 }
 
@@ -191,12 +199,11 @@ static bool test_by_newton(Workspace *self, Hessian hessian, double *x, GlmTest 
     if (test->shortfall <= 1)
         return conclude(self, &hessian, GLM_PROVED, test, error);
 
-    bool leaps = recedes(self, &step), separated = false, near = false, moved = false;
+    bool leaps = recedes(self, &step), separated = false, moved = false;
     bool at_floor = step.fall <= rounding_floor(self) && step.effect.move <= reach_of(self);
-    if ((at_floor && !is_near_enough(self, &step, &near, error)) ||
-        (leaps && !find_separation(self, &hessian, true, test, &separated, error)))
+    if (leaps && !find_separation(self, &hessian, true, test, &separated, error))
         return false;
-    if (near)
+    if (at_floor && is_near_enough(self, &step))
         return conclude(self, &hessian, GLM_AT_ROUNDING, test, error);
     test->outcome = separated ? GLM_SEPARATED : GLM_UNPROVED;
     if (separated || (test->may_go_on && !at_floor && test->shortfall <= NEAR_MISS &&
@@ -213,15 +220,20 @@ static bool test_by_newton(Workspace *self, Hessian hessian, double *x, GlmTest 
     if (moved)
         return true;
     hessian_factor(&hessian, NULL, LEAST_PIVOT); /* the step may have held parameters */
-    return is_near_enough(self, &step, &near, error) &&
-           conclude(self, &hessian, near ? GLM_AT_ROUNDING : GLM_STUCK, test, error);
+    return conclude(self, &hessian, is_near_enough(self, &step) ? GLM_AT_ROUNDING : GLM_STUCK, test,
+                    error);
 }
 
 static bool test_all_rows(Workspace *self, double *x, GlmTest *test, Error *error) {
     FreeParameters free;
     self->rows = self->data->dataset->total;
-    if (!survey_subset(self, true, error) || !choose_free(self, FREE_TO_MOVE, &free, error))
+    bool exact;
+    if (!survey_subset(self, true, error) || !is_exact_fit(self, &exact, error) ||
+        !choose_free(self, FREE_TO_MOVE, &free, error))
         return false;
+    test->outcome = GLM_AT_ROUNDING;
+    if (exact)
+        return true;
     Hessian hessian = hessian_plan(self, &free);
     bool waits = test->cut_off && test->may_go_on && !newton_pays(self, &hessian);
     /* Where Newton's steps are dear, a fit with no minimum ends once it has a usable model. */
@@ -250,14 +262,21 @@ static bool find_gradient(Workspace *self, const GlmTest *test, Error *error) {
 
 static bool certify(Workspace *self, double *x, GlmTest *test, Error *error) {
     size_t total = self->data->dataset->total;
-    if (!test->cut_off && (self->data->l2 || total >= (size_t)4 * LEAST_SAMPLE)) {
+    if (!test->cut_off && is_convex(self) &&
+        (self->data->l2 || total >= (size_t)4 * LEAST_SAMPLE)) {
         if (!find_gradient(self, test, error) || !test_cheaply(self, test, error))
             return false;
         test->outcome = test->shortfall <= 1 ? GLM_PROVED : GLM_UNPROVED;
         if (test->shortfall <= 1 || (test->may_go_on && isfinite(test->shortfall)))
             return true;
     }
-    return test_all_rows(self, x, test, error);
+    bool moved = false;
+    if (!test_all_rows(self, x, test, error) ||
+        (!is_convex(self) && test->outcome <= GLM_AT_ROUNDING &&
+         !release_pinned_weight(self, x, &moved, error)))
+        return false;
+    test->outcome = moved ? GLM_MOVED : test->outcome;
+    return true;
 }
 
 static bool check_saving(Workspace *self, GlmTest *test, Error *error) {

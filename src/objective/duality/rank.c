@@ -28,11 +28,9 @@ static bool may_lack_rank(const Hessian *hessian) {
 }
 
 static bool has_large_cells(const Workspace *self, const FreeParameters *free) {
-    double usual = UNEVEN * self->mean_curvature / (double)self->outputs;
     for (size_t place = 0; place < free->count; place++)
         if (free->feature[place] < self->features &&
-            !(self->diagonal[free->parameter[place]] <=
-              usual * pow(self->typical[free->feature[place]], 2)))
+            !(unevenness(self, free->parameter[place]) <= UNEVEN))
             return true;
     return false;
 }

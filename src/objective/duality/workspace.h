@@ -91,6 +91,12 @@ static inline size_t parameter_of(const Workspace *self, size_t output, size_t f
                                     : self->model->weights + output;
 }
 
+/* How many times more curvature a weight has than the typical values of its column would give. */
+static inline double unevenness(const Workspace *self, size_t weight) {
+    double usual = self->mean_curvature / (double)self->outputs;
+    return self->diagonal[weight] / usual / pow(self->typical[weight % self->features], 2);
+}
+
 /* Where a row's values lie in its block's x. */
 typedef struct {
     size_t first, end;
@@ -215,6 +221,11 @@ double longest_length(const Workspace *self, const double *direction);
  * is taken whole, as its gains are too small to see. */
 bool take_newton_step(Workspace *self, Hessian *hessian, NewtonStep *step, bool leaps, double *x,
                       bool *moved, Error *error);
+
+/* release.c */
+/* For a loss that is not convex, at a local minimum. Stores a lower point in `x` if it finds one.
+ */
+bool release_pinned_weight(Workspace *self, double *x, bool *moved, Error *error);
 
 /* signs.c */
 /* Whether a single parameter separates some rows, as the signs of its column show at any x. If so,
