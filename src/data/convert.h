@@ -2,7 +2,9 @@
  *
  * IDX gives /x and /y. LIBSVM gives /y and a group /x with data, indices, indptr and the
  * attributes shape and index_base (the file's number for column 0). A table gives one object for
- * each column, at the root: a float64 dataset (NaN where missing), or for text a group with int32
+ * each column, at the root: a float64 dataset (NaN where missing; dates are days, with CF's
+ * `units`), int64 or uint64 for whole numbers above 2^53 (with `_FillValue`),
+ * or for text a group with int32
  * `codes` (-1 where missing) into the strings `categories`, as in AnnData. In a column of
  * identifiers a category may repeat. The string datasets /.scree/columns and /.scree/column_paths
  * hold the names as the header spelled them, in order, and their objects. An unnamed index column
@@ -13,10 +15,18 @@
 #include "comm/context.h"
 #include "core/json.h"
 
+/* A column as a run read it. */
+typedef struct {
+    const char *name;
+    TextList levels; /* if it was text */
+    bool is_time;
+} KnownColumn;
+
 /* What a run already knows of the text that it is about to read. All zero when nothing. */
 typedef struct {
     TextList used; /* the columns that it reads, so that the others stop nothing; empty for all */
-    TextList text; /* those that were text in training */
+    const KnownColumn *known, *known_end;
+    bool for_prediction; /* each row keeps its place, even if it is left out */
     bool index_base_known;
     int index_base; /* of the LIBSVM file that it trained on */
 } ColumnUse;

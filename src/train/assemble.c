@@ -37,7 +37,8 @@ static bool open_validation_files(Run *run, DataRequest request, Error *error) {
     return true;
 }
 
-static bool open_data(Run *run, int64_t split_seed, Error *error) {
+/* `before` is the plan of the run that this one resumes, or else the settings as given. */
+static bool open_data(Run *run, const Settings *before, Error *error) {
     Context *context = run->context;
     Problem *problem = &run->problem;
     const Settings *given = &run->given;
@@ -50,13 +51,16 @@ static bool open_data(Run *run, int64_t split_seed, Error *error) {
                            .sigma = given->sigma,
                            .task = task_of_loss(given->loss),
                            .holdout = validation_fraction(given),
-                           .split_seed = count_or(split_seed, 0),
+                           .split_seed = count_or(before->split_seed, 0),
                            .memory_share = has_files ? 1 - validation_memory : 1,
                            .leading = real_or(given->first_rows, 0)};
     if ((!problem->family->request_data ||
          problem->family->request_data(context, problem->name, &request, error)) &&
         given->init_from)
         warm_start_request(problem, &request, error);
+    /* Format 1 took dates as categories or left them out, and its runs go on with their columns. */
+    if (before->first_format == 1)
+        request.like = stored_schema(problem->origin, given->output, error);
     if (!comm_agree(context->comm, error) ||
         !(problem->dataset = dataset_open(context, &request, error)))
         return false;
@@ -175,7 +179,7 @@ bool run_assemble(Run *run, Error *error) {
         return false;
 
     double began = clock_now();
-    if (!run->request->minimizes && !open_data(run, before.split_seed, error))
+    if (!run->request->minimizes && !open_data(run, &before, error))
         return false;
     double slowest_read = run->timing.read;
     comm_max(context->comm, &slowest_read, 1, ELEMENT_F64);

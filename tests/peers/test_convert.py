@@ -33,6 +33,7 @@ def random_table(rows):
     words = np.array(["plain", "a, b; c", 'say "hi"', "two\nlines", "\u00e9t\u00e9 \u96ea", np.nan], dtype=object)
     real = RNG.normal(size=rows) * 10.0 ** RNG.integers(-30, 30, rows)
     real[RNG.random(rows) < 0.1] = np.nan
+    real[-1] = np.nan  # so that a writer who quotes NA shows it among numbers
     return pd.DataFrame({"count": RNG.integers(-9999, 9999, rows), "real, m/s": real, "word": RNG.choice(words, rows)})
 
 

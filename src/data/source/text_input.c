@@ -57,11 +57,15 @@ static ColumnUse column_use(const DataRequest *request, Pool *pool) {
     const Encoding *earlier = schema ? schema->encoding : &(Encoding){0};
     ColumnUse use = {.index_base_known = earlier->index_base != INDEX_BASE_UNKNOWN,
                      .index_base = earlier->index_base == INDEX_BASE_1};
-    for (size_t i = 0; i < earlier->x_count; i++)
-        if (earlier->x[i].levels.count)
-            text_list_add(pool, &use.text, earlier->x[i].name);
-    if (schema && schema->class_names.count && !schema->class_values)
-        add_names(&use.text, request->y, earlier->y, earlier->y_count, pool);
+    use.for_prediction = request->for_prediction;
+    KnownColumn *known = POOL_NEW(pool, KnownColumn, earlier->x_count + earlier->y_count);
+    use.known = known;
+    for (size_t i = 0; known && i < earlier->x_count; i++)
+        *known++ = (KnownColumn){earlier->x[i].name, earlier->x[i].levels, false};
+    for (size_t i = 0; known && i < earlier->y_count; i++)
+        *known++ = (KnownColumn){i < request->y.count ? request->y.items[i] : earlier->y[i].name,
+                                 schema->class_values ? (TextList){0} : schema->class_names, false};
+    use.known_end = known;
     if (!schema && !request->numbers_only && !(request->x.count && request->y.count))
         return use;
     add_names(&use.used, request->x, earlier->x, earlier->x_count, pool);

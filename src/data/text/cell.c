@@ -138,6 +138,25 @@ CellKind cell_read(const Cell *cell, char *decimal, double *value) {
     return CELL_NUMBER;
 }
 
+CellKind cell_word(const Cell *cell) {
+    static const char *const totals[] = {"total", "totals", "grand total", "subtotal",
+                                         "sum",   "mean",   "average",     NULL};
+    static const char *const statistics[] = {"avg", "median", "sd",    "stdev", "std", "std dev",
+                                             "min", "max",    "count", "all",   NULL};
+    Span span = {cell->text, cell->text + cell->length};
+    span.end -= cell->length && span.end[-1] == ':';
+    if (is_one_of(span, totals, strncasecmp))
+        return CELL_TOTAL;
+    Span first = {span.at, span.at}, last = {span.end, span.end};
+    while (first.end < span.end && isalpha((unsigned char)*first.end))
+        first.end++;
+    while (last.at > span.at && isalpha((unsigned char)last.at[-1]))
+        last.at--;
+    bool labels = is_one_of(span, statistics, strncasecmp) ||
+                  is_one_of(first, totals, strncasecmp) || is_one_of(last, totals, strncasecmp);
+    return labels ? CELL_STATISTIC : CELL_WORD;
+}
+
 bool cell_is_among(const Cell *cell, TextList words) {
     for (size_t i = 0; i < words.count; i++)
         if (strlen(words.items[i]) == cell->length &&

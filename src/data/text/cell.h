@@ -9,13 +9,17 @@ typedef enum {
     CELL_MISSING,
     CELL_PLACEHOLDER, /* missing among numbers, but a category among words: "-", "none" */
     CELL_NUMBER,
-    CELL_UNCLEAR, /* a number whose value hangs on a decimal mark that is unknown, or not the file's
-                   */
-    CELL_WORD
+    CELL_UNCLEAR, /* its value hangs on a decimal mark or an order of dates that is in doubt */
+    CELL_DATE,
+    CELL_WORD,
+    CELL_STATISTIC, /* a word that may label a summary of other rows: "max", "North total" */
+    CELL_TOTAL      /* one that seldom does anything else */
 } CellKind;
 
 /* Sets `value` for a number. One that only reads with one decimal mark settles an unknown mark. */
 CellKind cell_read(const Cell *cell, char *decimal, double *value);
+/* Which of the last three kinds a word is. */
+CellKind cell_word(const Cell *cell);
 bool cell_is_among(const Cell *cell, TextList words);
 /* A number with a bound or a unit, as "<0.5" or "1.5 kg". */
 bool cell_is_measurement(const Cell *cell);

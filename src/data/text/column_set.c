@@ -82,17 +82,24 @@ static bool apply_choices(ColumnSet *set, const Conversion *conversion) {
         set->items[i].used = true;
 
     TextList given = conversion->context->settings->text_columns;
-    for (size_t i = 0; i < given.count + use->text.count; i++) {
-        const char *name = i < given.count ? given.items[i] : use->text.items[i - given.count];
-        TextColumn *column = find_loosely(set, name);
-        if (column)
-            column->is_text = column->forced = true;
-        else if (i < given.count)
+    for (size_t i = 0; i < given.count; i++) {
+        TextColumn *column = find_loosely(set, given.items[i]);
+        if (!column)
             return fail(conversion->error,
                         "%s: --text names '%s', but there is no such column; "
                         "check its spelling",
-                        conversion->inputs.items[0], name);
+                        conversion->inputs.items[0], given.items[i]);
+        column->forced = true;
     }
+    for (const KnownColumn *known = use->known; known != use->known_end; known++) {
+        TextColumn *column = find_loosely(set, known->name);
+        if (column) {
+            column->known = known;
+            column->forced |= known->levels.count > 0;
+        }
+    }
+    for (size_t i = 0; i < set->count; i++)
+        text_column_forget(&set->items[i]);
     return true;
 }
 
@@ -143,7 +150,7 @@ TextList column_set_finish(ColumnSet *set, NewFile *file, Pool *pool) {
     TextList names = {0}, paths = {0};
     for (size_t i = 0; i < set->count; i++) {
         TextColumn *column = &set->items[i];
-        if (!column->named && !column->tally.numbers && !column->tally.words)
+        if (!column->named && !column->tally.numbers.count && !column->tally.words)
             continue; /* a gap in a spreadsheet */
         text_column_finish(column);
         text_list_add(pool, &names, column->name);

@@ -1,4 +1,5 @@
-/* The columns that mostly hold numbers tell names from data: a header has words in them. */
+/* The columns that mostly hold numbers or dates tell names from data: a header has words in them.
+ */
 #include "data/text/heading.h"
 
 #include "core/sizes.h"
@@ -9,64 +10,69 @@ enum { NO_ROW = SAMPLE_ROWS, MOST_HEADER_ROWS = 4 };
 typedef struct {
     Heading *heading;
     const char *path;
-    TextList missing;
+    TextList wanted; /* names that the user or a run gave */
     Sample sample;
-    bool *numeric; /* by column */
-    size_t numeric_count;
+    size_t numeric_count; /* columns of numbers or dates */
     Pool *pool;
     Error *error;
 } Search;
 
-typedef struct {
-    size_t numbers, words;
-} Contents;
-
-static CellKind kind_of(const Search *search, const Cell *cell) {
-    return cell_is_among(cell, search->missing) ? CELL_MISSING : sample_kind(cell);
+static CellKind kind_of(const Heading *heading, const Cell *cell) {
+    return cell_is_among(cell, heading->missing) ? CELL_MISSING : sample_kind(cell);
 }
 
 static size_t line_of(const Search *search, size_t index) {
     return search->sample.rows[index].start.line;
 }
 
-/* By the later half of the sample, which is past the heading. */
-static bool find_numeric_columns(Search *search) {
+/* By the later half of the longest run of rows that fit, which is past the heading and before any
+ * footer. */
+static bool find_kinds(Search *search) {
     const Sample *sample = &search->sample;
-    int *lead = POOL_NEW(search->pool, int, sample->width);
-    search->numeric = POOL_NEW(search->pool, bool, sample->width);
+    Heading *heading = search->heading;
+    size_t(*counts)[CELL_WORD + 1] = pool_alloc(search->pool, sample->width, sizeof *counts);
+    heading->kinds = POOL_NEW(search->pool, CellKind, sample->width);
     if (!pool_ok(search->pool, search->error))
         return false;
-    for (size_t index = sample->count / 2; index < sample->count; index++) {
+    size_t longest = 0, end = 0;
+    for (size_t index = 0, run = 0; index < sample->count; index++) {
+        run = sample_fits(sample, index) || sample->rows[index].commented ? run + 1 : 0;
+        end = run >= longest ? index + 1 : end;
+        longest = size_max(longest, run);
+    }
+    for (size_t index = end - divide_up(longest, 2); index < end; index++) {
         const Row *row = sample_row(sample, index);
-        for (size_t i = 0; sample_fits(sample, index) && i < sample->width; i++) {
-            CellKind kind = kind_of(search, &row->cells[i]);
-            lead[i] += 2 * (kind == CELL_NUMBER) - (kind == CELL_WORD);
-        }
+        for (size_t i = 0; sample_fits(sample, index) && i < sample->width; i++)
+            counts[i][kind_of(heading, &row->cells[i])]++;
     }
     for (size_t i = 0; i < sample->width; i++) {
-        search->numeric[i] = lead[i] > 0;
-        search->numeric_count += search->numeric[i];
+        CellKind kind = counts[i][CELL_DATE] > counts[i][CELL_NUMBER] ? CELL_DATE : CELL_NUMBER;
+        heading->kinds[i] = 2 * counts[i][kind] > counts[i][CELL_WORD] ? kind : CELL_WORD;
+        search->numeric_count += heading->kinds[i] != CELL_WORD;
     }
     return true;
 }
 
-/* What a row that fits has in the numeric columns. */
-static Contents contents_of(const Search *search, size_t index) {
-    const Row *row = sample_row(&search->sample, index);
+Contents heading_contents(const Heading *heading, const Row *row) {
     Contents contents = {0};
-    for (size_t i = 0; i < search->sample.width; i++) {
-        CellKind kind = search->numeric[i] ? kind_of(search, &row->cells[i]) : CELL_MISSING;
-        contents.numbers += kind == CELL_NUMBER;
-        contents.words += kind == CELL_WORD;
+    for (size_t i = 0; i < heading->width; i++) {
+        CellKind kind =
+            heading->kinds[i] == CELL_WORD ? CELL_MISSING : kind_of(heading, &row->cells[i]);
+        contents.values += kind == heading->kinds[i];
+        contents.words += kind != heading->kinds[i] && kind > CELL_PLACEHOLDER;
     }
     return contents;
+}
+
+static Contents contents_of(const Search *search, size_t index) {
+    return heading_contents(search->heading, sample_row(&search->sample, index));
 }
 
 static bool has_units(const Search *search, size_t index) {
     const Cell *cells = sample_row(&search->sample, index)->cells;
     size_t units = 0;
     for (size_t i = 0; i < search->sample.width; i++)
-        units += search->numeric[i] && cell_is_unit(&cells[i]);
+        units += search->heading->kinds[i] == CELL_NUMBER && cell_is_unit(&cells[i]);
     return units && 2 * units >= search->numeric_count;
 }
 
@@ -75,7 +81,7 @@ static size_t first_clean_row(const Search *search) {
     for (; index < search->sample.count; index++) {
         Contents contents =
             sample_fits(&search->sample, index) ? contents_of(search, index) : (Contents){0};
-        if (contents.numbers && !contents.words)
+        if (contents.values && !contents.words)
             break;
     }
     return index;
@@ -99,25 +105,49 @@ static bool may_be_header(const Search *search, size_t index) {
            (!search->numeric_count || contents_of(search, index).words);
 }
 
-/* The row above the data with the most names. Of equals it is the first, unless that is a title. */
+static bool has_wanted_name(const Search *search, size_t index) {
+    const Row *row = sample_row(&search->sample, index);
+    for (size_t i = 0; i < row->filled; i++)
+        if (cell_is_among(&row->cells[i], search->wanted))
+            return true;
+    return false;
+}
+
+/* Where the table begins: under the last line of prose above the data. */
+static size_t top_of_table(const Search *search, size_t data) {
+    const Sample *sample = &search->sample;
+    bool page = sample->separator == ' ' && data > MOST_HEADER_ROWS;
+    for (size_t top = data; top; top--) {
+        const SampleRow *row = &sample->rows[top - 1];
+        if (!sample_fits(sample, top - 1) && !row->commented && !row->numeric &&
+            (row->filled == 1 || page))
+            return top;
+    }
+    return 0;
+}
+
+/* The row above the data with the most names. Of equals it is the first, unless that is a title,
+ * which in a single column a wanted name tells best. */
 static size_t choose_header(const Search *search, size_t data) {
     const SampleRow *rows = search->sample.rows;
-    bool spaced = search->sample.separator == ' ';
-    if (spaced && search->numeric_count && data > MOST_HEADER_ROWS &&
-        !sample_fits(&search->sample, data - 1) && !rows[data - 1].numeric)
-        return NO_ROW; /* a page of prose comes first */
     size_t end = search->numeric_count ? data : size_min(data, MOST_HEADER_ROWS), chosen = NO_ROW,
-           most = 0;
-    for (size_t index = 0; index < end; index++) {
+           most = 0, width = search->sample.width;
+    /* Any title fits one column, one with a comma two, and between spaces any may fit. */
+    bool loose = (search->sample.separator == ' ' || width <= 2) &&
+                 search->numeric_count >= size_min(width, 2);
+    for (size_t index = search->numeric_count ? top_of_table(search, data) : 0; index < end;
+         index++) {
         if (!may_be_header(search, index))
             continue;
-        bool is_data = search->numeric_count && contents_of(search, index).numbers;
-        if (is_data && chosen != NO_ROW && most > 1)
+        if (width == 1 && has_wanted_name(search, index))
+            return index;
+        bool is_data = contents_of(search, index).values ||
+                       cell_is_measurement(sample_row(&search->sample, index)->cells);
+        if (is_data && chosen != NO_ROW && (most > 1 || width == 1))
             continue;
-        /* A title with one comma fits two columns, and between spaces any title may fit. */
-        bool loose = (spaced || search->sample.width == 2) && search->numeric_count > 1;
-        bool after_title = index && search->numeric_count && !has_units(search, index) &&
-                           (loose || rows[index - 1].after.line != line_of(search, index));
+        bool after_title = index && !has_units(search, index) &&
+                           (loose || rows[index - 1].after.line != line_of(search, index)) &&
+                           (search->numeric_count || (width == 1 && index == 1));
         size_t names = distinct_names(search, index);
         if (names > most || (after_title && names == most)) {
             chosen = index;
@@ -143,8 +173,7 @@ static bool is_units_row(const Search *search, size_t index) {
     if (search->numeric_count && is_dashes(sample_row(&search->sample, index)))
         return true;
     Contents contents = contents_of(search, index);
-    return !contents.numbers &&
-           (contents.words > 1 || (contents.words && has_units(search, index)));
+    return !contents.values && (contents.words > 1 || (contents.words && has_units(search, index)));
 }
 
 static void add_names(Search *search, const Cell *cells, size_t count) {
@@ -156,7 +185,9 @@ static void add_names(Search *search, const Cell *cells, size_t count) {
 /* R writes row names with no name above them. They are quoted, or words, or count up. */
 static bool has_row_names(const Search *search, size_t data) {
     const Cell *cell = sample_row(&search->sample, data)->cells;
-    if (cell->quoted || !search->numeric[0])
+    if (search->heading->kinds[0] == CELL_DATE && memchr(cell[1].text, ':', cell[1].length))
+        return false; /* a space has split a date from its time */
+    if (cell->quoted || search->heading->kinds[0] != CELL_NUMBER)
         return true;
     for (size_t index = data; index < search->sample.count; index++) {
         double previous = cell->value;
@@ -202,7 +233,8 @@ static int numbered_header(const Search *search, size_t index) {
     const Row *row = sample_row(sample, index);
     size_t count = 0, fractions = 0;
     bool counts_up = true, indexed = row->cells[0].length == 0;
-    for (size_t i = indexed || !search->numeric[0]; i < sample->width; i++, count++) {
+    for (size_t i = indexed || search->heading->kinds[0] != CELL_NUMBER; i < sample->width;
+         i++, count++) {
         const Cell *cell = &row->cells[i];
         if (!cell->plain || strspn(cell->text, "0123456789") < cell->length ||
             (count && cell->value <= cell[-1].value))
@@ -225,6 +257,13 @@ static bool refuse_width(const Search *search, size_t index, size_t data) {
                 line_of(search, data), search->sample.rows[data].count);
 }
 
+/* A row of data whose first cell starts with #. */
+static bool is_marked_data(const Search *search, size_t index) {
+    const Row *row = sample_row(&search->sample, index);
+    return row_fits(row, search->sample.width) && search->numeric_count &&
+           !heading_contents(search->heading, row).words;
+}
+
 /* For a table with no plain header. Gives the header's row or NO_ROW, and may move `*data` up. */
 static size_t find_odd_header(Search *search, size_t *data) {
     const Sample *sample = &search->sample;
@@ -235,7 +274,8 @@ static size_t find_odd_header(Search *search, size_t *data) {
         return *data;
     while (*data && sample_fits(sample, *data - 1) && !may_be_header(search, *data - 1))
         --*data;
-    if (*data && !sample->rows[*data - 1].numeric && take_names(search, *data - 1))
+    if (*data && !sample->rows[*data - 1].numeric && !is_marked_data(search, *data - 1) &&
+        take_names(search, *data - 1))
         return *data - 1;
     for (size_t index = 0; index < *data; index++) {
         bool like_header =
@@ -257,18 +297,26 @@ static void note(Search *search, const char *text) {
 }
 
 /* Gives the first row of data. */
-static size_t find_header(Search *search) {
+static size_t find_header(Search *search, bool headless) {
     const Sample *sample = &search->sample;
-    size_t data = first_clean_row(search), header = choose_header(search, data), skipped = 0;
-    if (header == NO_ROW || !take_names(search, header))
-        header = find_odd_header(search, &data);
+    size_t data = first_clean_row(search), header = NO_ROW, skipped = 0;
+    if (headless) {
+        data = search->numeric_count && data < sample->count ? top_of_table(search, data) : 0;
+    } else {
+        header = choose_header(search, data);
+        if (header == NO_ROW || !take_names(search, header))
+            header = find_odd_header(search, &data);
+    }
     for (size_t index = 0; index < (header == NO_ROW ? data : header); index++)
         skipped = sample->rows[index].commented ? skipped : line_of(search, index);
     if (skipped)
         note(search,
              pool_format(search->pool, "skipped the text above the table, to line %zu", skipped));
     if (header == NO_ROW) {
-        note(search, "found no header, so the columns are column1, column2, ...");
+        if (!headless)
+            note(search, "found no header, so the columns are column1, column2, ...");
+        while (data && sample->rows[data - 1].commented) /* for the body to judge */
+            data--;
         return data;
     }
     if (!is_units_row(search, header + 1))
@@ -317,14 +365,14 @@ bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, 
                   Pool *pool) {
     const Settings *settings = conversion->context->settings;
     Error *error = conversion->error;
-    Search search = {heading, lines->path, settings->na, .pool = pool, .error = error};
+    Search search = {heading, lines->path, conversion->use.used, .pool = pool, .error = error};
     Sample *sample = &search.sample;
     size_t first_line =
         settings->header > 0 ? (size_t)settings->header : 1U + starts_with_hint(lines);
     if (!skip_to_line(lines, first_line, error))
         return false;
     sample_take(sample, lines->cursor, settings->separator, scratch);
-    *heading = (Heading){0};
+    *heading = (Heading){.missing = settings->na};
     if (!settle_commas(&search, lines->cursor, conversion))
         return false;
     heading->separator = sample->separator;
@@ -341,9 +389,9 @@ bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, 
                     "%s: a text table may have %d columns, not %zu; write it as an HDF5 "
                     "matrix",
                     lines->path, MOST_COLUMNS, sample->width);
-    if (!find_numeric_columns(&search))
+    if (!find_kinds(&search))
         return false;
-    size_t data = settings->header < 0 ? find_header(&search) : settings->header > 0;
+    size_t data = settings->header > 0 ? 1 : find_header(&search, settings->header == 0);
     if (settings->header > 0 && !take_names(&search, 0))
         return fail(error,
                     "%s: line %zu has %zu names, but the rows have %zu cells; check --header",

@@ -3,16 +3,25 @@
 #define SCREE_DATA_TEXT_HEADING_H
 
 #include "data/text/conversion.h"
-#include "data/text/row.h"
+#include "data/text/sample.h"
 
 typedef struct {
     char separator;
     size_t width;       /* cells in each row of data */
     size_t header_line; /* 0 without one */
+    CellKind *kinds;    /* of most cells in each column: CELL_NUMBER, CELL_DATE or CELL_WORD */
+    TextList missing;   /* the user's spellings */
     TextList names;     /* as written, one for each cell; "" where there is none */
     TextList notes;     /* on what was skipped or assumed */
 } Heading;
 
+/* What a row has in the columns of numbers and of dates. */
+typedef struct {
+    size_t values, words;
+} Contents;
+
+/* For a row that fits. */
+Contents heading_contents(const Heading *heading, const Row *row);
 /* Leaves the cursor at the first row of data. `scratch` has room for a row. */
 bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, Row *scratch,
                   Pool *pool);

@@ -101,7 +101,8 @@ RowStatus row_scan(Cursor *cursor, Dialect dialect, Row *row) {
 bool row_read(Lines *lines, Dialect dialect, size_t width, Row *row, Error *error) {
     for (;;) {
         RowStatus status = row_scan(&lines->cursor, dialect, row);
-        if (status == ROW_READ && (row->filled || (width == 1 && row->cells[0].quoted)))
+        if (status == ROW_READ &&
+            (row->filled || (width == 1 ? row->cells[0].quoted : width && row->count >= width)))
             return true;
         if (status == ROW_READ || (status == ROW_NEEDS_MORE && lines_advance(lines, error)))
             continue;

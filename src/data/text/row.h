@@ -31,8 +31,8 @@ typedef enum { ROW_READ, ROW_NEEDS_MORE, ROW_BAD_QUOTE } RowStatus;
 
 /* Moves the cursor past the row, if it reads one. */
 RowStatus row_scan(Cursor *cursor, Dialect dialect, Row *row);
-/* The next row that is not empty. In a table of `width` 1, "" is a missing cell, as pandas writes
- * it. False at the end, or with an error. */
+/* The next row that is not an empty line. One with no values counts if it has `width` cells, or is
+ * the "" that pandas writes in a single column. False at the end, or with an error. */
 bool row_read(Lines *lines, Dialect dialect, size_t width, Row *row, Error *error);
 
 static inline bool row_fits(const Row *row, size_t width) {

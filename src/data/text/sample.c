@@ -1,8 +1,9 @@
 #include "data/text/sample.h"
 
 #include "core/sizes.h"
+#include "data/text/date.h"
 
-enum { FEWEST_ROWS = 24, ENOUGH_BYTES = 1 << 16 };
+enum { FEWEST_ROWS = 24, ENOUGH_BYTES = 1 << 16, HIGHEST_RANK = 7 };
 
 /* Of equals, the first wins. */
 static const struct {
@@ -13,6 +14,8 @@ static const struct {
 CellKind sample_kind(const Cell *cell) {
     double value;
     CellKind kind = cell->plain ? CELL_NUMBER : cell_read(cell, &(char){0}, &value);
+    if (kind == CELL_WORD && cell_is_date(cell))
+        return CELL_DATE;
     return kind == CELL_UNCLEAR ? CELL_NUMBER : kind;
 }
 
@@ -110,10 +113,23 @@ static size_t merit(const Sample *sample) {
     return rank * (SAMPLE_ROWS + 1) + shape.rows;
 }
 
+/* One column, although a date may have spaces and commas in it. */
+static bool holds_only_dates(const Sample *sample) {
+    size_t dates = 0;
+    for (size_t index = sample->count / 2; index < sample->count; index++) {
+        const Row *row = sample_row(sample, index);
+        dates += row->count == 1 && sample_kind(row->cells) == CELL_DATE;
+    }
+    return 4 * dates > sample->count;
+}
+
 void sample_take(Sample *sample, Cursor start, const char *separator, Row *scratch) {
     sample->scratch = scratch;
     char chosen = '\t'; /* for one column */
     size_t best = 0;
+    split(sample, start, chosen);
+    if (!separator && holds_only_dates(sample)) /* it yields only to the highest rank */
+        best = HIGHEST_RANK * (SAMPLE_ROWS + 1);
     for (size_t i = 0; i < COUNT_OF(separators); i++) {
         split(sample, start, separators[i].character);
         size_t score = separator ? text_is(separator, separators[i].name) : merit(sample);

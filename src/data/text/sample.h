@@ -10,7 +10,7 @@ typedef struct {
     Cursor start, after;
     size_t count, filled; /* as in Row */
     bool commented;
-    bool numeric; /* no cell is a word */
+    bool numeric; /* no cell is a word; dates are not */
 } SampleRow;
 
 typedef struct {
@@ -27,7 +27,7 @@ void sample_take(Sample *sample, Cursor start, const char *separator, Row *scrat
 const Row *sample_row(const Sample *sample, size_t index);
 /* Whether the row has the table's width and is no comment. */
 bool sample_fits(const Sample *sample, size_t index);
-/* With either decimal mark; an unclear number counts as a number. */
+/* With either decimal mark and any order of dates, so nothing is unclear. */
 CellKind sample_kind(const Cell *cell);
 
 #endif

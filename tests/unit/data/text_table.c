@@ -148,6 +148,10 @@ static void single_columns(void **state) {
         {"a\n\"\"\n1.5\n\n\"\"\n2\n", "a: nan 1.5 nan 2"},
         {"a\nu\n\"\"\nv\n", "a: 'u' NA 'v'"},
         {"a,b\n1,2\n\"\"\n3,4\n", "a: 1 3 | b: 2 4"},
+        {"Results\nmass\n1.5\n2\n", "mass: 1.5 2"},
+        {"Trial 3\nmass\nkg\n1.5\n2\n", "mass: 1.5 2"},
+        {"Trial 3\n\nsoil\nclay\nsand\n", "soil: 'clay' 'sand'"},
+        {"mass\n<0.1\n1.5\n2\n", "t.csv: line 2: '<0.1' is not a number"},
         {"sep=,\na\n1.5\n2\n", "a: 1.5 2"},
         {"sep=;\n1.5\n2\n", "column1: 1.5 2", "header", "0"},
         {"soil type\nsandy loam\nred clay\npeat\nred clay\n",
@@ -192,6 +196,12 @@ static void cells(void **state) {
         {"a,b\n1,\"x, \"\"y\"\"\nz\"\n2,5\" nail\n3,\"Big\" Ben\n",
          "a: 1 2 3 | b: 'x, \"y\"\nz' '5\" nail' '\"Big\" Ben'"},
         {"a,b\n#f00,1\n#00f,2\n#123,3\n", "a: '#f00' '#00f' '#123' | b: 1 2 3"},
+        {"a,b\n# 1,1\n# so, far\nu,2\n#,3\n", "a: '# 1' 'u' '#' | b: 1 2 3"},
+        {"#1,1.5\nu,2\nv,3\n", "column1: '#1' 'u' 'v' | column2: 1.5 2 3"},
+        {"a,b\n1,NA\n2,\n", "a: 1 2 | b: 'NA' NA", "text", "b"},
+        {"a,b\n1,\"NA\"\n2,NA\n3,\"EU\"\n", "a: 1 2 3 | b: 'NA' NA 'EU'"},
+        {"a,b\n\"1\",\"NA\"\n\"2\",\"EU\"\n", "a: 1 2 | b: NA 'EU'"},
+        {"a,b\n\"1,5\",0.125\nu,0.5\nv,1\n", "a: '1,5' 'u' 'v' | b: 0.125 0.5 1"},
         {"a,b\n1,-999\n2,3\n", "a: 1 2 | b: nan 3", "na", "-999"},
         {"a,b\n1,07\n2,7\n", "a: 1 2 | b: '07' '7'", "text", "b"},
         {"a,b\n1,2020-01-02\n2,1st\n", "a: 1 2 | b: '2020-01-02' '1st'"},
@@ -201,6 +211,77 @@ static void cells(void **state) {
         {"a,b\n1,caf\xe9\n", "a: 1 | b: 'caf\u00e9'", "encoding", "windows-1252"},
     };
     CHECK(cases, NULL);
+}
+
+/* 2020-01-02 is day 18263, and 2020-03-15 is day 18336. */
+static void dates_are_days(void **state) {
+    (void)state;
+    static const Case cases[] = {
+        {"t\n2020-01-02\n2020-03-15 12:00\n"},
+        {"t\n2020-01-02T00:00:00Z\n2020-03-15T17:30:00.000+05:30\n"},
+        {"t\n20200101T2300-01\n2020-W11-7T12\n"},
+        {"t\n2020/1/2\n2020/3/15 12:00:00 UTC\n"},
+        {"t\n02/01/2020\n15/03/2020 12:00\n"},
+        {"t\n1/2/20 12:00 AM\n3/15/20 12:00 PM\n"},
+        {"t\n02.01.20\n15.3.2020 12:00\n"},
+        {"t\n2-Jan-20\n15MAR2020 12:00\n"},
+        {"t\nJanuary 2nd, 2020\nMar. 15, 2020, 12:00 p.m.\n"},
+        {"t\n\"Thu, 02 Jan 2020 00:00:00 GMT\"\n\"Sunday, 15 March 2020 12:00\"\n"},
+        {"t\n02/01/20\n15/03/20 12:00\n", NULL, "dates", "dmy"},
+        {"Visits\nt\n2020-01-02\n2020-03-15 12:00\n"},
+        {"t\n20200102\n20200315\n20200102\n20200315\n", "t: 18263 18336 18263 18336"},
+        {"t\n20200102\n20200315\n20200102\n20200230\n", "t: 20200102 20200315 20200102 20200230"},
+        {"t,u\n2020-02,Feb 2020\nNA,-\n", "t: 18293 nan | u: 18293 nan"},
+        {"t,u\n01/02/2020,01/13/2020\n", "t: 18263 | u: 18274"},
+        {"2020-01-02 1\n2020-01-03 2\n", "column1: 18263 18264 | column2: 1 2"},
+        {"site,2020-01-02\nu,1\nv,2\n", "site: 'u' 'v' | 2020-01-02: 1 2"},
+        {"t,n\n2020-01-02 12:00:00,5\n", "t: 18263.5 | n: 5"},
+        {"t;s;n\n2020-01-02 12:00;u;5\n", "t: 18263.5 | s: 'u' | n: 5"},
+        {"t\n2020-01-02\n", "t: '2020-01-02'", "text", "t"},
+        {"a,b\n1.2.10,12-345-6\n", "a: '1.2.10' | b: '12-345-6'", "header", "1"},
+        {"t\n01/02/2020\n01/03/2020\n",
+         "t.csv: line 2: the date '01/02/2020' in column 't' can be read in two orders"},
+        {"t\n13/02/2020\n02/13/2020\n",
+         "t.csv: line 3: the date '02/13/2020' in column 't' is no day"},
+        {"t\n2020-02-28\n2021-02-29\n",
+         "t.csv: line 3: the date '2021-02-29' in column 't' is no day"},
+        {"t\n2 Jan 2020\n2 Mai 2020\n", "t.csv: line 3: the date '2 Mai 2020'"},
+        {"t\n2020-01-02 10:00 EST\n",
+         "t.csv: line 2: the date '2020-01-02 10:00 EST' in column 't' has a time or a zone"},
+        {"t\n1/13/55\n", "t.csv: line 2: the date '1/13/55' in column 't' has a year of no clear"},
+        {"t,y\n2020-01-02,1\n43833,2\n2020-01-04,3\n", "t.csv: line 3: '43833' is not a date"},
+    };
+    CHECK(cases, "t: 18263 18336.5");
+}
+
+static void rows_that_are_no_data(void **state) {
+    (void)state;
+    static const Case cases[] = {
+        {"a,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\nTotal,12.5\n"},
+        {"a,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\n15,12.5\n"},
+        {"a,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\nGesamt,12.5\n"},
+        {"a,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\n,\nMean,2.5\nSD,1.1\nMax,4\n"},
+        {"a,b\n1,2.5\n2,3\nEarly total,5.5\n3,4\n4,2\n5,1\nLate total,7\nGrand Total,12.5\n"},
+        {",a,b\n0,1,2.5\n1,2,3\n2,3,4\n3,4,2\n4,5,1\nmean,3,2.5\n"},
+        {"a,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\nSource: our lab,\n"},
+        {"a,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\n\nPoints,5\nMade by,us, today\n"},
+        {"a b\n1 2.5\n2 3\n3 4\n4 2\n5 1\n>>>>>End of 5 points<<<<<\n"},
+        {"Name,x\nPoints,5\n[Data]\na,b\n1,2.5\n2,3\n3,4\n4,2\n5,1\nEND\n"},
+        {"TITLE\tu\nPOINTS\t2\nXYDATA\n1\t2\n3\t4\n\n## More\n[Notes]\nName\tu\n",
+         "column1: 1 3 | column2: 2 4"},
+        {"TITLE,u\nXYDATA\n1,2.5\n3,4\n", "column1: 1 3 | column2: 2.5 4", "header", "0"},
+        {"```\ns,b\nu,1\nv,2\n```\n", "s: 'u' 'v' | b: 1 2"},
+        {"s,b\nu,1\nv,2\n\nSource: lab,\n", "s: 'u' 'v' | b: 1 2"},
+        {"a,b\n1,1\n2,2\n4,4\n8,8\n15,15\n", "a: 1 2 4 8 15 | b: 1 2 4 8 15"},
+        {"s,b\npartial,3\ntotal,7\ntotal,2\npartial,4\n",
+         "s: 'partial' 'total' 'total' 'partial' | b: 3 7 2 4"},
+        {"s,b\nu,1\nv,2\nTotal,9\n", "s: 'u' 'v' 'Total' | b: 1 2 9", "text", "s"},
+        {"s,b\nu,1\nv,2\nTotal,9\n", "t.csv: line 4: 'Total' seems to mark a summary"},
+        {"s,b\nTotal,3\nu,1\nv,2\n", "t.csv: line 2: 'Total' seems to mark a summary"},
+        {"a,b\n1,2\n3,4\nPause\n5,6\n7,8\n", "t.csv: line 4 has 1 cell"},
+        {"a,b\n1,2\n3,4\n5,6\n<LOD,<LOD\n", "t.csv: line 5: '<LOD' is not a number"},
+    };
+    CHECK(cases, "a: 1 2 3 4 5 | b: 2.5 3 4 2 1");
 }
 
 static void doubts_name_their_place(void **state) {
@@ -266,8 +347,23 @@ static void a_run_says_which_columns_matter(void **state) {
     (void)state;
     Pool pool = {0};
     static const Case cases[] = {{"a,b,c\n1,2,7\n3,oops,8\n5,6,7\n"}};
-    check(cases, 1, "a: 1 3 5 | b: '2' 'oops' '6' | c: '7' '8' '7'",
-          (ColumnUse){text_split(&pool, "a,c", ','), text_split(&pool, "c", ',')});
+    KnownColumn known = {"c", text_split(&pool, "7,NA,True", ','), false};
+    ColumnUse use = {text_split(&pool, "a,c", ','), &known, .known_end = &known + 1};
+    check(cases, 1, "a: 1 3 5 | b: '2' 'oops' '6' | c: '7' '8' '7'", use);
+    static const Case predicted[] = {
+        {"a,c\n1,NA\n2,NULL\n3,2020-01-02\n", "a: 1 2 3 | c: 'NA' NA '2020-01-02'"},
+        {"a,c\n1,u\n,\n#2,u\n# note\n3,u\n4,Total\n\nEnd\n",
+         "a: 1 nan nan 3 nan | c: 'u' NA NA 'u' NA"},
+        {"a,c\n1,TRUE\n", "a: 1 | c: 'True'"},
+        {"Soils\nc\nu\n\n# 1\n", "c: 'u' NA '# 1'"},
+    };
+    use.for_prediction = true;
+    check(predicted, COUNT_OF(predicted), NULL, use);
+    known = (KnownColumn){.name = "a"};
+    static const Case as_numbers[] = {{"a,c\n20200101,1\n20200102,1\n20200103,1\n20200104,1\n"}};
+    check(as_numbers, 1, "a: 20200101 20200102 20200103 20200104 | c: 1 1 1 1", use);
+    known.is_time = true;
+    check(&(Case){"a,c\n20200101,1\n"}, 1, "a: 18262 | c: 1", use);
     check(cases, 1, "t.csv: line 3: 'oops'", (ColumnUse){.used = text_split(&pool, "/a,B", ',')});
     pool_release(&pool);
 }
@@ -277,6 +373,8 @@ int main(void) {
                                        cmocka_unit_test(headers),
                                        cmocka_unit_test(commas_that_may_be_decimal),
                                        cmocka_unit_test(cells),
+                                       cmocka_unit_test(dates_are_days),
+                                       cmocka_unit_test(rows_that_are_no_data),
                                        cmocka_unit_test(doubts_name_their_place),
                                        cmocka_unit_test(doubts_far_into_a_file),
                                        cmocka_unit_test(single_columns),
