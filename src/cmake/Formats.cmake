@@ -11,3 +11,21 @@ endfunction()
 
 scree_format_library(LIBDEFLATE libdeflate.h deflate "gzip chunks are inflated by zlib, more slowly")
 scree_format_library(LZF lzf.h lzf "h5py's lzf needs a plugin of HDF5")
+scree_format_library(ZSTD zstd.h zstd "zstd needs a plugin of HDF5")
+
+# These bring many others, which would slow every start, so they are loaded when a file needs them.
+function(scree_late_library name header library without)
+  scree_find(${name} ${header} ${library})
+  if(TARGET scree_dependency::${name})
+    get_filename_component(path ${${name}_LIBRARY} REALPATH)
+    string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" path ${path})
+    target_include_directories(scree_data PRIVATE ${${name}_INCLUDE_DIR})
+    target_compile_definitions(scree_data PRIVATE SCREE_${name}_PATH="${path}")
+  else()
+    message(STATUS "lib${library} was not found, so ${without}")
+  endif()
+endfunction()
+
+target_link_libraries(scree_data PUBLIC ${CMAKE_DL_LIBS})
+scree_late_library(BLOSC blosc.h blosc "blosc needs a plugin of HDF5")
+scree_late_library(NETCDF netcdf.h netcdf "classic netCDF cannot be read")

@@ -7,6 +7,8 @@
 #include "data/shard/survey.h"
 #include "data/summary.h"
 
+#include <stdlib.h>
+
 static MissingPolicy missing_policy(const Settings *settings, const DataRequest *request) {
     const char *choice = settings->missing;
     if (!choice && request->schema)
@@ -140,18 +142,51 @@ static bool add_held_out(Dataset *dataset, Error *error) {
     return comm_agree(context->comm, error);
 }
 
+/* Whether distinct labels may have met in one double. */
+static bool has_inexact_labels(const Selection *selection, const Survey *survey, Task task) {
+    const Field *target = selection_field(selection, ROLE_Y);
+    if (!survey->labels.count || !column_is_long(target->column) ||
+        (task == TASK_INFER && (survey->labels.count > MOST_OBVIOUS_CLASSES || target->time.units)))
+        return false;
+    for (size_t i = 0; i < survey->labels.count; i++)
+        if (fabs(strtod(survey->labels.items[i], NULL)) >= 0x1p53)
+            return true;
+    return false;
+}
+
+/* Integers are held as they are stored. In the rare file where that would lose their meaning, the
+ * survey shows it, and the rows are read again. */
+static const Survey *read_and_survey(Shard *shard, DataRequest request, Error *error) {
+    Shard unread = *shard;
+    if (!get_rows(shard, &request, error) ||
+        (!request.schema && !leave_out_identifiers(shard, error)))
+        return NULL;
+    const Survey *survey = survey_rows(shard, request.schema, request.task, error);
+    const Selection *selection = shard->source->selection;
+    if (!survey || selection->as_stored)
+        return survey;
+    if (survey->least_integer && !request.least_is_missing)
+        request.least_is_missing = true;
+    else if (has_inexact_labels(selection, survey, request.task))
+        request.exact_labels = true;
+    else
+        return survey;
+    if (shard->slab)
+        pool_release(&shard->slab->pool);
+    *shard = unread;
+    return read_and_survey(shard, request, error);
+}
+
 static bool fill_dataset(Dataset *dataset, const DataRequest *request, Error *error) {
     Shard *shard = dataset->shard;
     bool learning = !request->schema;
-    if (!get_rows(shard, request, error) || (learning && !leave_out_identifiers(shard, error)))
-        return false;
-    dataset->source = shard->source->name;
-    const Survey *survey = survey_rows(shard, request->schema, request->task, error);
+    const Survey *survey = read_and_survey(shard, *request, error);
     if (survey && learning && leave_out_empty_columns(shard, survey))
         survey = survey_rows(shard, NULL, request->task, error);
     if (!survey || !check_rows_left(dataset, survey, error) ||
         !report_unseen_levels(shard, survey, error))
         return false;
+    dataset->source = shard->source->name;
     dataset->schema = learning ? learn_schema(shard, survey, request, error) : request->schema;
     if (!dataset->schema)
         return false;

@@ -18,15 +18,21 @@ typedef struct {
     bool sparse_text;  /* text of many levels may make the rows sparse, with one value a column */
     bool numbers_only; /* for formulas: each NAME is one numeric column, kept in this order */
     const Schema *schema; /* encode as an earlier run did; NULL to learn it */
-    const Schema *like;  /* with no `schema`: a run whose columns are the default, as text or not */
-    bool keeps_levels;   /* its levels and classes stay, even where no row has them */
-    bool for_prediction; /* no targets, and every row kept: a missing value arrives as NaN */
-    double holdout;      /* this seeded fraction of the rows goes to `held_out` */
-    int64_t split_seed;  /* of that choice */
-    double memory_share; /* of the memory for rows, where two datasets share it; 0 for all */
-    double leading;      /* use only this leading fraction of the files' rows; 0 for all */
+    const Schema *like; /* with no `schema`: a run whose columns are the default, as text or not */
+    const Schema *origin; /* with no `schema`: a run whose units of time and column order stay */
+    bool as_stored;    /* as runs of format 1 read: with no regard to those, or to --text in HDF5 */
+    bool keeps_levels; /* its levels and classes stay, even where no row has them */
+    bool for_prediction;      /* no targets, and every row kept: a missing value arrives as NaN */
+    double holdout;           /* this seeded fraction of the rows goes to `held_out` */
+    int64_t split_seed;       /* of that choice */
+    double memory_share;      /* of the memory for rows, where two datasets share it; 0 for all */
+    double leading;           /* use only this leading fraction of the files' rows; 0 for all */
     TextList other_names;     /* for a formula: its parameters, which may hide columns */
     const char *missing_hint; /* appended to the message that a NAME is not there */
+    /* This layer sets the rest. */
+    TextList text;         /* NAMEs of numbers to take as categories */
+    bool least_is_missing; /* in a column of 32-bit or 64-bit integers, as in R */
+    bool exact_labels;     /* they are too large for doubles, and are held as text */
 } DataRequest;
 
 /* The run whose columns a request takes where it names none, or NULL. */
@@ -56,7 +62,7 @@ typedef struct Dataset {
     struct Shard *shard;
 } Dataset;
 
-/* Collective. Takes --missing and --memory from the context's settings. */
+/* Collective. Takes --missing, --text and --memory from the context's settings. */
 Dataset *dataset_open(Context *context, const DataRequest *request, Error *error);
 /* Collective. Moves the shards' ends, before any reader exists, so that rank r holds the whole
  * parts from part_start(parts, ranks, r) on, of the rows cut evenly into `parts`. Align a dataset

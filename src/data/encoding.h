@@ -10,6 +10,8 @@ typedef struct {
     const char *name, *address;
     size_t width;    /* in features: for text, the number of levels */
     TextList levels; /* of a text feature, sorted */
+    TimeUnit time;
+    TextList names; /* of a matrix's columns, or none */
 } Variable;
 
 typedef struct Encoding {
@@ -18,6 +20,7 @@ typedef struct Encoding {
     const char *missing; /* the run's --missing, or NULL */
     const double *means; /* by feature, with --missing mean */
     IndexBase index_base;
+    bool has_meanings; /* runs of format 1 did not record `time` and `names` */
 } Encoding;
 
 /* A list as JSON, as a new reference. */

@@ -1,6 +1,7 @@
 #include "data/h5.h"
 
 #include "data/file_driver.h"
+#include "data/hdf5/filters.h"
 #include "data/heap.h"
 
 #include <errno.h>
@@ -91,6 +92,7 @@ hid_t h5_open(const char *path, Pool *pool, Error *error) {
     h5_silence(pool);
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, end_silently);
+    filters_register();
     hid_t properties = h5_keep(pool, H5Pcreate(H5P_FILE_ACCESS));
     file_driver_use(properties, NULL);
 #if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)

@@ -15,6 +15,8 @@ const char *schema_feature_name(const Schema *schema, size_t feature, Pool *pool
         return pool_format(pool, "x[%zu]", feature);
     if (variable->levels.count)
         return pool_format(pool, "%s=%s", variable->name, variable->levels.items[feature]);
+    if (variable->names.count > 1)
+        return variable->names.items[feature];
     return variable->width == 1 ? variable->name
                                 : pool_format(pool, "%s[%zu]", variable->name, feature);
 }
@@ -43,16 +45,19 @@ static json_t *variables_to_json(const Variable *variables, size_t count) {
     for (const Variable *variable = variables; variable < variables + count; variable++)
         json_array_append_new(
             array,
-            json_pack("{so so sI so*}", "name", json_text(variable->name), "address",
+            json_pack("{so so sI so* so* so* so*}", "name", json_text(variable->name), "address",
                       json_text(variable->address), "width", (json_int_t)variable->width, "levels",
-                      variable->levels.count ? text_list_to_json(variable->levels) : NULL));
+                      variable->levels.count ? text_list_to_json(variable->levels) : NULL, "names",
+                      variable->names.count ? text_list_to_json(variable->names) : NULL, "units",
+                      variable->time.units ? json_text(variable->time.units) : NULL, "calendar",
+                      variable->time.calendar ? json_text(variable->time.calendar) : NULL));
     return array;
 }
 
 json_t *schema_to_json(const Schema *schema) {
     const Encoding *encoding = schema->encoding;
     return json_pack(
-        "{ss so so so so so* ss* so* so*}", "task",
+        "{ss so so so so so* ss* so* so* so*}", "task",
         schema->task == TASK_CLASSES ? "classes" : "regression", "x",
         variables_to_json(encoding->x, encoding->x_count), "y",
         variables_to_json(encoding->y, encoding->y_count), "targets",
@@ -60,7 +65,8 @@ json_t *schema_to_json(const Schema *schema) {
         "class_values", numbers_to_json(schema->class_values, schema->class_names.count), "missing",
         encoding->missing, "means", numbers_to_json(encoding->means, schema->features),
         "index_base",
-        encoding->index_base ? json_integer(encoding->index_base == INDEX_BASE_1) : NULL);
+        encoding->index_base ? json_integer(encoding->index_base == INDEX_BASE_1) : NULL,
+        "meanings", encoding->has_meanings ? json_true() : NULL);
 }
 
 /* Each reader clears `valid` on meeting anything that schema_to_json does not write. */
@@ -72,6 +78,11 @@ typedef struct {
 static const char *read_text(Reading *reading, const json_t *json) {
     reading->valid &= json_is_string(json);
     return json_is_string(json) ? pool_format(reading->pool, "%s", json_string_value(json)) : "";
+}
+
+static const char *read_optional(Reading *reading, const json_t *object, const char *key) {
+    const json_t *json = json_object_get(object, key);
+    return json ? read_text(reading, json) : NULL;
 }
 
 static TextList read_texts(Reading *reading, const json_t *array) {
@@ -96,11 +107,17 @@ static Variable *read_variables(Reading *reading, const json_t *array, size_t *c
     for (*count = 0; variables && *count < json_array_size(array); ++*count) {
         const json_t *json = json_array_get(array, *count);
         json_int_t width = json_integer_value(json_object_get(json, "width"));
-        Variable variable = {read_text(reading, json_object_get(json, "name")),
-                             read_text(reading, json_object_get(json, "address")), (size_t)width,
-                             read_texts(reading, json_object_get(json, "levels"))};
+        Variable variable = {
+            read_text(reading, json_object_get(json, "name")),
+            read_text(reading, json_object_get(json, "address")),
+            (size_t)width,
+            read_texts(reading, json_object_get(json, "levels")),
+            {read_optional(reading, json, "units"), read_optional(reading, json, "calendar")},
+            read_texts(reading, json_object_get(json, "names"))};
         reading->valid &= width >= 0 && width <= INT32_MAX &&
-                          (!variable.levels.count || variable.levels.count == variable.width);
+                          (!variable.levels.count || variable.levels.count == variable.width) &&
+                          (!variable.names.count ||
+                           variable.names.count == (variable.levels.count ? 1 : variable.width));
         *total_width += variable.width;
         variables[*count] = variable;
     }
@@ -113,7 +130,6 @@ Schema *schema_from_json(const json_t *json, Pool *pool, Error *error) {
     if (!encoding)
         return NULL;
     Reading reading = {pool, true};
-    const json_t *missing = json_object_get(json, "missing");
     bool classes = text_is(json_get_text(json, "task"), "classes");
     schema->task = classes ? TASK_CLASSES : TASK_REGRESSION;
     schema->encoding = encoding;
@@ -121,7 +137,8 @@ Schema *schema_from_json(const json_t *json, Pool *pool, Error *error) {
         read_variables(&reading, json_object_get(json, "x"), &encoding->x_count, &schema->features);
     encoding->y =
         read_variables(&reading, json_object_get(json, "y"), &encoding->y_count, &schema->targets);
-    encoding->missing = missing ? read_text(&reading, missing) : NULL;
+    encoding->missing = read_optional(&reading, json, "missing");
+    encoding->has_meanings = json_object_get(json, "meanings");
     encoding->means = read_numbers(&reading, json_object_get(json, "means"), schema->features);
     if (json_object_get(json, "index_base"))
         encoding->index_base = json_get_real(json, "index_base") == 1 ? INDEX_BASE_1 : INDEX_BASE_0;

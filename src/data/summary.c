@@ -34,11 +34,14 @@ static const char *names_in_role(const Selection *selection, Role role, Pool *po
     TextList names = {0};
     FOR_EACH_FIELD(field, selection) {
         if (field->role == role)
-            text_list_add(pool, &names,
-                          field->levels && role == ROLE_X
-                              ? pool_format(pool, "%s as %zu level%s", field->name,
-                                            field->level_count, plural(field->level_count))
-                              : field->name);
+            text_list_add(
+                pool, &names,
+                field->levels && role == ROLE_X
+                    ? pool_format(pool, "%s as %zu level%s", field->name, field->level_count,
+                                  plural(field->level_count))
+                : is_instant(field->time) && !field->levels
+                    ? pool_format(pool, "%s in %s", field->name, time_unit_text(field->time, pool))
+                    : field->name);
     }
     return text_join(pool, names, ", ", MOST_NAMES);
 }
@@ -71,6 +74,8 @@ const char *summarize_dataset(const Dataset *dataset, const Survey *survey, Pool
     text_list_add(pool, &parts,
                   pool_format(pool, "%zu row%s, %s", dataset->total, plural(dataset->total),
                               summarize_columns(dataset, pool)));
+    if (shard->choice)
+        text_list_add(pool, &parts, shard->choice);
     if (dataset->held_out)
         text_list_add(pool, &parts,
                       pool_format(pool, "%zu more held out", dataset->held_out->total));

@@ -107,6 +107,7 @@ static Match match_names(TextList now, TextList before, Pool *pool) {
 
 bool warm_start_request(const Problem *problem, DataRequest *request, Error *error) {
     const Schema *schema = origin_schema(problem, error);
+    request->origin = schema;
     if (!schema || request->numbers_only)
         return !error_is_set(error);
     Pool *pool = problem->context->pool;

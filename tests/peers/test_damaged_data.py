@@ -158,9 +158,9 @@ class Damage(DataCase):
 
     def test_unknown_filter(self):
         with h5py.File(write("filter.h5", y=Y), "a") as file:
-            x = file.create_dataset("x", X.shape, "f8", chunks=X.shape, compression=32015, allow_unknown_filter=True)
+            x = file.create_dataset("x", X.shape, "f8", chunks=X.shape, compression=32026, allow_unknown_filter=True)
             x.id.write_direct_chunk((0, 0), b"compressed")
-        self.assert_refused("filter zstd.*hdf5plugin", "filter.h5", env={"HDF5_PLUGIN_PATH": "."})
+        self.assert_refused("filter blosc2.*hdf5plugin", "filter.h5", env={"HDF5_PLUGIN_PATH": "."})
 
     def test_ragged_text_leaves_no_copy(self):
         Path("ragged.csv").write_text("a,b,y\n" + "1,2,3.5\n" * 50 + "1,2,3,4\n")

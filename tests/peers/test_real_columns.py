@@ -80,9 +80,14 @@ class Columns(DataCase):
         path = write(
             "tasks.h5", x=x, two=steps % 2 * 8 - 1, few=steps % 20, some=steps % 21, many=steps, half=steps % 2 / 2
         )
-        for name, model in (("two", "logistic"), ("few", "softmax"), ("many", "linear"), ("half", "linear")):
+        for name, model in (
+            ("two", "logistic"),
+            ("few", "softmax"),
+            ("some", "softmax"),
+            ("many", "linear"),
+            ("half", "linear"),
+        ):
             self.assertEqual(self.train(path, "--y", name)["model"], model)
-        self.assert_refused("21 distinct whole numbers.*--loss", path, "--y", "some", "--model", "mlp")
 
 
 @unittest.skipUnless(REFERENCE.is_dir(), f"no reference data at {REFERENCE}")

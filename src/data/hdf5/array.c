@@ -5,6 +5,7 @@
 #include "core/sizes.h"
 #include "data/hdf5/chunks.h"
 #include "data/hdf5/filters.h"
+#include "data/netcdf/classic.h"
 #include "kernel/gather.h"
 
 #include <stdlib.h>
@@ -60,7 +61,10 @@ static bool read_by_library(const Array *array, Box *box, void *cells, Error *er
     Pool pool = {0};
     int axis = array->reversed ? array->rank - 1 : 0;
     const char *cause = try_library(array, box, cells, &pool);
-    if (cause && filters_available(array->dataset, array->file_name, array->path, error)) {
+    const char *lack = cause ? filter_lacking(array->dataset, &pool) : NULL;
+    if (lack) {
+        error_set(error, SCREE_FAILED, "%s: %s: %s", array->file_name, array->path, lack);
+    } else if (cause) {
         if (!array->has_pointers)
             narrow_damage(array, box, axis, cells, &pool);
         size_t first = box->start[axis], count = box->size[axis];
@@ -76,6 +80,8 @@ static bool read_by_library(const Array *array, Box *box, void *cells, Error *er
 /* Whatever the quick ways cannot read goes to HDF5, which reads it or says why not. */
 static bool read_box(const Array *array, size_t first, size_t count, void *cells, int threads,
                      Error *error) {
+    if (array->classic)
+        return classic_read(array, first, count, cells, error);
     if (array->descriptor >= 0 && read_from_file(array, first, count, cells, threads))
         return true;
     Box box = {0};

@@ -16,6 +16,7 @@ typedef struct Array {
     size_t chunk_rows; /* 1 unless reading part of a chunk costs as much as all of it */
     int descriptor;    /* with `start`, where the rows lie in a file as in memory; else -1 */
     size_t start;
+    bool classic; /* it mirrors a variable of classic netCDF */
     bool has_pointers;
     bool seeks_quickly;         /* a few rows anywhere cost no more to read than their bytes */
     const struct Array *halves; /* the same cells as float16, which are then widened */

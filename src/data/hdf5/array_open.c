@@ -4,9 +4,9 @@
 #include "core/sizes.h"
 #include "data/file_driver.h"
 #include "data/hdf5/chunks.h"
-#include "data/hdf5/filters.h"
 #include "data/hdf5/virtual.h"
 #include "data/heap.h"
+#include "data/netcdf/classic.h"
 
 static void locate_in_file(Array *array) {
     haddr_t start = H5Dget_offset(array->dataset);
@@ -53,6 +53,8 @@ static size_t cache_needed(hid_t dataset, Pool *scratch) {
 }
 
 static bool plan_reading(Array *array, Pool *pool, Pool *scratch, Error *error) {
+    if ((array->classic = classic_mirrors(array->dataset)))
+        return true;
     hid_t creation = h5_keep(scratch, H5Dget_create_plist(array->dataset));
     H5D_layout_t layout = H5Pget_layout(creation);
     array->has_pointers = heap_is_used_by(array->type);
@@ -98,7 +100,6 @@ Array *array_open(hid_t file, const char *file_name, const char *path, hid_t typ
         return NULL;
     Pool scratch = {0};
     *array = (Array){.file_name = file_name, .path = path, .chunk_rows = 1, .descriptor = -1};
-    filters_register();
     bool opened = open_array(array, file, pool, &scratch, error);
     if (opened && type >= 0)
         read_as(array, type);

@@ -3,6 +3,7 @@
 
 #include "core/sizes.h"
 #include "data/hdf5/dialects.h"
+#include "data/netcdf/classic.h"
 #include "data/text/unicode.h"
 
 #include <stdlib.h>
@@ -13,8 +14,27 @@ Catalog *catalog_create(hid_t file, const char *file_name, Pool *pool, Error *er
     Catalog catalog = {.pool = pool, .file = file, .file_name = file_name, .listed = file < 0};
     catalog.by_address = json_pooled(pool, json_object());
     catalog.by_name = json_pooled(pool, json_object());
+    catalog.axes = json_pooled(pool, json_object());
     Catalog *stored = pool_copy(pool, &catalog, 1, sizeof catalog);
     return pool_ok(pool, error) ? stored : NULL;
+}
+
+Catalog *catalog_open(const char *path, const char *file_name, Pool *pool, Error *error) {
+    Pool opening = {0}; /* HDF5's silence must not last as long as the file */
+    hid_t file;
+    if (is_classic_netcdf(path))
+        file = classic_open(path, pool, error);
+    else if ((file = h5_open(path, &opening, error)) >= 0 && H5Iinc_ref(file) > 0)
+        h5_keep(pool, file);
+    pool_release(&opening);
+    return file < 0 ? NULL : catalog_create(file, file_name, pool, error);
+}
+
+Catalog *catalog_beside(const Catalog *catalog) {
+    Catalog *beside = catalog_create(catalog->file, catalog->file_name, catalog->pool, &(Error){0});
+    if (beside)
+        beside->axes = catalog->axes;
+    return beside;
 }
 
 static void note_name(json_t *map, const char *name, size_t index) {
@@ -65,8 +85,7 @@ const Column *catalog_at(Catalog *catalog, const char *path) {
     const Column *column = look_up(catalog, catalog->by_address, address);
     if (column || catalog->file < 0)
         return column;
-    Error ignored = {0}; /* the pool remembers */
-    Catalog *nearby = catalog_create(catalog->file, catalog->file_name, catalog->pool, &ignored);
+    Catalog *nearby = catalog_beside(catalog);
     if (!nearby)
         return NULL;
     list_path(nearby, address);
@@ -92,6 +111,7 @@ static const Column *find_slice(Catalog *catalog, const char *name, const char *
     slice.name = pool_format(catalog->pool, "%s[%zu]", matrix->name, index);
     slice.address = pool_format(catalog->pool, "%s[%zu]", matrix->address, index);
     slice.offset += index * slice.size;
+    slice.first_name += index;
     slice.width = 1;
     return pool_copy(catalog->pool, &slice, 1, sizeof slice);
 }

@@ -13,6 +13,7 @@ bool is_converted_table(hid_t file);
 /* A column that has only its names yet. */
 Column column_in(Pool *pool, const char *table, const char *name);
 void add_problem(Catalog *catalog, Column column, Storage storage, const char *problem);
+void mark_time(Column *column, const char *units, const char *calendar);
 /* The dataset at column.path: one column, or one for each field of a compound. */
 void list_dataset(Catalog *catalog, Column column);
 /* The same in a catalog of its own, for a dialect to rename or refine. NULL if it is empty. */

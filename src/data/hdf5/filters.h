@@ -4,9 +4,9 @@
 
 #include "data/h5.h"
 
-/* Teaches HDF5 to read h5py's lzf, unless it can already. */
+/* Teaches HDF5 to read lzf, blosc and zstd, where the build has them and HDF5 does not. */
 void filters_register(void);
-/* False, with the filter's name and package, if the dataset needs one that HDF5 cannot find. */
-bool filters_available(hid_t dataset, const char *file_name, const char *path, Error *error);
+/* "cause; remedy" if the dataset needs a filter that cannot be found; else NULL. */
+const char *filter_lacking(hid_t dataset, Pool *pool);
 
 #endif

@@ -1,6 +1,8 @@
 /* Groups that are one column: sparse matrices, and the columns of vaex and AnnData. */
 #include "data/hdf5/dialects.h"
 
+#include "data/hdf5/anndata.h"
+
 #include <strings.h>
 
 static Column part_of(const Catalog *catalog, Column group, const char *name) {
@@ -76,6 +78,7 @@ bool list_sparse_matrix(Catalog *catalog, hid_t group, Column column) {
     else
         return false;
     column.storage = column.problem ? STORED_BROKEN : STORED_SPARSE;
+    anndata_find_names(catalog, &column);
     catalog_add(catalog, column);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "data/hdf5/packing.h"
 
+#include "data/hdf5/dimensions.h"
 #include "data/hdf5/metadata.h"
 
 #include <math.h>
@@ -78,25 +79,64 @@ static void read_limits(Attributes *attributes, Packing *packing) {
         set_limit(attributes, packing, "valid_max", range[0], 1);
 }
 
-/* netCDF marks cells never written with the dataset's fill value, unless they are bytes. */
+/* Without a _FillValue, netCDF marks cells with the NC_FILL_ value of their type, even where it
+ * does not fill them in itself. Bytes have no value to spare. */
 static size_t default_fill(hid_t dataset, Element element, double *fill) {
-    if (element_size(element) == 1 || !(h5_has_attribute(dataset, "_Netcdf4Coordinates") ||
-                                        h5_has_attribute(dataset, "DIMENSION_LIST")))
+    static const double fills[] = {
+        [ELEMENT_F64] = 0x1.ep122,  [ELEMENT_F32] = 0x1.ep122,  [ELEMENT_I64] = -0x1p63,
+        [ELEMENT_I32] = -INT32_MAX, [ELEMENT_I16] = -INT16_MAX, [ELEMENT_U64] = 0x1p64,
+        [ELEMENT_U32] = UINT32_MAX, [ELEMENT_U16] = UINT16_MAX};
+    if (element_size(element) == 1)
         return 0;
-    H5D_fill_value_t defined = H5D_FILL_VALUE_UNDEFINED;
+    *fill = fills[element];
+    if (is_netcdf_variable(dataset))
+        return 1;
+    if (!h5_has_attribute(dataset, "DIMENSION_LIST")) /* all that early netCDF-4 left */
+        return 0;
+    double set = 0;
     hid_t creation = H5Dget_create_plist(dataset);
-    H5Pfill_value_defined(creation, &defined);
-    bool found = defined == H5D_FILL_VALUE_USER_DEFINED &&
-                 H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, fill) >= 0;
+    H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &set);
     H5Pclose(creation);
-    return found && fabs(*fill) >= INT16_MAX;
+    return set == *fill;
+}
+
+/* rhdf5 signs what it writes. Its logicals are bytes. */
+static bool is_integer_of_r(Attributes *attributes) {
+    hid_t dataset = attributes->dataset;
+    if (attributes->element == ELEMENT_I32 || attributes->element == ELEMENT_I64)
+        return h5_has_attribute(dataset, "rhdf5-NA.OK") ||
+               h5_has_attribute(dataset, "storage.mode");
+    return attributes->element == ELEMENT_I8 &&
+           text_is(h5_attribute_text(dataset, "storage.mode", &attributes->scratch), "logical");
+}
+
+void packing_use(Packing *packing) {
+    if (!packing->used)
+        *packing = (Packing){.used = true, .scale = 1, .least = -INFINITY, .most = INFINITY};
+}
+
+static void add_mark(Packing *packing, double mark) {
+    packing_use(packing);
+    if (packing->missing_count < MOST_MISSING_MARKS)
+        packing->missing[packing->missing_count++] = mark;
+}
+
+void packing_mark_least(Packing *packing, Element element) {
+    add_mark(packing, -ldexp(1, 8 * (int)element_size(element) - 1));
+}
+
+void packing_read_enum(Packing *packing, hid_t type) {
+    uint8_t value;
+    if (H5Tget_class(type) == H5T_ENUM && H5Tget_size(type) == 1 &&
+        H5Tget_member_index(type, "TRUE") >= 0 && H5Tenum_valueof(type, "NA", &value) >= 0)
+        add_mark(packing, value);
 }
 
 static void read_marks(Attributes *attributes, Packing *packing) {
     double marks[MOST_MISSING_MARKS];
     size_t count = read_essential(attributes, "_FillValue", marks, 1);
     count = count ? count : default_fill(attributes->dataset, attributes->element, marks);
-    count += read_essential(attributes, "missing_value", marks + count, MOST_MISSING_MARKS - 1);
+    count += read_essential(attributes, "missing_value", marks + count, MOST_MISSING_VALUES);
     for (size_t i = 0; i < count; i++)
         if (!isnan(marks[i]))
             packing->missing[packing->missing_count++] = as_cell(attributes, packing, marks[i]);
@@ -113,9 +153,11 @@ const char *packing_read(Packing *packing, hid_t dataset, Element element, Pool 
         packing->wrap = ldexp(1, 8 * (int)element_size(element));
     read_limits(&attributes, packing);
     read_marks(&attributes, packing);
-    pool_release(&attributes.scratch);
     packing->used = packing->scale != 1 || packing->offset != 0 || packing->wrap != 0 ||
                     packing->missing_count || isfinite(packing->least) || isfinite(packing->most);
+    if (is_integer_of_r(&attributes))
+        packing_mark_least(packing, element);
+    pool_release(&attributes.scratch);
     if (!attributes.too_long)
         return NULL;
     return pool_format(pool,
@@ -131,5 +173,8 @@ double packing_apply(const Packing *packing, double stored) {
             return NAN;
     if (value < packing->least || value > packing->most)
         return NAN;
-    return value * packing->scale + packing->offset;
+    value = value * packing->scale + packing->offset;
+    const TimeChange *change = &packing->change;
+    return change->divisor != 0 ? (value * change->multiplier + change->shift) / change->divisor
+                                : value;
 }

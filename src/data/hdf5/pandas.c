@@ -1,17 +1,22 @@
 /* pandas' HDFStore, which keeps columns of one type together in blocks. */
 #include "data/hdf5/dialects.h"
 
+#include "core/sizes.h"
+#include "data/hdf5/filters.h"
 #include "data/hdf5/pickle.h"
 
-/* Times are integers, of which the least stands for "not a time". */
-static void mark_missing_times(Column *block, const char *type) {
-    if (type && (strstr(type, "datetime64") || strstr(type, "timedelta64")))
-        block->packing = (Packing){.used = true,
-                                   .scale = 1,
-                                   .least = -0x1p63,
-                                   .most = 0x1p63,
-                                   .missing = {-0x1p63},
-                                   .missing_count = 1};
+/* The type is as "datetime64[us]", or in nanoseconds without the brackets. Whatever their zone,
+ * instants are stored in UTC. */
+static void mark_times(Column *block, const char *type, Pool *pool) {
+    static const char *const steps[][2] = {
+        {"[s", "seconds"}, {"[ms", "milliseconds"}, {"[us", "microseconds"}};
+    bool instants = type && strstr(type, "datetime64");
+    if (!instants && !(type && strstr(type, "timedelta64")))
+        return;
+    const char *step = "nanoseconds";
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        step = strstr(type, steps[i][0]) ? steps[i][1] : step;
+    mark_time(block, pool_format(pool, "%s%s", step, instants ? " since 1970-01-01" : ""), NULL);
 }
 
 static void mark_complex(Column *block) {
@@ -25,8 +30,8 @@ static void add_block(Catalog *catalog, Column frame, Column block, TextList nam
     if (!names.count || names.items[0] == pickled_object ||
         (!block.problem && names.count != block.width)) {
         add_problem(catalog, column_in(catalog->pool, frame.path, block.name), STORED_BROKEN,
-                    "is damaged, or has names that cannot be read; save the frame again, with one "
-                    "level of names");
+                    "has names that cannot be read, as in a frame with several levels of them; "
+                    "save the frame again with one level");
         return;
     }
     for (size_t i = 0; i < names.count; i++) {
@@ -65,7 +70,7 @@ static void add_fixed_block(Catalog *catalog, Column frame, const char *name, Te
         block.rows = 0;
         block.width = names.count;
     }
-    mark_missing_times(&block, h5_attribute_text(dataset, "value_type", pool));
+    mark_times(&block, h5_attribute_text(dataset, "value_type", pool), pool);
     H5Oclose(dataset);
     add_block(catalog, frame, block, names);
 }
@@ -79,8 +84,14 @@ static void list_fixed_frame(Catalog *catalog, hid_t group, Column frame) {
             return;
         const char *items = pool_format(pool, "block%zu_items", block);
         TextList names = h5_dataset_texts(group, items, pool);
-        add_fixed_block(catalog, frame, values,
-                        names.count ? names : pickle_read(group, items, pool), rows);
+        names = names.count ? names : pickle_read(group, items, pool);
+        hid_t dataset = H5Dopen2(group, items, H5P_DEFAULT);
+        const char *lack = names.count ? NULL : filter_lacking(dataset, pool);
+        H5Dclose(dataset);
+        if (lack)
+            add_problem(catalog, column_in(pool, frame.path, items), STORED_BROKEN, lack);
+        else
+            add_fixed_block(catalog, frame, values, names, rows);
     }
 }
 
@@ -98,6 +109,7 @@ static void list_table_frame(Catalog *catalog, hid_t group, Column frame) {
         Column block = *blocks->columns[i];
         if (text_is(block.name, "index") && i == 0) {
             block.is_index = true;
+            mark_times(&block, h5_attribute_text(table, "index_kind", pool), pool);
             catalog_add(catalog, block);
             continue;
         }
@@ -115,8 +127,8 @@ static void list_table_frame(Catalog *catalog, hid_t group, Column frame) {
             block.companion = pool_format(pool, "%s/meta/%s/meta/table", frame.path, block.name);
             block.companion_field = "values";
         }
-        mark_missing_times(
-            &block, h5_attribute_text(table, pool_format(pool, "%s_dtype", block.name), pool));
+        mark_times(&block,
+                   h5_attribute_text(table, pool_format(pool, "%s_dtype", block.name), pool), pool);
         add_block(catalog, frame, block,
                   pickled_attribute(table, pool_format(pool, "%s_kind", block.name), pool));
     }
@@ -142,9 +154,7 @@ static void restore_order(Catalog *catalog, const Catalog *found, TextList order
 bool list_pandas(Catalog *catalog, hid_t group, Column frame) {
     Pool *pool = catalog->pool;
     const char *type = h5_attribute_text(group, "pandas_type", pool);
-    Error ignored = {0}; /* the pool remembers */
-    Catalog *found =
-        type ? catalog_create(catalog->file, catalog->file_name, pool, &ignored) : NULL;
+    Catalog *found = type ? catalog_beside(catalog) : NULL;
     if (!found)
         return false;
     TextList order = {0};

@@ -106,8 +106,8 @@ static bool check_sources(const Array *array, hid_t dataset, hid_t creation, int
                       array->file_name, array->path, path, name, fault);
         else if (H5Pget_layout(inner) == H5D_VIRTUAL)
             check_sources(array, source, inner, depth + 1, error);
-        else
-            filters_available(source, found, path, error);
+        else if ((fault = filter_lacking(source, &pool)))
+            error_set(error, SCREE_FAILED, "%s: %s: %s", found, path, fault);
         pool_release(&pool);
     }
     return !error_is_set(error);

@@ -130,7 +130,7 @@ static void list_converted_table(Catalog *catalog) {
     for (size_t i = 0; i < size_min(names.count, paths.count); i++) {
         Column column = column_in(pool, "/", names.items[i]);
         column.path = paths.items[i];
-        column.declared = true;
+        column.declared = column.marks_missing = true;
         list_object(catalog, column, NULL);
     }
 }

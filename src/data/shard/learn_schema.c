@@ -27,7 +27,7 @@ static void set_numeric_classes(Schema *schema, TextList labels, const Schema *k
     schema->class_values = values;
 }
 
-static bool choose_task(const Shard *shard, const Survey *survey, const DataRequest *request,
+static bool choose_task(Shard *shard, const Survey *survey, const DataRequest *request,
                         Schema *schema, Error *error) {
     const char *file_name = shard->source->name;
     const Field *target = selection_field(shard->source->selection, ROLE_Y);
@@ -36,12 +36,15 @@ static bool choose_task(const Shard *shard, const Survey *survey, const DataRequ
         schema->task = TASK_CLASSES;
     } else if (schema->task == TASK_INFER) {
         bool real = schema->targets > 1 || survey->fractions || survey->many_labels ||
-                    (request->constant_is_amount && labels == 1);
-        if (!real && labels > MOST_OBVIOUS_CLASSES)
-            return fail(error,
-                        "%s: %s has %zu distinct whole numbers, which may be classes or amounts; "
-                        "say which with --loss cross-entropy or --loss squared",
-                        file_name, target->name, labels);
+                    target->time.units || (request->constant_is_amount && labels == 1);
+        if (!real && labels > MOST_OBVIOUS_CLASSES) {
+            real = !numbers_are_classes(shard, survey, error);
+            shard->choice = pool_format(shard->context->pool,
+                                        "the %zu distinct whole numbers of %s are taken as %s",
+                                        labels, target->name,
+                                        real ? "amounts (--loss cross-entropy makes them classes)"
+                                             : "classes (--loss squared makes them amounts)");
+        }
         schema->task = real ? TASK_REGRESSION : TASK_CLASSES;
     } else if (schema->task == TASK_CLASSES && schema->targets > 1) {
         return fail(error,
@@ -94,7 +97,10 @@ Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *requ
         TextList levels =
             field->levels ? settle_levels(shard, survey, field, levels_in_run(kept, field), error)
                           : (TextList){0};
-        *next = (Variable){field->column->name, field->column->address, .width = field_span(field)};
+        *next =
+            (Variable){field->column->name, field->column->address, .width = field_span(field),
+                       .time = field->time,
+                       .names = field->names.count == field->width ? field->names : (TextList){0}};
         *(field->role == ROLE_X ? &next->levels : &schema->class_names) = levels;
         ++*(field->role == ROLE_X ? &encoding->x_count : &encoding->y_count);
         if (field->role == ROLE_Y)
@@ -105,11 +111,13 @@ Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *requ
     encoding->y = variables + encoding->x_count;
     encoding->missing = context->settings->missing;
     encoding->index_base = selection->index_base;
+    encoding->has_meanings = !selection->as_stored;
     schema->encoding = encoding;
     schema->features = selection_span(selection, ROLE_X);
     schema->targets = selection_span(selection, ROLE_Y);
     schema->task = schema->targets ? request->task : TASK_REGRESSION;
-    if (schema->targets && choose_task(shard, survey, request, schema, error))
+    if (comm_agree(context->comm, error) && schema->targets &&
+        choose_task(shard, survey, request, schema, error))
         check_classes(shard, schema, error);
     pool_ok(context->pool, error);
     return comm_agree(context->comm, error) ? schema : NULL;

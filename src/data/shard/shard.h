@@ -34,6 +34,7 @@ typedef struct Shard {
     size_t longest_row;  /* in sparse values */
     double densest;      /* sparse values for each row, in the part of the rows that has most */
     const double *means; /* by feature, if there are missing ones to fill */
+    const char *choice;  /* how its target was taken, where that was in doubt */
     double read_seconds;
 } Shard;
 

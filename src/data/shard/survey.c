@@ -104,6 +104,7 @@ static void join_threads(const Team *team, Survey *survey, Pool *pool) {
         for (size_t k = 0; team->labels[i] && k < team->labels[i]->names.count; k++)
             text_list_add(pool, &survey->labels, team->labels[i]->names.items[k]);
         survey->fractions |= found->fractions;
+        survey->least_integer |= found->least_integer;
         survey->weight_is_positive |= found->weight_is_positive;
         survey->largest = fmax(survey->largest, found->largest);
         survey->fingerprint += found->fingerprint;
@@ -113,11 +114,13 @@ static void join_threads(const Team *team, Survey *survey, Pool *pool) {
 }
 
 static void join_ranks(Comm *comm, Survey *survey, size_t fields) {
-    uint64_t sums[] = {survey->fractions, survey->weight_is_positive, survey->fingerprint};
+    uint64_t sums[] = {survey->fractions, survey->weight_is_positive, survey->fingerprint,
+                       survey->least_integer};
     comm_sum(comm, sums, COUNT_OF(sums), ELEMENT_U64);
     survey->fractions = sums[0];
     survey->weight_is_positive = sums[1];
     survey->fingerprint = sums[2];
+    survey->least_integer = sums[3];
     comm_max(comm, &survey->largest, 1, ELEMENT_F64);
     comm_sum(comm, survey->missing, fields, ELEMENT_U64);
     comm_sum(comm, survey->unseen, fields, ELEMENT_U64);

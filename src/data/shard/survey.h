@@ -8,12 +8,13 @@ enum { MOST_INFERRED_CLASSES = 1000, MOST_OBVIOUS_CLASSES = 20 };
 
 /* Over all ranks. Only the rows in use count, except in `missing`, `largest` and `fingerprint`. */
 typedef struct {
-    uint64_t *missing; /* by field: rows in which it lacks a value */
-    uint64_t *unseen;  /* by field: rows with a level that the run did not have */
-    bool **present;    /* by text field and code; of this rank alone */
-    TextList labels;   /* the distinct numbers of y, as text, if it may hold classes */
-    bool many_labels;  /* too many to list */
-    bool fractions;    /* in y */
+    uint64_t *missing;  /* by field: rows in which it lacks a value */
+    uint64_t *unseen;   /* by field: rows with a level that the run did not have */
+    bool **present;     /* by text field and code; of this rank alone */
+    TextList labels;    /* the distinct numbers of y, as text, if it may hold classes */
+    bool many_labels;   /* too many to list */
+    bool fractions;     /* in y */
+    bool least_integer; /* some column holds what would be NA in R */
     bool weight_is_positive;
     double largest; /* as in a Dataset */
     uint64_t fingerprint;
@@ -23,6 +24,8 @@ typedef struct {
  * to find the labels for `task`. */
 Survey *survey_rows(Shard *shard, const Schema *schema, Task task, Error *error);
 
+/* Collective. For a target whose distinct whole numbers are the survey's labels. */
+bool numbers_are_classes(Shard *shard, const Survey *survey, Error *error);
 /* Collective. Also gives the text in the shard the codes of the schema. */
 Schema *learn_schema(Shard *shard, const Survey *survey, const DataRequest *request, Error *error);
 /* Collective. The sorted levels of the rows in use and `kept`, which become the field's codes. */

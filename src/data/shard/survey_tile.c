@@ -89,6 +89,15 @@ static const int32_t *codes_of(const Surveyor *self, const Field *field) {
     return slab_cell(self->slab, field, self->rows.first);
 }
 
+/* Such a row is set aside, so that it is not refused before the rows are read again. */
+static void look_for_least(Surveyor *self, const Field *field) {
+    double least = field->column->element == ELEMENT_I32 ? -0x1p31 : -0x1p63;
+    slab_get(self->slab, field, self->rows, self->values);
+    for (size_t row = 0; row < self->rows.count; row++)
+        if (self->values[row] == least)
+            self->found.least_integer = self->dropped[row] = true;
+}
+
 void check_tile(Surveyor *self) {
     const Selection *selection = self->slab->selection;
     size_t checked_plane = SIZE_MAX;
@@ -99,6 +108,9 @@ void check_tile(Surveyor *self) {
             check_sparse(self, field);
             continue;
         }
+        if (!field->levels && !selection->as_stored && !selection->least_is_missing &&
+            self->shard->source->file_count && may_be_integer_of_r(field->column))
+            look_for_least(self, field);
         size_t width = selection->planes[field->plane].width;
         if (field->plane != checked_plane)
             finite = all_finite(self, field, self->rows.first * width, self->rows.count * width);

@@ -64,8 +64,8 @@ static void bind_dense(Binding *binding, Binding *sibling, const Catalog *catalo
 
 bool is_plane_as_stored(const Binding *binding, const Selection *selection) {
     const Field *field = binding->field;
-    return binding->array && !binding->next && !field->levels &&
-           !column_is_coded(binding->column) && binding->column->element == field->element &&
+    return binding->array && !binding->next && !field->levels && column_is_plain(binding->column) &&
+           binding->column->element == field->element &&
            selection->planes[field->plane].width == field->width &&
            binding->array->row_size == field->width * element_size(field->element);
 }

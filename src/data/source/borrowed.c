@@ -83,6 +83,9 @@ static Selection *select_columns(const DataRequest *request, Plane *planes, cons
         field->plane =
             text_find((TextList){(const char **)plane_names, PLANE_COUNT}, field->column->path);
         field->offset = field->column->offset / field->column->size;
+        if (field->role == ROLE_Y && request->exact_labels)
+            error_set(error, SCREE_FAILED, "%s: %s has labels of 2^53 or more; number them from 0",
+                      name, field->name);
         if (field->levels)
             error_set(error, SCREE_FAILED, "%s: the run read %s as text; give it a file", name,
                       field->name);

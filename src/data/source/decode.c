@@ -6,6 +6,10 @@
 #include "data/hdf5/packing.h"
 #include "data/hdf5/pickle.h"
 
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 typedef struct {
     const Binding *binding;
     const char *cells; /* of the first row; not aligned */
@@ -38,7 +42,12 @@ static double *numbers_of(Piece *piece) {
     double *values = POOL_NEW(&piece->pool, double, piece->count * column->width);
     if (!pool_ok(&piece->pool, piece->error))
         return NULL;
-    copy_cells(aligned, bytes, piece->cells, piece->stride, bytes, piece->count);
+    if (!column->order)
+        copy_cells(aligned, bytes, piece->cells, piece->stride, bytes, piece->count);
+    for (size_t i = 0; column->order && i < column->width; i++)
+        copy_cells(aligned + i * column->size, bytes,
+                   piece->cells + (size_t)column->order[i] * column->size, piece->stride,
+                   column->size, piece->count);
     Gather gather = {aligned, column->width, column->width, .count = piece->count};
     gather_function(column->element, ELEMENT_F64)(&gather, values, column->width);
     for (size_t i = 0; i < piece->count && column_is_coded(column); i++)
@@ -63,14 +72,34 @@ static bool damaged(const Piece *piece, size_t row, const char *cause) {
                 cause);
 }
 
-/* Indices of categories, or numbers in a column that holds text in other files. */
+/* As its writer would: a long integer with all its digits, and a float with no more than it has. */
+static void spell_number(const Piece *piece, size_t row, double value,
+                         char text[NUMBER_TEXT_SIZE]) {
+    const Column *column = piece->binding->column;
+    if (column_is_long(column) && !column->order && fabs(value) >= 1e15) {
+        unsigned long long bits;
+        memcpy(&bits, piece->cells + row * piece->stride, sizeof bits);
+        snprintf(text, NUMBER_TEXT_SIZE, value < 0 ? "-%llu" : "%llu", value < 0 ? -bits : bits);
+        return;
+    }
+    bool single = column->element == ELEMENT_F32 && !column_is_scaled(column);
+    for (int digits = FLT_DIG; single && value != floor(value) && digits <= FLT_DECIMAL_DIG;
+         digits++) {
+        snprintf(text, NUMBER_TEXT_SIZE, "%.*g", digits, value);
+        if (strtof(text, NULL) == value)
+            return;
+    }
+    number_to_text(value, text);
+}
+
+/* Indices of categories, or numbers that are taken as text. */
 static bool code_numbers(Piece *piece, int32_t *codes) {
     const Binding *binding = piece->binding;
     const double *values = numbers_of(piece);
     for (size_t i = 0; values && i < piece->count; i++) {
         char number[NUMBER_TEXT_SIZE];
         if (!binding->categories) {
-            number_to_text(values[i], number);
+            spell_number(piece, i, values[i], number);
             codes[i] = code_of(piece, number);
         } else if (!category_code(binding->categories, values[i], binding->field, &codes[i])) {
             return damaged(piece, i, "its code has no category");
@@ -168,7 +197,7 @@ bool decode_field(const Binding *binding, const char *stored, Transfer transfer,
                    transfer.rows.first,
                    transfer.rows.end - transfer.rows.first,
                    .error = error};
-    if (stored && !field->levels && !column_is_coded(column) && column->element == field->element) {
+    if (stored && !field->levels && column_is_plain(column) && column->element == field->element) {
         copy_cells(target, plane_width * column->size, piece.cells, piece.stride,
                    column->width * column->size, piece.count);
         return true;

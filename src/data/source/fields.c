@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "data/encoding.h"
+#include "data/source/adaptation.h"
 
 void selection_leave_out(Selection *selection, Field *field, const char *reason, Pool *pool) {
     field->left_out = true;
@@ -43,7 +44,7 @@ static size_t count_in_role(const Selection *selection, Role role) {
 static const char *unfit_for_role(const Selection *selection, const Field *field,
                                   const DataRequest *request) {
     const Column *column = field->column;
-    bool text = column_is_text(column);
+    bool text = field->as_text;
     if (column->storage == STORED_SPARSE &&
         (field->role != ROLE_X || request->numbers_only || count_in_role(selection, ROLE_X) > 1))
         return "is a sparse matrix, which can only be all the features of a linear model; name it "
@@ -54,7 +55,7 @@ static const char *unfit_for_role(const Selection *selection, const Field *field
         return "holds text, and a formula needs numbers; use another column";
     if (request->numbers_only && column->width != 1)
         return "is a matrix; name one of its columns, by adding [0], [1], ...";
-    if (text && column->width != 1)
+    if (text && (column->width != 1 || column->storage == STORED_SPARSE))
         return "is a matrix of text; name its columns, by adding [0], [1], ...";
     if (text && field->role == ROLE_Y &&
         (request->task == TASK_REGRESSION || count_in_role(selection, ROLE_Y) > 1))
@@ -75,12 +76,15 @@ TextList levels_in_run(const Schema *run, const Field *field) {
 static void hold_as_text(Field *field, TextList known, Pool *pool) {
     field->levels = levels_create(known, field->role == ROLE_Y ? MOST_CLASSES : MOST_LEVELS, pool);
     field->level_count = known.count;
+    field->as_text = true;
     field->element = ELEMENT_I32;
 }
 
 /* Names given in another order than the run's are put in its order. */
-static void order_as_before(Field *fields, const Variable *variables, size_t count, Pool *pool) {
-    Field *ordered = POOL_NEW(pool, Field, count);
+static void order_as_before(Selection *selection, Role role, const Variable *variables,
+                            size_t count, Pool *pool) {
+    Field *fields = selection_field(selection, role);
+    Field *ordered = count == count_in_role(selection, role) ? POOL_NEW(pool, Field, count) : NULL;
     for (size_t i = 0; ordered && i < count; i++) {
         size_t at = i;
         for (size_t tried = 0; !text_is(fields[at].column->name, variables[i].name); tried++) {
@@ -100,13 +104,20 @@ static bool match_features(Selection *selection, const Schema *schema, const cha
     const Encoding *encoding = schema->encoding;
     size_t count = count_in_role(selection, ROLE_X);
     bool paired = count == encoding->x_count, needs_pairs = false;
-    if (paired)
-        order_as_before(selection->fields, encoding->x, count, pool);
     for (size_t i = 0; i < encoding->x_count; i++) {
         const Variable *variable = &encoding->x[i];
         needs_pairs |= variable->levels.count > 0;
-        if (paired && variable->levels.count && selection->fields[i].width == 1)
-            hold_as_text(&selection->fields[i], variable->levels, pool);
+        Field *field = &selection->fields[i];
+        if (!paired || !variable->levels.count || field->width != 1)
+            continue;
+        if (is_instant(field->column->time) && !variable->time.units &&
+            !text_to_real(variable->levels.items[0], &(double){0}))
+            return fail(
+                error,
+                "%s: %s: holds dates, where the run had text; give the text file itself, or "
+                "convert it with --text %s",
+                file_name, field->name, field->column->name);
+        hold_as_text(field, variable->levels, pool);
     }
     for (const Field *field = selection->fields; field < selection->fields + count; field++)
         if (column_is_text(field->column) && !field->levels)
@@ -131,8 +142,6 @@ static bool match_targets(Selection *selection, const Schema *schema, const char
     if (targets != schema->targets)
         return fail(error, "%s: has %zu targets, and the run has %zu; name the same ones with --y",
                     file_name, targets, schema->targets);
-    if (count_in_role(selection, ROLE_Y) == schema->encoding->y_count)
-        order_as_before(target, schema->encoding->y, schema->encoding->y_count, pool);
     if (schema->task == TASK_CLASSES && !schema->class_values)
         hold_as_text(target, schema->class_names, pool);
     else if (column_is_text(target->column))
@@ -154,8 +163,16 @@ static bool check_width(size_t features, bool fitting, const char *file_name, Er
                 file_name, features, bytes / 1e9);
 }
 
-bool selection_settle(Selection *selection, const char *file_name, const DataRequest *request,
+bool selection_settle(Selection *selection, const Catalog *catalog, const DataRequest *request,
                       Pool *pool, Error *error) {
+    const char *file_name = catalog->file_name;
+    const Encoding *run = request->schema ? request->schema->encoding : NULL;
+    if (run) {
+        order_as_before(selection, ROLE_X, run->x, run->x_count, pool);
+        order_as_before(selection, ROLE_Y, run->y, run->y_count, pool);
+    }
+    if (!adapt_fields(selection, catalog, request, pool, error))
+        return false;
     FOR_EACH_FIELD(field, selection) {
         const char *problem = unfit_for_role(selection, field, request);
         if (problem)
@@ -163,7 +180,7 @@ bool selection_settle(Selection *selection, const char *file_name, const DataReq
         selection->sparse |= field->column->storage == STORED_SPARSE;
         bool was_text =
             field->role == ROLE_X && field->width == 1 && levels_in_run(request->like, field).count;
-        if (!request->schema && (column_is_text(field->column) || was_text))
+        if (!request->schema && (field->as_text || was_text))
             hold_as_text(field, (TextList){0}, pool);
     }
     if (request->schema && !(match_features(selection, request->schema, file_name, pool, error) &&

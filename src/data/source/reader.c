@@ -11,6 +11,15 @@ enum { PIECE_BYTES = 1 << 20, TILE_BYTES = 4 << 20, LEAST_TILE_ROWS = 4096 };
  * thread that reads ahead. */
 static pthread_mutex_t hdf5_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static void fill_missing(const Field *field, Slab *slab, size_t at, size_t count) {
+    for (size_t row = at; row < at + count; row++)
+        for (size_t i = 0; i < field->width; i++)
+            if (field->levels)
+                *(int32_t *)slab_cell(slab, field, row) = MISSING_CODE;
+            else
+                real_set(slab_cell(slab, field, row), field->element, i, NAN);
+}
+
 /* One dataset, and all the fields that come from it. */
 static bool read_dataset(const Binding *binding, Transfer transfer, Error *error) {
     const Array *array = binding->array;
@@ -19,6 +28,12 @@ static bool read_dataset(const Binding *binding, Transfer transfer, Error *error
         return array_read(array, rows.first, rows.end - rows.first,
                           slab_cell(transfer.slab, binding->field, transfer.at), transfer.threads,
                           error);
+    if (binding->column->unwritten) {
+        rows.end = size_clamp(array->rows, rows.first, rows.end);
+        for (const Binding *each = binding; each; each = each->next)
+            fill_missing(each->field, transfer.slab, transfer.at + rows.end - rows.first,
+                         transfer.rows.end - rows.end);
+    }
     for (size_t first = rows.first, count; first < rows.end && !error_is_set(error);
          first += count) {
         count = array ? array_piece(array, first, rows.end, PIECE_BYTES) : rows.end - first;

@@ -31,6 +31,7 @@ static bool add_field(Chooser *self, const Column *column, Role role, bool autom
                                                     .name = catalog_name_of(self->catalog, column),
                                                     .role = role,
                                                     .automatic = automatic,
+                                                    .as_text = column_is_text(column),
                                                     .width = column->width,
                                                     .element = column_element(column)};
     self->table = text_or(self->table, column->table);
@@ -221,6 +222,25 @@ static void find_hidden(const Chooser *self) {
     }
 }
 
+static bool mark_text(const Chooser *self) {
+    TextList names = self->request->text;
+    for (size_t i = 0; i < names.count; i++) {
+        const Column *column =
+            catalog_require(self->catalog, names.items[i], self->table, self->error);
+        if (!column) {
+            error_append(self->error, "; check --text");
+            return false;
+        }
+        FOR_EACH_FIELD(field, self->selection) {
+            field->as_text |= text_is(field->column->address, column->address);
+        }
+    }
+    Field *target = selection_field(self->selection, ROLE_Y);
+    if (target && self->request->exact_labels)
+        target->as_text = true;
+    return true;
+}
+
 Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error) {
     Selection *selection = pool_object(pool, sizeof *selection, error);
     const Schema *precedent = request_precedent(request);
@@ -252,8 +272,6 @@ Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *po
         return NULL;
     }
     put_features_first(selection, others, pool);
-    bool whole = pool_ok(pool, error) && pool_ok(catalog->pool, error);
-    return whole && selection_settle(selection, catalog->file_name, request, pool, error)
-               ? selection
-               : NULL;
+    bool whole = mark_text(&self) && pool_ok(pool, error) && pool_ok(catalog->pool, error);
+    return whole && selection_settle(selection, catalog, request, pool, error) ? selection : NULL;
 }

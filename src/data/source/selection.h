@@ -14,6 +14,10 @@ typedef struct {
     Role role;
     bool automatic; /* the user did not name it, so it may be left out */
     bool left_out;
+    bool as_text;   /* its values are categories, even if they are stored as numbers */
+    bool of_run;    /* `time` is that of an earlier run */
+    TimeUnit time;  /* in which its values are held */
+    TextList names; /* of its columns, in the order in which they are held; or none */
     size_t width;
     Element element;
     size_t plane, offset; /* where its values are */
@@ -40,7 +44,8 @@ typedef struct {
     bool sparse;       /* then the first field is all of x, and its plane holds the stored values */
     TextList left_out; /* as "name (an identifier)" */
     TextList hidden;   /* as in a Dataset */
-    IndexBase index_base; /* to which all files' sparse columns are shifted */
+    IndexBase index_base;             /* to which all files' sparse columns are shifted */
+    bool as_stored, least_is_missing; /* as in a DataRequest */
 } Selection;
 
 /* What to add to the column indices of one file's sparse matrix. */
@@ -60,7 +65,7 @@ static inline int32_t index_shift(const Selection *selection, const Column *matr
 
 Selection *selection_make(Catalog *catalog, const DataRequest *request, Pool *pool, Error *error);
 /* Its last step: checks that the columns suit their roles, and the run if there is one. */
-bool selection_settle(Selection *selection, const char *file_name, const DataRequest *request,
+bool selection_settle(Selection *selection, const Catalog *catalog, const DataRequest *request,
                       Pool *pool, Error *error);
 /* Groups the fields into planes, once their elements are final. */
 bool selection_lay_out(Selection *selection, Pool *pool, Error *error);

@@ -4,6 +4,7 @@
 #include "core/random.h"
 #include "core/sizes.h"
 #include "data/encoding.h"
+#include "data/source/adaptation.h"
 #include "data/source/text_input.h"
 
 enum { MOST_OPEN_FILES = 64 };
@@ -28,12 +29,7 @@ Catalog *source_catalog(Source *source, size_t index, Error *error) {
     /* Passes go round the files, so the one just read is the one needed last. */
     if (source->open_count == MOST_OPEN_FILES)
         close_file(source, source->last_opened);
-    Pool opening = {0};
-    hid_t opened = h5_open(file->path, &opening, error);
-    if (opened >= 0 && H5Iinc_ref(opened) > 0)
-        file->catalog =
-            catalog_create(h5_keep(&file->pool, opened), file->name, &file->pool, error);
-    pool_release(&opening);
+    file->catalog = catalog_open(file->path, file->name, &file->pool, error);
     source->open_count += file->catalog != NULL;
     source->last_opened = index;
     return file->catalog;
@@ -45,7 +41,8 @@ const Column *source_column(Source *source, size_t file, const Field *field, Err
         return catalog ? field->column : NULL;
     const Column *first = field->column, *column = catalog_find(catalog, first->address, NULL);
     column = column ? column : catalog_require(catalog, first->name, NULL, error);
-    if (!column || !catalog_can_read(catalog, column, error))
+    if (!column || !catalog_can_read(catalog, column, error) ||
+        !(column = adapt_column(source->selection, field, column, catalog, error)))
         return NULL;
     bool sparse = column->storage == STORED_SPARSE;
     if (sparse != (first->storage == STORED_SPARSE) || (column_is_text(column) && !field->levels))
@@ -89,7 +86,7 @@ static void inspect_file(Source *source, size_t file, uint64_t *needs, Error *er
         if (column->storage == STORED_SPARSE) {
             source->value_starts[file + 1] = column->sparse_values;
             size_t slot = column->index_base == INDEX_BASE_1 ? WIDTH_FROM_1 : WIDTH_FROM_OTHERS;
-            needs[slot] = size_max(needs[slot], column->width);
+            needs[slot] = size_max(needs[slot], column->order ? field->width : column->width);
             needs[INDEX_BASE] = size_max(needs[INDEX_BASE], column->index_base);
         }
         Element element = column_element(column);
@@ -209,8 +206,11 @@ Source *source_open(Context *context, const DataRequest *request, Error *error) 
     Source *source =
         error_is_set(error) ? NULL : list_files(request->paths, converted, pool, error);
     Catalog *catalog = source ? source_catalog(source, 0, error) : NULL;
+    DataRequest completed = *request;
+    if (!converted && !request->schema && !request->as_stored)
+        completed.text = context->settings->text_columns;
     if (catalog)
-        source->selection = selection_make(catalog, request, pool, error);
+        source->selection = selection_make(catalog, &completed, pool, error);
     bool selected = comm_agree(context->comm, error);
     pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
     if (!selected || !source || !chose_alike(context->comm, source, error) ||

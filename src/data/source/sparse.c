@@ -33,12 +33,13 @@ static bool check_columns(const FileReader *reader, Transfer transfer, Error *er
 }
 
 /* Gives the file's columns the numbers that they have in the dataset, and leaves out the others. */
-static void fit_columns(Slab *slab, size_t at, size_t count, int32_t shift, int32_t width) {
+static void fit_columns(Slab *slab, size_t at, size_t count, const int32_t *order, int32_t shift,
+                        int32_t width) {
     Element element = slab->selection->planes[0].element;
     size_t kept = (size_t)slab->row_start[at], k = kept;
     for (size_t row = at; row < at + count; row++) {
         for (; k < (size_t)slab->row_start[row + 1]; k++) {
-            int32_t column = slab->column[k] + shift;
+            int32_t column = order ? order[slab->column[k]] : slab->column[k] + shift;
             if (column < 0 || column >= width)
                 continue;
             memmove(element_at(slab->planes[0], element, kept),
@@ -72,11 +73,12 @@ bool read_sparse_rows(const FileReader *reader, Transfer transfer, Error *error)
                     error))
         return false;
     int32_t shift = index_shift(slab->selection, matrix->column);
-    if (!shift && matrix->column->width == matrix->field->width)
+    const int32_t *order = matrix->column->order;
+    if (!order && !shift && matrix->column->width == matrix->field->width)
         return true; /* the survey checks the indices, faster */
     if (!check_columns(reader, transfer, error))
         return false;
-    if (shift || matrix->column->width > matrix->field->width)
-        fit_columns(slab, transfer.at, count, shift, (int32_t)matrix->field->width);
+    if (order || shift || matrix->column->width > matrix->field->width)
+        fit_columns(slab, transfer.at, count, order, shift, (int32_t)matrix->field->width);
     return true;
 }

@@ -198,7 +198,8 @@ static void borrows_the_callers_rows(void **state) {
 static void check_sum(Fixture *self, const char *path, const char *name, const json_t *expected) {
     DataRequest request = {{&path, 1}, .x = {&name, 1}, .for_prediction = true};
     Dataset *dataset = dataset_open(&self->context, &request, &self->error);
-    bool needs_plugin = strstr(path, "blosc") || strstr(path, "zstd") ||
+    bool needs_plugin = (getenv("SCREE_LACKS_BLOSC") && strstr(path, "blosc")) ||
+                        (getenv("SCREE_LACKS_ZSTD") && strstr(path, "zstd")) ||
                         (getenv("SCREE_LACKS_LZF") && strstr(self->error.message, "filter lzf"));
     if (!dataset && needs_plugin && strstr(self->error.message, "needs the filter")) {
         print_message("%s\n", self->error.message);
