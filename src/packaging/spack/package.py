@@ -18,6 +18,9 @@ class Scree(CMakePackage):
     depends_on("hdf5@1.10:")
     depends_on("openblas")  # for CBLAS and LAPACKE, which other providers of lapack may lack
     depends_on("jansson")
+    depends_on("zstd")
+    depends_on("c-blosc")
+    depends_on("netcdf-c")
     depends_on("zlib-api")
     depends_on("libdeflate")
     depends_on("utf8proc")
