@@ -52,6 +52,7 @@ static bool open_data(Run *run, const Settings *before, Error *error) {
                            .task = task_of_loss(given->loss),
                            .holdout = validation_fraction(given),
                            .split_seed = count_or(before->split_seed, 0),
+                           .as_stored = before->first_format == 1,
                            .memory_share = has_files ? 1 - validation_memory : 1,
                            .leading = real_or(given->first_rows, 0)};
     if ((!problem->family->request_data ||
@@ -59,7 +60,7 @@ static bool open_data(Run *run, const Settings *before, Error *error) {
         given->init_from)
         warm_start_request(problem, &request, error);
     /* Format 1 took dates as categories or left them out, and its runs go on with their columns. */
-    if (before->first_format == 1)
+    if (request.as_stored)
         request.like = stored_schema(problem->origin, given->output, error);
     if (!comm_agree(context->comm, error) ||
         !(problem->dataset = dataset_open(context, &request, error)))

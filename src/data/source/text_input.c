@@ -5,6 +5,7 @@
 #include "data/convert.h"
 #include "data/encoding.h"
 #include "data/h5.h"
+#include "data/netcdf/classic.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,13 +14,13 @@
 #include <unistd.h>
 
 static const struct {
-    const char *extension, *remedy;
+    const char *extension, *problem;
 } binary_formats[] = {
-    {".h5", "copy or write it again"},
-    {".hdf5", "copy or write it again"},
-    {".h5ad", "copy or write it again"},
-    {".mat", "save it from MATLAB with -v7.3"},
-    {".nc", "turn classic netCDF into netCDF-4 with: nccopy -k nc4 OLD.nc NEW.nc"},
+    {".h5", "not an HDF5 file; copy or write it again"},
+    {".hdf5", "not an HDF5 file; copy or write it again"},
+    {".h5ad", "not an HDF5 file; copy or write it again"},
+    {".mat", "not an HDF5 file; save it from MATLAB with -v7.3"},
+    {".nc", "not a netCDF file; copy or write it again"},
 };
 
 /* What cannot be read at all is left to h5_open, which says why. */
@@ -29,6 +30,8 @@ static bool is_text(const char *path, Error *error) {
         return false;
     if (!S_ISREG(status.st_mode))
         return true;
+    if (is_classic_netcdf(path))
+        return false;
 #if H5_VERSION_GE(1, 12, 0)
     htri_t is_hdf5 = H5Fis_accessible(path, H5P_DEFAULT);
 #else
@@ -37,7 +40,7 @@ static bool is_text(const char *path, Error *error) {
     const char *extension = strrchr(path, '.');
     for (size_t i = 0; !is_hdf5 && extension && i < COUNT_OF(binary_formats); i++)
         if (strcasecmp(extension, binary_formats[i].extension) == 0)
-            return fail(error, "%s: not an HDF5 file; %s", path, binary_formats[i].remedy);
+            return fail(error, "%s: %s", path, binary_formats[i].problem);
     return !is_hdf5;
 }
 
@@ -61,10 +64,12 @@ static ColumnUse column_use(const DataRequest *request, Pool *pool) {
     KnownColumn *known = POOL_NEW(pool, KnownColumn, earlier->x_count + earlier->y_count);
     use.known = known;
     for (size_t i = 0; known && i < earlier->x_count; i++)
-        *known++ = (KnownColumn){earlier->x[i].name, earlier->x[i].levels, false};
+        *known++ =
+            (KnownColumn){earlier->x[i].name, earlier->x[i].levels, is_instant(earlier->x[i].time)};
     for (size_t i = 0; known && i < earlier->y_count; i++)
         *known++ = (KnownColumn){i < request->y.count ? request->y.items[i] : earlier->y[i].name,
-                                 schema->class_values ? (TextList){0} : schema->class_names, false};
+                                 schema->class_values ? (TextList){0} : schema->class_names,
+                                 is_instant(earlier->y[i].time)};
     use.known_end = known;
     if (!schema && !request->numbers_only && !(request->x.count && request->y.count))
         return use;

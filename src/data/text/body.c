@@ -35,21 +35,23 @@ static bool is_clean(const Body *body, const Row *row) {
     return contents.values && !contents.words;
 }
 
-/* Words where the table has values. Under a column of words, or a single column, only a gap or a
- * sign such as [ or > tells them from a row that was cut short or mistyped. */
+/* Words where the table has values. Under a column of words, or in a single column, only a gap or a
+ * sign such as [ tells them from a row that was cut short or mistyped. */
 static bool starts_footer(const Body *body, const Row *row, bool after_gap) {
     const Heading *heading = body->heading;
     const Cell *first = row->cells;
+    bool fits = row_fits(row, heading->width);
     bool under_values = heading->kinds[0] != CELL_WORD;
-    after_gap |= !row_fits(row, heading->width) && ispunct((unsigned char)*first->text);
-    if (first->plain || !(after_gap || (under_values && heading->width > 1)) ||
-        (under_values && isdigit((unsigned char)*first->text)) || !first->length ||
-        sample_kind(first) != CELL_WORD || cell_is_measurement(first))
+    if (first->plain || (fits && !after_gap && (row->filled > 1 || heading->width == 1)) ||
+        sample_kind(first) != CELL_WORD)
         return false;
-    if (!row_fits(row, heading->width) || (row->filled == 1 && heading->width > 1))
+    if (!fits && (after_gap || strchr("[(<>*=`_", *first->text)))
         return true;
-    Contents contents = heading_contents(heading, row);
-    return after_gap && (under_values || (contents.words && !contents.values));
+    if (under_values)
+        return !isdigit((unsigned char)*first->text) && !cell_is_measurement(first);
+    Contents contents = fits ? heading_contents(heading, row) : (Contents){0};
+    return after_gap && !contents.values &&
+           (contents.words || (row->filled == 1 && heading->width > 1));
 }
 
 static RowRole role_of(const Body *body, const Totals *totals, const Row *row, bool after_gap) {

@@ -54,8 +54,10 @@ static void count_cell(Tally *tally, CellKind kind, double value, const Cell *ce
         sums_add(&tally->numbers, value);
     if (kind == CELL_UNCLEAR && !tally->unclear++)
         tally->first_unclear = cell_place(cell, source);
-    if (kind >= CELL_WORD && !tally->words++)
+    if (kind >= CELL_WORD && !tally->words++) {
         tally->first_word = cell_place(cell, source);
+        tally->starts_with_word = !tally->numbers.count;
+    }
     tally->gaps += kind <= CELL_PLACEHOLDER;
     source->labelled |= kind > CELL_WORD;
 }
@@ -280,10 +282,13 @@ bool text_column_check(const TextColumn *column, const Log *log, Pool *pool, Err
             error,
             "%s: line %zu: '%s' is not a %s column '%s' (%zu such "
             "cell%s); correct it, or give --na '%s' if it means missing, or --text '%s' for "
-            "categories",
+            "categories%s",
             place->path, place->line, place->text,
             dates ? "date, in the date" : "number, in the numeric", name, tally->words,
-            tally->words == 1 ? "" : "s", place->text, name);
+            tally->words == 1 ? "" : "s", place->text, name,
+            tally->starts_with_word
+                ? "; if the table starts lower, give --header LINE or --header 0"
+                : "");
     if (tally->words && tally->numbers.count)
         log_line(log,
                  "%s: column '%s' has both numbers and words ('%s' in line %zu), and is read "

@@ -34,6 +34,7 @@ static inline void sums_add(Sums *sums, double value) {
 typedef struct {
     size_t distinct_numbers, distinct_words; /* among categories; a measurement is a number */
     Place first_unclear, first_word;
+    bool starts_with_word;              /* as under a preamble that was taken for rows */
     const char *doubt;                  /* about the first unclear date */
     size_t unclear, words, dates, gaps; /* cells; the dates are among the words */
     Sums numbers;                       /* or whatever values the column is read as */

@@ -26,8 +26,9 @@ static const struct {
     {"PAR1\x15", "Parquet; save it as CSV or HDF5"},
     {"\x93NUMPY", "a NumPy array; save it as HDF5 with h5py"},
     {"MATLAB 5.0", "an old MATLAB file; save it again with -v7.3"},
-    {"CDF\1", "classic netCDF; convert it with nccopy -k nc4"},
-    {"CDF\2", "classic netCDF; convert it with nccopy -k nc4"},
+    {"CDF\1", "classic netCDF; give it to train as it is"},
+    {"CDF\2", "classic netCDF; give it to train as it is"},
+    {"CDF\5", "classic netCDF; give it to train as it is"},
 };
 
 static bool looks_binary(Cursor sample) {

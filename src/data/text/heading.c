@@ -25,8 +25,8 @@ static size_t line_of(const Search *search, size_t index) {
     return search->sample.rows[index].start.line;
 }
 
-/* By the later half of the longest run of rows that fit, which is past the heading and before any
- * footer. */
+/* By the later half of the run of rows that fit with the most votes, which is past the heading and
+ * before any footer. */
 static bool find_kinds(Search *search) {
     const Sample *sample = &search->sample;
     Heading *heading = search->heading;
@@ -34,13 +34,20 @@ static bool find_kinds(Search *search) {
     heading->kinds = POOL_NEW(search->pool, CellKind, sample->width);
     if (!pool_ok(search->pool, search->error))
         return false;
-    size_t longest = 0, end = 0;
-    for (size_t index = 0, run = 0; index < sample->count; index++) {
-        run = sample_fits(sample, index) || sample->rows[index].commented ? run + 1 : 0;
-        end = run >= longest ? index + 1 : end;
-        longest = size_max(longest, run);
+    size_t best = 0, first = 0, end = 0;
+    for (size_t index = 0, start = 0, votes = 0; index < sample->count; index++) {
+        const SampleRow *row = &sample->rows[index];
+        votes += row->commented ? 0 : 1 + NUMERIC_VOTES * (size_t)row->numeric;
+        if (!sample_fits(sample, index) && !row->commented) {
+            start = index + 1;
+            votes = 0;
+        } else if (votes > best) {
+            best = votes;
+            first = start;
+            end = index + 1;
+        }
     }
-    for (size_t index = end - divide_up(longest, 2); index < end; index++) {
+    for (size_t index = (first + end) / 2; index < end; index++) {
         const Row *row = sample_row(sample, index);
         for (size_t i = 0; sample_fits(sample, index) && i < sample->width; i++)
             counts[i][kind_of(heading, &row->cells[i])]++;
@@ -257,6 +264,13 @@ static bool refuse_width(const Search *search, size_t index, size_t data) {
                 line_of(search, data), search->sample.rows[data].count);
 }
 
+/* Rows of missing values may stand above the first clean one. */
+static size_t first_row_without_words(const Search *search, size_t data) {
+    while (data && sample_fits(&search->sample, data - 1) && !may_be_header(search, data - 1))
+        data--;
+    return data;
+}
+
 /* A row of data whose first cell starts with #. */
 static bool is_marked_data(const Search *search, size_t index) {
     const Row *row = sample_row(&search->sample, index);
@@ -272,8 +286,7 @@ static size_t find_odd_header(Search *search, size_t *data) {
     int numbered = numbered_header(search, *data);
     if (numbered == 2 && take_names(search, *data))
         return *data;
-    while (*data && sample_fits(sample, *data - 1) && !may_be_header(search, *data - 1))
-        --*data;
+    *data = first_row_without_words(search, *data);
     if (*data && !sample->rows[*data - 1].numeric && !is_marked_data(search, *data - 1) &&
         take_names(search, *data - 1))
         return *data - 1;
@@ -296,12 +309,21 @@ static void note(Search *search, const char *text) {
                   pool_format(search->pool, "%s: %s", search->path, text));
 }
 
+static size_t skip_units(Search *search, size_t index) {
+    if (!is_units_row(search, index))
+        return index;
+    note(search,
+         pool_format(search->pool, "skipped line %zu as a row of units", line_of(search, index)));
+    return index + 1;
+}
+
 /* Gives the first row of data. */
 static size_t find_header(Search *search, bool headless) {
     const Sample *sample = &search->sample;
     size_t data = first_clean_row(search), header = NO_ROW, skipped = 0;
     if (headless) {
-        data = search->numeric_count && data < sample->count ? top_of_table(search, data) : 0;
+        data = search->numeric_count && data < sample->count ? first_row_without_words(search, data)
+                                                             : 0;
     } else {
         header = choose_header(search, data);
         if (header == NO_ROW || !take_names(search, header))
@@ -319,11 +341,7 @@ static size_t find_header(Search *search, bool headless) {
             data--;
         return data;
     }
-    if (!is_units_row(search, header + 1))
-        return header + 1;
-    note(search, pool_format(search->pool, "skipped line %zu as a row of units",
-                             line_of(search, header + 1)));
-    return header + 2;
+    return skip_units(search, header + 1);
 }
 
 static bool skip_to_line(Lines *lines, size_t line, Error *error) {
@@ -391,7 +409,8 @@ bool heading_read(Heading *heading, Lines *lines, const Conversion *conversion, 
                     lines->path, MOST_COLUMNS, sample->width);
     if (!find_kinds(&search))
         return false;
-    size_t data = settings->header > 0 ? 1 : find_header(&search, settings->header == 0);
+    size_t data =
+        settings->header > 0 ? skip_units(&search, 1) : find_header(&search, settings->header == 0);
     if (settings->header > 0 && !take_names(&search, 0))
         return fail(error,
                     "%s: line %zu has %zu names, but the rows have %zu cells; check --header",

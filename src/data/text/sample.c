@@ -60,10 +60,9 @@ typedef struct {
     size_t rows, numeric_rows;
 } Shape;
 
-/* Rows of one cell are often titles, and rows of numbers seldom are, so they count less and more.
- */
+/* Rows of one cell are often titles, so they count less. */
 static size_t votes(Shape shape) {
-    return (shape.cells == 1 ? 2 : 3) * (shape.rows + 7 * shape.numeric_rows);
+    return (shape.cells == 1 ? 2 : 3) * (shape.rows + NUMERIC_VOTES * shape.numeric_rows);
 }
 
 static Shape commonest_shape(const Sample *sample) {

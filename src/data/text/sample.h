@@ -4,7 +4,8 @@
 
 #include "data/text/cell.h"
 
-enum { SAMPLE_ROWS = 400 };
+/* Rows of numbers are seldom titles, so they have so many more votes on what the table is. */
+enum { SAMPLE_ROWS = 400, NUMERIC_VOTES = 7 };
 
 typedef struct {
     Cursor start, after;
