@@ -1,4 +1,4 @@
-/* What to take, or to suggest, when the user names nothing. */
+/* What to take when the user names nothing. */
 #include "data/source/selection.h"
 
 #include "core/sizes.h"
@@ -72,61 +72,4 @@ bool is_row_index(const Catalog *catalog, const Column *column) {
     return column->is_index ||
            (catalog->file >= 0 && column->storage == STORED_NUMBERS && column->width == 1 &&
             has_name_of_index(column) && counts_upwards(catalog, column));
-}
-
-/* As one word for a shell. */
-static const char *quoted(Pool *pool, const char *text) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
-    if (*text && !text[strspn(text, plain)])
-        return text;
-    const char *word = "'";
-    for (const char *quote; (quote = strchr(text, '\'')); text = quote + 1)
-        word = pool_format(pool, "%s%.*s'\\''", word, (int)(quote - text), text);
-    return pool_format(pool, "%s%s'", word, text);
-}
-
-static const Column *largest_matrix(const Catalog *catalog) {
-    const Column *best = NULL;
-    for (size_t i = 0; i < catalog->count; i++) {
-        const Column *column = catalog->columns[i];
-        if (!column->problem && column->width > 1 && !column_is_text(column) &&
-            (!best || column->rows > best->rows))
-            best = column;
-    }
-    return best;
-}
-
-/* The last of the narrowest, as tables tend to end with their target. */
-static const Column *likely_target(const Catalog *catalog, const Column *features) {
-    const Column *best = NULL;
-    for (size_t i = 0; i < catalog->count; i++) {
-        const Column *column = catalog->columns[i];
-        if (column->problem || column->is_index || column->storage == STORED_SPARSE ||
-            (features &&
-             (column->rows != features->rows || text_is(column->address, features->address))))
-            continue;
-        if (!best || (column->width <= best->width && column->rows >= best->rows))
-            best = column;
-    }
-    return best;
-}
-
-const char *suggest_command(Catalog *catalog) {
-    Pool *pool = catalog->pool;
-    catalog_list(catalog);
-    const Column *usual_x = default_column(catalog, ROLE_X);
-    const Column *usual_y = default_column(catalog, ROLE_Y);
-    const Column *x = usual_x ? usual_x : largest_matrix(catalog);
-    const Column *y = usual_y ? usual_y : likely_target(catalog, x);
-    if (!y || y->problem || catalog->count < 2)
-        return NULL;
-    const char *command = pool_format(pool, "scree train %s", quoted(pool, catalog->file_name));
-    if (x && !usual_x)
-        command =
-            pool_format(pool, "%s --x %s", command, quoted(pool, catalog_name_of(catalog, x)));
-    if (!usual_y)
-        command =
-            pool_format(pool, "%s --y %s", command, quoted(pool, catalog_name_of(catalog, y)));
-    return pool_format(pool, "%s -o run.h5", command);
 }
