@@ -150,7 +150,7 @@ static bool read_scale(TimeUnit unit, Scale *scale) {
     scale->calendar = origin ? calendar_of(unit.calendar) : STANDARD;
     if (!read_step(unit.units, scale) || (origin && !read_origin(origin, scale)))
         return false;
-    if (scale->calendar == DAYS_360 && scale->months) {
+    if (scale->calendar == DAYS_360 && scale->months > 0) {
         scale->nanoseconds = scale->months * 30 * DAY;
         scale->months = 0;
     }
@@ -183,26 +183,26 @@ static const char *set_change(TimeChange *change, double from, double to, double
 }
 
 const char *time_change(TimeUnit from, TimeUnit to, TimeChange *change) {
-    Scale old = {0}, new = {0};
+    Scale old = {0}, next = {0};
     if (text_is(from.units, to.units) &&
         text_is(text_or(from.calendar, "standard"), text_or(to.calendar, "standard")))
         return set_change(change, 1, 1, 0);
     if (is_instant(from) != is_instant(to))
         return "one is a date and the other a duration";
-    if (!read_scale(from, &old) || !read_scale(to, &new))
+    if (!read_scale(from, &old) || !read_scale(to, &next))
         return "the unit, origin or calendar of one is not understood";
-    if (old.calendar != new.calendar && (old.calendar > JULIAN || new.calendar > JULIAN))
+    if (old.calendar != next.calendar && (old.calendar > JULIAN || next.calendar > JULIAN))
         return "the days of these calendars do not correspond";
-    if (old.months && new.months && old.day == new.day &&old.clock == new.clock &&
-        (old.calendar == JULIAN) == (new.calendar == JULIAN))
-        return set_change(change, old.months, new.months,
-                          (double)(12 * (old.year - new.year) + old.month - new.month));
-    if (old.months || new.months)
+    if (old.months > 0 && next.months > 0 && old.day == next.day && old.clock == next.clock &&
+        (old.calendar == JULIAN) == (next.calendar == JULIAN))
+        return set_change(change, old.months, next.months,
+                          (double)(12 * (old.year - next.year) + old.month - next.month));
+    if (old.months > 0 || next.months > 0)
         return "months and years have no fixed length";
-    /* Days and the clock are divided apart, since their sum in nanoseconds would be rounded. */
-    set_change(change, old.nanoseconds, new.nanoseconds, old.clock - new.clock);
+    /* Days and the clock are divided apart, since their sum in nanoseconds may be rounded. */
+    set_change(change, old.nanoseconds, next.nanoseconds, old.clock - next.clock);
     change->shift +=
-        (day_number(&old) - day_number(&new)) * DAY / fmin(old.nanoseconds, new.nanoseconds);
+        (day_number(&old) - day_number(&next)) * DAY / fmin(old.nanoseconds, next.nanoseconds);
     return NULL;
 }
 

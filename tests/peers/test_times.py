@@ -1,7 +1,9 @@
 """An instant means the same in every unit, origin, calendar and zone. cftime is the reference."""
 
 import json
+import shutil
 import unittest
+from pathlib import Path
 
 import cftime
 import h5py
@@ -100,6 +102,29 @@ class Times(DataCase):
         np.testing.assert_allclose(
             self.predict(early), np.polyval(np.polyfit(DAYS[30:], Y[30:], 1), DAYS[:30]), atol=1e-6
         )
+
+    def test_a_warm_start_may_bring_a_new_time(self):
+        self.scree("train", write("plain.h5", a=NOISE, b=DAYS, y=Y), "--y", "y", "-o", "start.h5")
+        path = write_times("dated.h5", DAYS, "days since 2020-01-01", a=NOISE**2, y=Y)
+        self.assert_fits(np.c_[NOISE**2, DAYS], Y, path, "--x", "a,t", "--init-from", "start.h5")
+
+    def test_runs_of_format_1_read_numbers_as_stored(self):
+        fixtures = Path(__file__).parents[1] / "fixtures" / "format-1"
+        table = pd.read_csv(fixtures / "data.csv")
+        shutil.copy(fixtures / "formula.h5", "run.h5")
+        expected = self.predict(fixtures / "data.csv")
+        numbers = table.select_dtypes("number")
+        with h5py.File(write("dated.h5", **numbers), "a") as file:
+            for name in numbers:
+                file[name].attrs["units"] = "days since 2020-01-01"
+        np.testing.assert_allclose(self.predict("dated.h5"), expected)
+        table.assign(**dict.fromkeys(numbers, "2020-01-01")).to_csv("dated.csv", index=False)
+        self.assert_refused("dated.csv", "run.h5", "dated.csv", command=["predict"])
+
+    def test_dates_in_text(self):
+        self.learn_identity("hours since 2020-01-01")
+        Path("d.csv").write_text("t,note\n2020-01-02T06:00:00+01:00,a\n2019-12-31T23:30:00Z,b\n")
+        np.testing.assert_allclose(self.predict("d.csv"), [29, -0.5], atol=1e-8)
 
     def test_a_time_as_the_target(self):
         self.train(write_times("a.h5", [0, 1, 2, 3], "days since 2020-01-01", x=[0, 2, 4, 6]), "--y", "t")

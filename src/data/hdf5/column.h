@@ -5,6 +5,8 @@
 #include "core/element.h"
 #include "data/time_unit.h"
 
+#include <math.h>
+
 typedef enum {
     STORED_NUMBERS,
     STORED_SPARSE,        /* `path` is a group of data, indices and indptr */
@@ -90,6 +92,10 @@ static inline bool column_is_scaled(const Column *column) {
 static inline bool column_is_long(const Column *column) {
     return column->storage == STORED_NUMBERS && !column_is_scaled(column) &&
            (column->element == ELEMENT_I64 || column->element == ELEMENT_U64);
+}
+
+static inline double least_integer(Element element) {
+    return -ldexp(1, 8 * (int)element_size(element) - 1);
 }
 
 /* R's NA is the least 32-bit integer, or with bit64 the least 64-bit one. */

@@ -122,7 +122,7 @@ static void add_mark(Packing *packing, double mark) {
 }
 
 void packing_mark_least(Packing *packing, Element element) {
-    add_mark(packing, -ldexp(1, 8 * (int)element_size(element) - 1));
+    add_mark(packing, least_integer(element));
 }
 
 void packing_read_enum(Packing *packing, hid_t type) {
@@ -133,7 +133,7 @@ void packing_read_enum(Packing *packing, hid_t type) {
 }
 
 static void read_marks(Attributes *attributes, Packing *packing) {
-    double marks[MOST_MISSING_MARKS];
+    double marks[MOST_MISSING_MARKS] = {0};
     size_t count = read_essential(attributes, "_FillValue", marks, 1);
     count = count ? count : default_fill(attributes->dataset, attributes->element, marks);
     count += read_essential(attributes, "missing_value", marks + count, MOST_MISSING_VALUES);
@@ -166,15 +166,18 @@ const char *packing_read(Packing *packing, hid_t dataset, Element element, Pool 
                        attributes.too_long);
 }
 
-double packing_apply(const Packing *packing, double stored) {
-    double value = stored < 0 ? stored + packing->wrap : stored;
-    for (size_t i = 0; i < packing->missing_count; i++)
-        if (value == packing->missing[i])
-            return NAN;
-    if (value < packing->least || value > packing->most)
-        return NAN;
-    value = value * packing->scale + packing->offset;
-    const TimeChange *change = &packing->change;
-    return change->divisor != 0 ? (value * change->multiplier + change->shift) / change->divisor
-                                : value;
+/* Each step is a loop of its own, so that most are skipped and the rest are vectorised. */
+void packing_apply(const Packing *packing, double *values, size_t count) {
+    const Packing p = *packing;
+    for (size_t i = 0; p.wrap != 0 && i < count; i++)
+        values[i] += values[i] < 0 ? p.wrap : 0;
+    for (size_t mark = 0; mark < p.missing_count; mark++)
+        for (size_t i = 0; i < count; i++)
+            values[i] = values[i] == p.missing[mark] ? NAN : values[i];
+    for (size_t i = 0; (isfinite(p.least) || isfinite(p.most)) && i < count; i++)
+        values[i] = values[i] < p.least || values[i] > p.most ? NAN : values[i];
+    for (size_t i = 0; i < count; i++)
+        values[i] = values[i] * p.scale + p.offset;
+    for (size_t i = 0; p.change.divisor != 0 && i < count; i++)
+        values[i] = (values[i] * p.change.multiplier + p.change.shift) / p.change.divisor;
 }

@@ -13,7 +13,7 @@ void packing_use(Packing *packing);
 void packing_mark_least(Packing *packing, Element element);
 /* hdf5r's logicals are an enum with a member NA, which this makes missing. */
 void packing_read_enum(Packing *packing, hid_t type);
-/* NaN for a missing value. */
-double packing_apply(const Packing *packing, double stored);
+/* Turns stored numbers into values, with NaN for missing ones. */
+void packing_apply(const Packing *packing, double *values, size_t count);
 
 #endif

@@ -46,11 +46,12 @@ bool classic_mirrors(hid_t dataset) {
 
 #include <netcdf.h>
 
-#define NETCDF_FUNCTIONS(X)                                                              \
-    X(nc_open)                                                                           \
-    X(nc_close)                                                                          \
-    X(nc_strerror) X(nc_inq) X(nc_inq_dim) X(nc_inq_var) X(nc_inq_att) X(nc_inq_attname) \
-        X(nc_get_att) X(nc_get_vara)
+#define NETCDF_FUNCTIONS(X)                                                             \
+    X(nc_open)                                                                          \
+    X(nc_close)                                                                         \
+    X(nc_strerror)                                                                      \
+    X(nc_inq) X(nc_inq_dim) X(nc_inq_var) X(nc_inq_att) X(nc_inq_attname) X(nc_get_att) \
+        X(nc_get_vara)
 static struct { NETCDF_FUNCTIONS(LATE_POINTER) } netcdf;
 
 typedef struct {
@@ -148,9 +149,9 @@ static void count_values(Classic *self, hid_t type, const hsize_t *shape, int ra
 
 static void mirror_variable(Classic *self, int variable, int version, Pool *pool) {
     char name[NC_MAX_NAME + 1], axes[H5S_MAX_RANK][NC_MAX_NAME + 1] = {""};
-    int rank = 0, dimensions[H5S_MAX_RANK], attributes;
-    nc_type stored;
-    hsize_t shape[H5S_MAX_RANK];
+    int rank = 0, dimensions[H5S_MAX_RANK] = {0}, attributes = 0;
+    nc_type stored = NC_NAT;
+    hsize_t shape[H5S_MAX_RANK] = {0};
     succeeds(self, netcdf.nc_inq_var(self->id, variable, NULL, NULL, &rank, NULL, NULL));
     if (!succeeds(self, rank > H5S_MAX_RANK ? NC_EMAXDIMS
                                             : netcdf.nc_inq_var(self->id, variable, name, &stored,

@@ -89,9 +89,21 @@ static const int32_t *codes_of(const Surveyor *self, const Field *field) {
     return slab_cell(self->slab, field, self->rows.first);
 }
 
+/* A quick look at whole rows of a plane, which spares most tiles one for each column. */
+static bool may_hold_least(const Surveyor *self, const Field *field, size_t width) {
+    if (field->element != ELEMENT_I32 || field->width > 1)
+        return field->width == 1;
+    const int32_t *values = self->slab->planes[field->plane];
+    int found = 0;
+    for (size_t i = self->rows.first * width; i < (self->rows.first + self->rows.count) * width;
+         i++)
+        found |= values[i] == INT32_MIN;
+    return found;
+}
+
 /* Such a row is set aside, so that it is not refused before the rows are read again. */
 static void look_for_least(Surveyor *self, const Field *field) {
-    double least = field->column->element == ELEMENT_I32 ? -0x1p31 : -0x1p63;
+    double least = least_integer(field->column->element);
     slab_get(self->slab, field, self->rows, self->values);
     for (size_t row = 0; row < self->rows.count; row++)
         if (self->values[row] == least)
@@ -101,19 +113,22 @@ static void look_for_least(Surveyor *self, const Field *field) {
 void check_tile(Surveyor *self) {
     const Selection *selection = self->slab->selection;
     size_t checked_plane = SIZE_MAX;
-    bool finite = true;
+    bool finite = true, suspect = false;
+    bool seeks_least =
+        self->shard->source->file_count && !selection->as_stored && !selection->least_is_missing;
     memset(self->dropped, 0, self->rows.count);
     FOR_EACH_FIELD(field, selection) {
         if (field->column->storage == STORED_SPARSE) {
             check_sparse(self, field);
             continue;
         }
-        if (!field->levels && !selection->as_stored && !selection->least_is_missing &&
-            self->shard->source->file_count && may_be_integer_of_r(field->column))
-            look_for_least(self, field);
         size_t width = selection->planes[field->plane].width;
-        if (field->plane != checked_plane)
+        if (field->plane != checked_plane) {
             finite = all_finite(self, field, self->rows.first * width, self->rows.count * width);
+            suspect = seeks_least && !field->levels && may_hold_least(self, field, width);
+        }
+        if (suspect && may_be_integer_of_r(field->column))
+            look_for_least(self, field);
         checked_plane = field->plane;
         for (size_t row = 0; row < self->rows.count && !finite; row++)
             check_row(self, field, row, slab_cell(self->slab, field, self->rows.first + row), NULL,

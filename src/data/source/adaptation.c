@@ -2,6 +2,7 @@
 
 #include "data/encoding.h"
 #include "data/hdf5/anndata.h"
+#include "data/hdf5/dialects.h"
 #include "data/hdf5/packing.h"
 
 enum { MOST_NAMED = 5 };
@@ -92,7 +93,7 @@ const Column *adapt_column(const Selection *selection, const Field *field, const
         return column;
     bool timed = column->time.units || field->time.units;
     bool named = column->names && field->names.count;
-    bool marked = (selection->least_is_missing || field->as_text) && may_be_integer_of_r(column);
+    bool marked = selection->least_is_missing && may_be_integer_of_r(column);
     if (!timed && !named && !marked)
         return column;
     Column *copy = pool_copy(catalog->pool, column, 1, sizeof *column);
@@ -104,22 +105,13 @@ const Column *adapt_column(const Selection *selection, const Field *field, const
     return pool_ok(catalog->pool, error) ? copy : NULL;
 }
 
-/* The run's variable of the field's name, or else the one in its place if the field's name is new.
- * `fields` are those of its role. */
-static const Variable *variable_of(const Field *field, const Field *fields, size_t count,
-                                   const Encoding *run, bool by_place) {
-    const Variable *variables = field->role == ROLE_X ? run->x : run->y;
-    size_t known = field->role == ROLE_X ? run->x_count : run->y_count;
-    size_t place = (size_t)(field - fields);
-    if (known == count && (by_place || text_is(variables[place].name, field->column->name)))
-        return &variables[place];
-    for (size_t i = 0; i < known; i++)
-        if (text_is(variables[i].name, field->column->name))
-            return &variables[i];
-    for (size_t i = 0; known == count && i < count; i++)
-        if (text_is(variables[place].name, fields[i].column->name))
-            return NULL;
-    return known == count ? &variables[place] : NULL;
+/* Searches from `place` on, where it usually is. */
+static const Variable *variable_named(const Field *field, const Variable *variables, size_t count,
+                                      size_t place) {
+    for (size_t i = 0; i < count; i++)
+        if (text_is(variables[(place + i) % count].name, field->column->name))
+            return &variables[(place + i) % count];
+    return NULL;
 }
 
 /* A new run may have other columns than the one that it starts from. */
@@ -146,24 +138,39 @@ static void take_meaning(Field *field, const Variable *variable, const Catalog *
         field->names = own_names(anndata_names(catalog, field->column, pool), field->column);
 }
 
+/* A run's own fields are in its order already. Those of a run that starts from it are matched by
+ * name, or in order if all are renamed. */
+static void take_meanings(Selection *selection, Role role, const Encoding *run,
+                          const Catalog *catalog, const DataRequest *request, Pool *pool) {
+    Field *fields = selection_field(selection, role);
+    const Variable *variables = role == ROLE_X ? run->x : run->y;
+    size_t known = role == ROLE_X ? run->x_count : role == ROLE_Y ? run->y_count : 0;
+    size_t count = count_in_role(selection, role);
+    bool in_order = count == known;
+    for (size_t i = 0; in_order && !request->schema && i < count; i++)
+        in_order = !variable_named(&fields[i], variables, known, i);
+    for (size_t i = 0; i < count; i++)
+        take_meaning(&fields[i],
+                     in_order ? &variables[i] : variable_named(&fields[i], variables, known, i),
+                     catalog, request, pool);
+}
+
 bool adapt_fields(Selection *selection, const Catalog *catalog, const DataRequest *request,
                   Pool *pool, Error *error) {
     const Schema *run = request->schema ? request->schema : request->origin;
-    bool older = run && !run->encoding->has_meanings;
-    selection->as_stored = request->as_stored || (older && request->schema);
-    run = older ? NULL : run;
+    bool recorded = run && run->encoding->has_meanings;
+    selection->as_stored = request->as_stored || (request->schema && !recorded);
     selection->least_is_missing = request->least_is_missing;
-    Field *first = selection->fields, *end = first, *last = first + selection->count;
-    for (Field *field = first; field < last; field++) {
-        for (first = field == end ? end : first; end < last && end->role == field->role;)
-            end++;
-        if (!selection->as_stored)
-            take_meaning(field,
-                         run && field->role <= ROLE_Y
-                             ? variable_of(field, first, (size_t)(end - first), run->encoding,
-                                           request->schema)
-                             : NULL,
-                         catalog, request, pool);
+    for (Role role = ROLE_X; role <= ROLE_SIGMA && !selection->as_stored; role++)
+        take_meanings(selection, role, recorded ? run->encoding : &(Encoding){0}, catalog, request,
+                      pool);
+    FOR_EACH_FIELD(field, selection) {
+        if (selection->as_stored && is_instant(field->column->time) &&
+            is_converted_table(catalog->file))
+            return fail(error,
+                        "%s: %s: holds dates, for which a run of format 1 has no unit; train "
+                        "again, or write the column as in the run's own file",
+                        catalog->file_name, field->name);
         const Column *column = adapt_column(selection, field, field->column, catalog, error);
         if (!column)
             return false;

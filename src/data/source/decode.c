@@ -50,12 +50,11 @@ static double *numbers_of(Piece *piece) {
                    column->size, piece->count);
     Gather gather = {aligned, column->width, column->width, .count = piece->count};
     gather_function(column->element, ELEMENT_F64)(&gather, values, column->width);
-    for (size_t i = 0; i < piece->count && column_is_coded(column); i++)
-        for (double *value = values + i * column->width; value < values + (i + 1) * column->width;
-             value++)
-            *value = piece->absent[i]       ? NAN
-                     : column->packing.used ? packing_apply(&column->packing, *value)
-                                            : *value;
+    if (column->packing.used)
+        packing_apply(&column->packing, values, piece->count * column->width);
+    for (size_t i = 0; (column->mask || column->valid_bits) && i < piece->count; i++)
+        for (size_t k = 0; piece->absent[i] && k < column->width; k++)
+            values[i * column->width + k] = NAN;
     return values;
 }
 
@@ -76,6 +75,8 @@ static bool damaged(const Piece *piece, size_t row, const char *cause) {
 static void spell_number(const Piece *piece, size_t row, double value,
                          char text[NUMBER_TEXT_SIZE]) {
     const Column *column = piece->binding->column;
+    if (may_be_integer_of_r(column) && value == least_integer(column->element))
+        value = NAN;
     if (column_is_long(column) && !column->order && fabs(value) >= 1e15) {
         unsigned long long bits;
         memcpy(&bits, piece->cells + row * piece->stride, sizeof bits);

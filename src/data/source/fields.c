@@ -33,7 +33,7 @@ size_t selection_row_bytes(const Selection *selection) {
     return bytes;
 }
 
-static size_t count_in_role(const Selection *selection, Role role) {
+size_t count_in_role(const Selection *selection, Role role) {
     size_t count = 0;
     FOR_EACH_FIELD(field, selection) {
         count += field->role == role;
@@ -166,8 +166,8 @@ static bool check_width(size_t features, bool fitting, const char *file_name, Er
 bool selection_settle(Selection *selection, const Catalog *catalog, const DataRequest *request,
                       Pool *pool, Error *error) {
     const char *file_name = catalog->file_name;
-    const Encoding *run = request->schema ? request->schema->encoding : NULL;
-    if (run) {
+    if (request->schema) {
+        const Encoding *run = request->schema->encoding;
         order_as_before(selection, ROLE_X, run->x, run->x_count, pool);
         order_as_before(selection, ROLE_Y, run->y, run->y_count, pool);
     }

@@ -78,6 +78,7 @@ static inline size_t field_span(const Field *field) {
 /* Those of the run's text feature of the field's name, or its labels if text; else empty. */
 TextList levels_in_run(const Schema *run, const Field *field);
 void selection_leave_out(Selection *selection, Field *field, const char *reason, Pool *pool);
+size_t count_in_role(const Selection *selection, Role role);
 size_t selection_span(const Selection *selection, Role role);
 /* The first field in that role, or NULL. */
 Field *selection_field(const Selection *selection, Role role);
