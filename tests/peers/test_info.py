@@ -8,6 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
+
 from data_case import DataCase, write
 
 RNG = np.random.default_rng(14)

@@ -33,7 +33,9 @@ const Cell *totals_label(const Totals *totals, const Row *row) {
 
 /* Of the last row's numbers, those that are sums or means of the rows since `before`. */
 typedef struct {
-    size_t numbers, sums, means, long_sums;
+    size_t numbers, sums, means;
+    size_t constants; /* that repeat those rows' one value, as the year of a subtotal does */
+    size_t long_sums; /* of so many terms that chance cannot explain them */
 } Matches;
 
 static Matches match_last_row(const Totals *totals, const Sums *before, double slack) {
@@ -48,19 +50,26 @@ static Matches match_last_row(const Totals *totals, const Sums *before, double s
         double count = (double)(above.count - before[i].count) - 1, mean = above.sum / count;
         double size = fmax(fabs(above.sum), sqrt(above.squares));
         double deviation = sqrt(fmax(above.squares / count - mean * mean, 0));
-        bool is_sum = count > 0 && fabs(value - above.sum) <= slack * size;
         matches.numbers++;
-        matches.sums += is_sum;
-        matches.long_sums += is_sum && value * value > least_terms * above.squares;
-        matches.means += !is_sum && fabs(value - mean) <= mean_slack * deviation;
+        if (count < 2)
+            continue;
+        if (fabs(value - above.sum) <= slack * size) {
+            matches.sums++;
+            matches.long_sums += value * value > least_terms * above.squares;
+        } else if (fabs(value - mean) <= mean_slack * deviation) {
+            ++*(deviation > 0 ? &matches.means : &matches.constants);
+        }
     }
     return matches;
 }
 
-/* Some cells of a subtotal name its group, as a year does. */
+static bool is_row_of_sums(Matches matches) {
+    return matches.long_sums && 2 * matches.sums >= matches.numbers;
+}
+
 static bool confirms(Matches matches) {
-    return matches.numbers &&
-           (2 * matches.sums >= matches.numbers || matches.sums + matches.means == matches.numbers);
+    size_t found = matches.sums + matches.means;
+    return is_row_of_sums(matches) || (found && found + matches.constants == matches.numbers);
 }
 
 void totals_test_row(Totals *totals, size_t index, const CellSource *source) {
@@ -98,5 +107,5 @@ TotalRows totals_conclude(const Totals *totals, size_t rows, size_t last_line, E
                   place->path, place->line, place->text);
     Matches last =
         rows ? match_last_row(totals, totals->before_table, unlabelled_slack) : (Matches){0};
-    return (TotalRows){.line = last.long_sums && 2 * last.sums >= last.numbers ? last_line : 0};
+    return (TotalRows){.line = is_row_of_sums(last) ? last_line : 0};
 }
