@@ -44,8 +44,7 @@ static double size_of_objective(const Workspace *self) {
     const Loss *loss = &self->model->base.loss;
     if (loss->kind == LOSS_POISSON)
         return fmin(fmax(fabs(self->value), self->mean_curvature), 1);
-    bool robust = loss->kind == LOSS_HUBER || loss->kind == LOSS_CAUCHY;
-    return fmin(self->value, robust ? loss->scale * loss->scale : INFINITY);
+    return fmin(self->value, is_robust(self) ? loss->scale * loss->scale : INFINITY);
 }
 
 static double target_of(const Workspace *self, const GlmTest *test, double default_tol) {

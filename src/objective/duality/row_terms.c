@@ -114,6 +114,7 @@ double row_terms(const Workspace *self, int thread, const Block *block) {
     LossRows rows = {block->count, terms->z, block->y, block->weight};
     double loss = loss_rows(&model->loss, rows, terms->slope,
                             is_softmax(self) ? terms->probability : terms->curvature, true);
+    terms->y = block->y;
     terms->saturated = 0;
     for (size_t row = 0; row < block->count; row++) {
         double weight = block->weight ? block->weight[row] : 1;
@@ -139,8 +140,8 @@ static void centre_on_probabilities(size_t classes, const double *p, double *cha
 
 double row_terms_apply(const Workspace *self, const RowTerms *terms, size_t count, double *change,
                        double *largest) {
-    double energy = 0, most = *largest;
-    bool softmax = is_softmax(self);
+    double energy = 0, most = *largest, scale = self->model->base.loss.scale;
+    bool softmax = is_softmax(self), robust = is_robust(self);
     for (size_t row = 0, at = 0; row < count; row++) {
         if (softmax)
             centre_on_probabilities(self->outputs, terms->probability + at, change + at);
@@ -148,7 +149,9 @@ double row_terms_apply(const Workspace *self, const RowTerms *terms, size_t coun
             double curvature =
                 softmax ? terms->weight[row] * terms->probability[at] : terms->curvature[at];
             double move = curvature > 0 ? change[at] : 0;
-            most = fabs(move) > most ? fabs(move) : most;
+            double size =
+                robust ? fabs(move) / (1 + fabs(terms->z[at] - terms->y[at]) / scale) : fabs(move);
+            most = size > most ? size : most;
             change[at] = curvature * move;
             energy += change[at] * move;
         }

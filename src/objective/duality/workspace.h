@@ -37,6 +37,7 @@ typedef struct {
     double *probability; /* a softmax row's curvature is weight * (diag(p) - p p^T) */
     double *weight;      /* by row */
     double *spare;
+    const double *y;
     size_t saturated; /* how many predictions are all but certain, under UNSATURATED_ALIKE */
 } RowTerms;
 
@@ -75,6 +76,11 @@ static inline bool is_likelihood(const Workspace *self) {
 static inline double usual_response(const Workspace *self) {
     return self->model->base.loss.kind == LOSS_POISSON && self->mean_target > 0 ? self->mean_target
                                                                                 : 1;
+}
+
+static inline bool is_robust(const Workspace *self) {
+    LossKind kind = self->model->base.loss.kind;
+    return kind == LOSS_HUBER || kind == LOSS_CAUCHY;
 }
 
 static inline bool is_alike(const Workspace *self) {
@@ -124,7 +130,8 @@ void row_terms_create(Workspace *self);
 /* Fills the thread's terms, and gives the block's loss. */
 double row_terms(const Workspace *self, int thread, const Block *block);
 /* Turns changes of z into those of the slopes, in place. Gives sum c (change)^2, and raises
- * `largest` to the greatest change that meets any curvature. */
+ * `largest` to the greatest change that meets any curvature. In the tails of a robust loss, a
+ * change counts less by as many times as the residual is larger than the scale. */
 double row_terms_apply(const Workspace *self, const RowTerms *terms, size_t count, double *change,
                        double *largest);
 /* Sums over S, after agreeing that `pool` got its memory. */
