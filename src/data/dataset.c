@@ -23,8 +23,12 @@ static MissingPolicy missing_policy(const Settings *settings, const DataRequest 
 static bool get_rows(Shard *shard, const DataRequest *request, Error *error) {
     Context *context = shard->context;
     double began = clock_now();
-    shard->source = request->memory ? source_borrow(context, request, &shard->slab, error)
-                                    : source_open(context, request, error);
+    if (request->memory)
+        shard->source = source_borrow(context, request, &shard->slab, error);
+    else if (!shard->source)
+        shard->source = source_open(context, request, error);
+    else if (!source_choose(context, shard->source, request, error))
+        return false;
     if (!shard->source)
         return false;
     if (!shard->source->rows)
@@ -173,6 +177,7 @@ static const Survey *read_and_survey(Shard *shard, DataRequest request, Error *e
         return survey;
     if (shard->slab)
         pool_release(&shard->slab->pool);
+    unread.source = shard->source;
     *shard = unread;
     return read_and_survey(shard, request, error);
 }

@@ -1,6 +1,7 @@
 """What numbers stand for: R's missing values, named columns, labels, amounts and categories."""
 
 import unittest
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -42,6 +43,8 @@ class MissingInR(DataCase):
         self.assert_fits(x[3:], Y[3:], write("frame.h5", d=table), "--x", "count,big,flag", "--y", "y", ranks=2)
         self.assertIn("3 classes", self.train("frame.h5", "--x", "y", "--y", "label")["log"])
         self.assertEqual(self.evaluate("frame.h5")["rows"], ROWS - 1)
+        paths = write("whole.h5", d=table[3:]), write("gaps.h5", d=table[:3])
+        self.assert_fits(x[2:, :2], Y[2:], *paths, "--x", "count,big", "--y", "y", "--memory", "2K")
 
 
 def write_anndata(path, order, sparse=False, names=GENES, rows=slice(None)):
@@ -99,6 +102,11 @@ class Targets(DataCase):
             self.assertEqual(self.evaluate("d.h5")["accuracy"], 1)
             self.scree("predict", "run.h5", "d.h5", "-o", "out.csv", "--overwrite")
             self.assertEqual(list(pd.read_csv("out.csv", dtype=str)["prediction"]), [str(label) for label in labels])
+
+    def test_long_labels_in_text_with_a_gap(self):
+        Path("d.csv").write_text("x,y\n0.5,\n" + "".join(f"{i % 2},{2**60 + i % 2}\n" for i in range(20)))
+        self.assertIn("20 rows, 1 feature (x), 2 classes", self.train("d.csv", "--y", "y", "--l2", "0.01")["log"])
+        self.assertEqual(self.evaluate("d.csv")["accuracy"], 1)
 
     def test_classes_or_amounts(self):
         steps = np.arange(600)

@@ -138,7 +138,8 @@ class Times(DataCase):
         zoned = dates.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
         pd.DataFrame({"t": dates}).to_hdf("fixed.h5", key="d")
         pd.DataFrame({"t": zoned}).to_hdf("table.h5", key="d", format="table")
-        paths = ["fixed.h5", "table.h5"]
+        pd.DataFrame({"t": zoned, "a": 1}).set_index("t").to_hdf("index.h5", key="d")
+        paths = ["fixed.h5", "table.h5", "index.h5"]
         for unit in "s", "ms", "us":  # as pandas 2 writes them
             pd.DataFrame({"t": dates}).to_hdf(f"{unit}.h5", key="d")
             with h5py.File(f"{unit}.h5", "a") as file:

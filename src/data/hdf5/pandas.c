@@ -75,6 +75,27 @@ static void add_fixed_block(Catalog *catalog, Column frame, const char *name, Te
     add_block(catalog, frame, block, names);
 }
 
+/* A series in time usually has its times as the index. */
+static void add_time_index(Catalog *catalog, hid_t group, Column frame) {
+    Pool *pool = catalog->pool;
+    hid_t dataset = H5Dopen2(group, "axis1", H5P_DEFAULT);
+    const char *kind = h5_attribute_text(dataset, "kind", pool);
+    const char *name = h5_attribute_text(dataset, "name", pool);
+    H5Dclose(dataset);
+    name = !name || text_is(name, "N.") ? "index" : name; /* None, pickled */
+    if (json_object_get(catalog->by_name, name))
+        return;
+    Catalog *apart =
+        list_apart(catalog, column_in(pool, frame.path, name), h5_join(pool, frame.path, "axis1"));
+    if (!apart)
+        return;
+    Column index = *apart->columns[0];
+    index.declared = index.is_index = true;
+    mark_times(&index, kind, pool);
+    if (index.time.units && index.element == ELEMENT_I64)
+        catalog_add(catalog, index);
+}
+
 static void list_fixed_frame(Catalog *catalog, hid_t group, Column frame) {
     Pool *pool = catalog->pool;
     size_t rows = rows_of(catalog, frame, h5_has_link(group, "axis1") ? "axis1" : "axis1_label0");
@@ -160,6 +181,7 @@ bool list_pandas(Catalog *catalog, hid_t group, Column frame) {
     TextList order = {0};
     if (text_is(type, "frame")) {
         list_fixed_frame(found, group, frame);
+        add_time_index(found, group, frame);
         order = h5_dataset_texts(group, "axis0", pool);
     } else if (text_is(type, "frame_table") || text_is(type, "series_table")) {
         list_table_frame(found, group, frame);

@@ -197,28 +197,38 @@ static bool chose_alike(Comm *comm, const Source *source, Error *error) {
 }
 
 Source *source_open(Context *context, const DataRequest *request, Error *error) {
-    Pool *pool = context->pool, temporary = {0};
+    Pool temporary = {0};
     if (!request->paths.count) {
         error_set(error, SCREE_USAGE, "no data file was named");
         return NULL;
     }
     const char *converted = convert_if_text(context, request, &temporary, error);
     Source *source =
-        error_is_set(error) ? NULL : list_files(request->paths, converted, pool, error);
-    Catalog *catalog = source ? source_catalog(source, 0, error) : NULL;
+        error_is_set(error) ? NULL : list_files(request->paths, converted, context->pool, error);
+    if (source)
+        source_catalog(source, 0, error);
+    bool opened = comm_agree(context->comm, error);
+    pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
+    return opened && source && source_choose(context, source, request, error) ? source : NULL;
+}
+
+bool source_choose(Context *context, Source *source, const DataRequest *request, Error *error) {
+    for (size_t i = 0; i < source->file_count; i++) {
+        source->files[i].reader = NULL;
+        source->row_starts[i + 1] = source->value_starts[i + 1] = 0;
+    }
     DataRequest completed = *request;
+    bool converted = source->files[0].path != source->files[0].name;
     if (!converted && !request->schema && !request->as_stored)
         completed.text = context->settings->text_columns;
-    if (catalog)
-        source->selection = selection_make(catalog, &completed, pool, error);
-    bool selected = comm_agree(context->comm, error);
-    pool_release(&temporary); /* the converted copy lives on, without a name, while it is open */
-    if (!selected || !source || !chose_alike(context->comm, source, error) ||
+    source->selection = selection_make(source->files[0].catalog, &completed, context->pool, error);
+    if (!comm_agree(context->comm, error) || !source->selection ||
+        !chose_alike(context->comm, source, error) ||
         !inspect_files(context, source, request, error))
-        return NULL;
-    if (selection_lay_out(source->selection, pool, error) && request->leading > 0)
+        return false;
+    if (selection_lay_out(source->selection, context->pool, error) && request->leading > 0)
         keep_leading(source, request->leading, error);
-    return comm_agree(context->comm, error) ? source : NULL;
+    return comm_agree(context->comm, error);
 }
 
 const char *source_locate(const Source *source, size_t *row) {

@@ -35,7 +35,9 @@ typedef struct {
 
 /* Collective. Chooses the columns, and checks that all files have them. */
 Source *source_open(Context *context, const DataRequest *request, Error *error);
-/* Collective. The same for the caller's rows, which `slab` then points to. */
+/* Collective. Chooses them again, in the files that are open or converted already. */
+bool source_choose(Context *context, Source *source, const DataRequest *request, Error *error);
+/* Collective. As source_open for the caller's rows, which `slab` then points to. */
 Source *source_borrow(Context *context, const DataRequest *request, Slab **slab, Error *error);
 
 /* The rest are local, and any one thread at a time may call them. */
