@@ -46,12 +46,11 @@ bool classic_mirrors(hid_t dataset) {
 
 #include <netcdf.h>
 
-#define NETCDF_FUNCTIONS(X)                                                             \
-    X(nc_open)                                                                          \
-    X(nc_close)                                                                         \
-    X(nc_strerror)                                                                      \
-    X(nc_inq) X(nc_inq_dim) X(nc_inq_var) X(nc_inq_att) X(nc_inq_attname) X(nc_get_att) \
-        X(nc_get_vara)
+// clang-format off
+#define NETCDF_FUNCTIONS(X) \
+    X(nc_open) X(nc_close) X(nc_strerror) X(nc_inq) X(nc_inq_dim) X(nc_inq_var) X(nc_inq_att) \
+    X(nc_inq_attname) X(nc_get_att) X(nc_get_vara)
+// clang-format on
 static struct { NETCDF_FUNCTIONS(LATE_POINTER) } netcdf;
 
 typedef struct {
