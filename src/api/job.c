@@ -6,6 +6,7 @@
 #include "core/clock.h"
 #include "core/version.h"
 #include "data/file_driver.h"
+#include "kernel/blas_threads.h"
 #include "kernel/gemm.h"
 #include "kernel/simd.h"
 
@@ -42,6 +43,11 @@ scree_job *scree_job_launch(void) {
     if (error_is_set(&refusal))
         job->speaks = launch_speaks();
     return job;
+}
+
+void scree_job_own_process(scree_job *job) {
+    job->owns_process = true;
+    blas_threads_end();
 }
 
 void scree_job_free(scree_job *job) {

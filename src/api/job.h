@@ -10,7 +10,7 @@
 struct scree_job {
     MPI_Comm communicator;
     bool launched; /* MPI ends with the job */
-    bool speaks;
+    bool speaks, owns_process;
     Pool pool; /* of the options and arguments */
     Settings settings;
     TextList arguments;

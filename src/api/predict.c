@@ -2,7 +2,6 @@
 
 #include "api/plain_locale.h"
 #include "core/sizes.h"
-#include "kernel/gemm.h"
 #include "train/fitted.h"
 
 #include <stdlib.h>
@@ -21,7 +20,6 @@ struct scree_predictor {
 
 static bool load(scree_model *model, const char *path, const char *plugin, Error *error) {
     Fitted *fitted = &model->fitted;
-    gemm_prepare();
     if (!fitted_read(path, fitted, &model->pool, error) ||
         !fitted_build(fitted, NULL, plugin, error))
         return false;

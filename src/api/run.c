@@ -6,7 +6,9 @@
 #include "core/clock.h"
 #include "core/option.h"
 #include "core/random.h"
-#include "kernel/gemm.h"
+#include "core/sizes.h"
+#include "kernel/blas_threads.h"
+#include "kernel/simd.h"
 
 static bool check_arguments(const scree_job *job, const Command *command, Error *error) {
     bool has_rows = job->training.rows && command->mask & FOR_DATA;
@@ -46,6 +48,14 @@ static bool check_same_options(const scree_job *job, Comm *comm, Pool *pool, Err
     return comm_agree(comm, error);
 }
 
+/* Each rank updates its own copy of the parameters, so all must round alike. */
+static void agree_on_vector_level(Comm *comm) {
+    int64_t most[] = {simd_level(), -(int64_t)simd_level(), simd_is_held_back()};
+    comm_max(comm, most, COUNT_OF(most), ELEMENT_I64);
+    if (most[0] != -most[1] || most[2])
+        simd_hold_back((SimdLevel)-most[1]);
+}
+
 static json_t *run_on_rank_0(scree_job *job, const Command *command, Context context,
                              Error *error) {
     Comm *all = context.comm;
@@ -76,7 +86,8 @@ static void run_command(scree_job *job, const char *name, Pool *pool, Error *err
     if (!comm_agree(comm, error) || !command ||
         (comm->size > 1 && !check_same_options(job, comm, pool, error)))
         return;
-    gemm_prepare();
+    agree_on_vector_level(comm);
+    comm->may_exit = job->owns_process;
     Context context = {.comm = comm,
                        .pool = pool,
                        .settings = &job->settings,
@@ -100,8 +111,10 @@ scree_status scree_job_run(scree_job *job, const char *command) {
 
     locale_t callers = plain_locale_enter();
     Pool pool = {0};
+    blas_threads_hold();
     run_command(job, command, &pool, &job->error);
     pool_release(&pool);
+    blas_threads_release();
     plain_locale_leave(callers);
 
     job->training.began = 0;

@@ -80,6 +80,7 @@ int main(int count, char **words) {
         fputs("scree: error: out of memory\n", stderr);
         return SCREE_FAILED;
     }
+    scree_job_own_process(job);
     int status = respond(job, count, words);
     fflush(stdout);
     scree_job_free(job);

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 enum { BAR_WIDTH = 16 };
-static const double redraw_period = 0.1, first_log_period = 2, longest_log_period = 300;
+/* A line waits for the end of an update, so half a minute makes for one in every minute. */
+static const double redraw_period = 0.1, first_log_period = 2, longest_log_period = 30;
 
 void progress_clear(ProgressView *view) {
     if (view->bar_showing)

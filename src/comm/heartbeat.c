@@ -85,7 +85,10 @@ bool heartbeat_start(Comm *comm, const Settings *settings, const Log *log, Pool 
     if (timeout > 0 && timeout < least_timeout)
         return fail_usage(error, "--peer-timeout must be at least %g s, or 0 for none",
                           least_timeout);
-    if (comm->nodes == 1 || timeout <= 0)
+    if (!comm->may_exit && settings->peer_timeout > 0)
+        log_line(log,
+                 "--peer-timeout has no effect unless the program calls scree_job_own_process");
+    if (comm->nodes == 1 || timeout <= 0 || !comm->may_exit)
         return true;
     Heartbeat *heart = POOL_NEW(pool, Heartbeat, 1);
     const Datagrams *datagrams = datagrams_open(comm, pool, error);

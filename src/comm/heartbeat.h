@@ -6,9 +6,10 @@
 #include "core/log.h"
 #include "core/settings.h"
 
-/* Collective, and so is releasing the pool, which stops it. Does nothing on one node, or with a
- * --peer-timeout of 0. Like a failure of MPI itself, a silent rank ends the process, with one
- * message on standard error and status 1: a thread that waits inside MPI cannot be called back. */
+/* Collective, and so is releasing the pool, which stops it. Does nothing on one node, with a
+ * --peer-timeout of 0, or without comm->may_exit. Like a failure of MPI itself, a silent rank ends
+ * the process, with one message on standard error and status 1: a thread that waits inside MPI
+ * cannot be called back. */
 bool heartbeat_start(Comm *comm, const Settings *settings, const Log *log, Pool *pool,
                      Error *error);
 

@@ -62,18 +62,6 @@ void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stri
                     a.data, (int)a.stride, 1, c, (int)c_stride);
 }
 
-/* OpenBLAS's own functions; weak, since any BLAS may stand behind LAPACK. */
-extern void set_blas_threads(int count) __asm__("openblas_set_num_threads") __attribute__((weak));
-extern int end_blas_threads(void) __asm__("blas_thread_shutdown_") __attribute__((weak));
-
-/* OpenBLAS starts a thread for each core as it loads, and they spin for a tenth of a second. */
-void gemm_prepare(void) {
-    if (set_blas_threads)
-        set_blas_threads(1);
-    if (end_blas_threads)
-        end_blas_threads();
-}
-
 bool gemm_has_bf16(void) {
     return simd_has_bf16() && tiles_bf16()->multiply;
 }

@@ -57,8 +57,6 @@ static inline void gram(Element real, size_t n, size_t k, const void *a, size_t 
     gram_of(real, n, k, (Operand){a, a_stride, false}, c, c_stride);
 }
 
-/* Keeps the BLAS from starting threads of its own. Call it before any work. */
-void gemm_prepare(void);
 bool gemm_has_bf16(void);
 /* The library behind the seam, as "libxsmm 1.17". */
 const char *gemm_backend(void);

@@ -185,8 +185,12 @@ const char *run_summary_text(json_t *summary, Pool *pool) {
                  : "");
     LINE(&page, "updates     %s, in %s", number(&page, summary, "updates", 17),
          work_text(summary, pool));
-    LINE(&page, "objective   %s%s", number(&page, summary, "objective", 11),
-         score_remark(summary, "objective", pool));
+    if (json_object_get(summary, "latest_loss"))
+        LINE(&page, "loss        %s in the last update%s", number(&page, summary, "latest_loss", 6),
+             score_remark(summary, "objective", pool));
+    else
+        LINE(&page, "objective   %s%s", number(&page, summary, "objective", 11),
+             score_remark(summary, "objective", pool));
     if (json_object_get(summary, "chosen_l2"))
         LINE(&page, "penalty     --l2 %s, by cross-validation",
              number(&page, summary, "chosen_l2", 6));

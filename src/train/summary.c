@@ -57,6 +57,8 @@ json_t *run_summary(Run *run, const double *params, double objective, Pool *pool
     json_set_real(summary, "passes", problem->objective->passes);
     json_set_count(summary, "evaluations", (size_t)problem->objective->evaluations);
     json_set_real(summary, "objective", objective);
+    if (isnan(objective) && isfinite(run->progress.value))
+        json_set_real(summary, "latest_loss", run->progress.value);
     if (dataset) {
         describe_objective(run, summary, pool);
         json_set_text(summary, "task", run_task_name(run));

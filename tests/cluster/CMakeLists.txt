@@ -3,3 +3,8 @@ target_compile_definitions(faults PRIVATE _GNU_SOURCE)
 target_compile_options(faults PRIVATE -fvisibility=default -fno-sanitize=all)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE m)
+
+add_executable(host_program host_program.c)
+target_compile_definitions(host_program PRIVATE _GNU_SOURCE)
+set_target_properties(host_program PROPERTIES C_VISIBILITY_PRESET default ENABLE_EXPORTS ON)
+target_link_libraries(host_program scree ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 /* Products of many shapes against three plain loops. Small whole numbers make every sum exact,
  * in bfloat16 too. tests/cli/simd_levels.sh runs this at the lower levels. */
 #include "kernel/gemm.h"
+#include "kernel/blas_threads.h"
 
 #include "core/pool.h"
 #include "core/random.h"
@@ -141,6 +142,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(small_products_are_exact),
                                        cmocka_unit_test(products_of_several_slabs_are_exact),
                                        cmocka_unit_test(bf16_rounds_to_the_nearest)};
-    gemm_prepare();
+    blas_threads_end();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
