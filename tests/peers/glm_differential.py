@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import h5py
 import numpy as np
 import scipy.sparse
+
 from glm_reference import Glm
 
 LOSSES = ["squared", "huber", "cauchy", "logistic", "softmax", "poisson"]
@@ -125,7 +126,11 @@ def least_objective(case, glm, params):
     if glm.loss != "cauchy" and case.odd.any():
         clean = glm.rows(~case.odd.any(1)).descend(zero)
         starts += [clean, clean * ~np.pad(case.odd.any(0), (0, len(centre) - case.odd.shape[1]))]
-    return min(glm.objective(glm.descend(start), np.longdouble) for start in starts)
+    ends = [glm.descend(start) for start in starts]
+    values = [glm.objective(end, np.longdouble) for end in ends]
+    # A far start can end at huge weights that cancel, where even the extended value is rounding.
+    sound = [v for v, end in zip(values, ends, strict=True) if np.isclose(glm.objective(end), v, rtol=GAP, atol=0)]
+    return min([values[0], *sound])
 
 
 def judge(seed, most_rows):

@@ -5,9 +5,10 @@ import unittest
 import numpy as np
 import scipy.sparse
 import scipy.sparse.linalg
+from scipy.special import expit
+
 from fitting import fit, run, saved
 from glm_reference import Glm
-from scipy.special import expit
 
 
 def glm(loss, x, y):

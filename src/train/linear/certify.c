@@ -31,16 +31,16 @@ static const char *describe_separation(const Problem *problem, const GlmTest *te
                        more ? pool_format(pool, " and %zu more", more) : "");
 }
 
-static bool blame_rounding(const Problem *problem, const char **reason, Error *error) {
+/* A cell that dwarfs its column is the likeliest cause of any trouble with rounding. */
+static bool blame_cell(const Problem *problem, const char **reason, Error *error) {
     const char *cell;
     if (!find_dwarfing_cell(problem->context, problem->dataset, problem->leaves, &cell, error))
         return false;
-    *reason = cell ? pool_format(problem->context->pool,
-                                 "rounding hides the minimum, since %s; correct such cells, or "
-                                 "mark them as missing",
-                                 cell)
-                   : "rounding hides the minimum, since the columns are nearly collinear or of "
-                     "extreme size; centre or rescale them, or add --l2";
+    if (cell)
+        *reason = pool_format(
+            problem->context->pool,
+            "rounding hides the minimum, since %s; correct such cells, or mark them as missing",
+            cell);
     return true;
 }
 
@@ -118,13 +118,15 @@ bool linear_certify(Problem *problem, double *x, Step *step, Error *error) {
     } else if (test.outcome == GLM_SEPARATED) {
         step->verdict = VERDICT_STALLED;
         step->reason = fit->separation = describe_separation(problem, &test);
-    } else if (test.outcome == GLM_UNSAVABLE) {
+    } else if (test.outcome == GLM_UNSAVABLE || test.outcome == GLM_STUCK) {
         step->verdict = VERDICT_STALLED;
-        step->reason = blame_offset(problem, far_feature);
-    } else if (test.outcome == GLM_STUCK) {
-        step->verdict = VERDICT_STALLED;
-        fit->blames_a_cell = true;
-        return blame_rounding(problem, &step->reason, error);
+        step->reason =
+            test.outcome == GLM_UNSAVABLE
+                ? blame_offset(problem, far_feature)
+                : "rounding hides the minimum, since the columns are nearly collinear or of "
+                  "extreme size; centre or rescale them, or add --l2";
+        fit->sought_cells = true;
+        return blame_cell(problem, &step->reason, error);
     }
     return true;
 }
@@ -155,9 +157,9 @@ bool linear_diagnose(Problem *problem, Conclusion *conclusion, Error *error) {
     const LinearFit *fit = problem->extension;
     const Settings *given = problem->context->settings;
     const char *cell = NULL;
-    if ((!fit->blames_a_cell &&
+    if ((!fit->sought_cells &&
          !find_dwarfing_cell(problem->context, problem->dataset, problem->leaves, &cell, error)) ||
-        (!fit->separation && !fit->blames_a_cell && may_be_separated(problem, conclusion) &&
+        (!fit->separation && !fit->sought_cells && may_be_separated(problem, conclusion) &&
          !follow_up(problem, conclusion->x, error)))
         return false;
     if (cell)

@@ -14,7 +14,7 @@ typedef struct {
     bool centres_biases;
     /* What the test of convergence has found. */
     const char *separation;
-    bool blames_a_cell;
+    bool sought_cells;
 } LinearFit;
 
 /* Local. Whether the method takes its scale from the objective's estimate of the curvature. */
