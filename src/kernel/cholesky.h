@@ -10,7 +10,8 @@ double cholesky_factor(Element real, size_t size, void *matrix);
 /* Likewise in F64 for a semidefinite matrix, with its rows and columns in the order of `pivots`.
  * It stops before a squared pivot of `least` or less, and gives the rank: only so many rows of R
  * are set. `work` holds 2 * size numbers. */
-size_t cholesky_factor_pivoted(size_t size, double *matrix, double least, int *pivots, double *work);
+size_t cholesky_factor_pivoted(size_t size, double *matrix, double least, int *pivots,
+                               double *work);
 /* vector = (R^T R)^-1 vector */
 void cholesky_solve(Element real, size_t size, const void *factor, void *vector);
 /* vector = R^T R vector */

@@ -32,8 +32,8 @@ static bool trial_is_nearer(LeastSquares *fit) {
 }
 
 /* The matrix hardly changes over such steps, so a costly one is kept. A cheap one comes with the
- * gradient, which spares the test of convergence a pass. Where the residuals are large, a whole step
- * can overshoot, and parts of it are tried. */
+ * gradient, which spares the test of convergence a pass. Where the residuals are large, a whole
+ * step can overshoot, and parts of it are tried. */
 static bool refine(LeastSquares *fit, bool *moved, Error *error) {
     size_t size = fit->objective->size;
     double *matrix = fit->factored ? NULL : fit->trial_matrix;

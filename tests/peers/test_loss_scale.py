@@ -97,7 +97,8 @@ class LossScale(unittest.TestCase):
         whole = fit({"x": x, "y": y}, *options)
         self.check(whole, *reweighted(np.column_stack([x, np.ones(len(x))]), y, "huber"))
         command = ["mpirun", "-n", "3", os.environ["SCREE"], "train", "data.h5", *options, "--memory", "200K", "--json"]
-        shared = json.loads(subprocess.check_output([*command, "-o", "ranks.h5", "--quiet"], timeout=120))
+        env = os.environ | {"ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":detect_leaks=0"}  # Open MPI leaks
+        shared = json.loads(subprocess.check_output([*command, "-o", "ranks.h5", "--quiet"], env=env, timeout=120))
         run(*options, "--overwrite", "--stop-after", str(whole["updates"] - 2), status=75)
         for other in [shared, run(*options, "--resume")]:
             self.assertEqual([other["loss_scale"], other["objective"]], [whole["loss_scale"], whole["objective"]])
