@@ -38,9 +38,10 @@ static bool calls_for_test(const Run *run, const Step *step) {
             (!problem->has_budget && step->update >= run->most_updates));
 }
 
-/* Asks the method for as many more digits as the test lacked, and for twice as many each time. */
+/* Asks the method for as many more digits as the test lacked, and for twice as many each time. A
+ * bound that is far off says little, so it counts for only a few. */
 static void tighten(Progress *progress, double shortfall) {
-    progress->extra_digits += fmax(log10(3 * shortfall), progress->extra_digits);
+    progress->extra_digits += fmax(fmin(log10(3 * shortfall), 3), progress->extra_digits);
 }
 
 /* `step` is the method's, or else a blank one that counts as unmoved. */

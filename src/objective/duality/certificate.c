@@ -11,6 +11,8 @@
 static const double DEFAULT_TOL = 1e-12, ROUNDED_TOL = 1e-7;
 /* The default for the cheap bounds, which are tens to millions of times too wide. */
 static const double CHEAP_TOL = 1e-9;
+/* The biases' part seldom narrows the penalty's bound by more than this. */
+static const double HOPELESS_SHORTFALL = 3;
 /* A method that misses its tolerance by more than this has misjudged the curvature. */
 static const double NEAR_MISS = 1e3;
 /* Residuals below this share of the typical target make an exact fit, whose J is all rounding. */
@@ -110,6 +112,13 @@ static bool test_cheaply(Workspace *self, GlmTest *test, Error *error) {
     size_t rows = size_max(total / SAMPLE_SHARE, LEAST_SAMPLE);
     size_t matrix_rows = size_max(rows, SAMPLE_ROWS_PER_FEATURE * self->features);
     FreeParameters free, biases;
+    /* With no matrix to hope for, a bound that is far too wide is not worth completing. */
+    if (test->may_go_on && test->tol > 0 && self->data->l2 && self->size > LEAST_SAMPLE) {
+        double shortfall = gap_by_penalty(self) / (test->tol * fabs(self->value));
+        test->shortfall = shortfall > HOPELESS_SHORTFALL ? shortfall : INFINITY;
+        if (isfinite(test->shortfall))
+            return true;
+    }
     self->rows = size_min(rows, total);
     if (!survey_subset(self, false, error) || !choose_free(self, FREE_TO_MOVE, &free, error))
         return false;

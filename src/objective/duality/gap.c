@@ -14,27 +14,42 @@ enum { MOST_WITH_EXACT_FACTOR = 30, MOST_PRODUCTS = 1000, ENOUGH_BEFORE_AN_EDGE 
 static const double LEAST_CURVATURE = 1e-20;
 /* Likewise for the length of a step: products hold no more digits than that. */
 static const double FLATTEST_AXIS = 1e-30;
-/* A dual point that oversteps the l1 weights by this share can be shrunk at as small a cost. */
+/* The rounding of a slope that an l1 weight balances, as a share of that. */
 static const double L1_SLACK = 1e-11;
 /* Of the squared residual, for a step that is going to be taken. */
 static const double FORCING = 1e-4;
+
+/* What it costs to shrink a dual point that oversteps the l1 weights by this share. Where no loss
+ * is negative, the dual value shrinks at most in proportion; the squared loss's is a parabola. */
+static double cost_of_shrinking(const Workspace *self, double share) {
+    LossKind kind = self->model->base.loss.kind;
+    if (kind == LOSS_POISSON || kind == LOSS_CAUCHY || !isfinite(share))
+        return INFINITY;
+    if (kind != LOSS_SQUARED || self->objective->lower)
+        return share * self->value;
+    return share * (objective_l1_term(self->objective, self->x, ELEMENT_F64) + share * self->value);
+}
 
 /* The most that J can gain from the slopes that the step leaves, given its product with H. */
 static double leftover_fall(const Workspace *self, const FreeParameters *free,
                             const double *product) {
     const Objective *objective = self->objective;
-    double fall = 0;
+    double fall = 0, fall_past_l1 = 0, overstep = 0;
     for (size_t i = 0; i < self->size; i++) {
         double slope = fabs(bounds_slope(objective, i, self->x[i], self->gradient[i] + product[i]));
         double curvature = l2_weight(self, i);
-        slope -= L1_SLACK * l1_weight(objective, i);
+        double l1 = l1_weight(objective, i);
+        bool rests = l1 > 0 && self->x[i] == 0 && !self->data->l2;
+        slope -= L1_SLACK * l1;
+        overstep = rests && !(slope <= overstep * l1) ? slope / l1 : overstep;
         if (curvature == 0 || free->place[i] != SIZE_MAX) {
             slope -= self->rounding[i] + 1e-280; /* where terms underflow */
             curvature += LEAST_CURVATURE * self->diagonal[i];
         }
         if (!(slope <= 0))
-            fall += slope / curvature * slope / 2;
+            *(rests ? &fall_past_l1 : &fall) += slope / curvature * slope / 2;
     }
+    fall += fmin(fall_past_l1, cost_of_shrinking(self, overstep));
     return isnan(fall) ? INFINITY : fall;
 }
 
