@@ -25,7 +25,6 @@ include(src/cmake/Kernel.cmake)
 include(src/cmake/Formats.cmake)
 include(src/cmake/Text.cmake)
 include(src/cmake/Onnx.cmake)
-include(src/cmake/Cuda.cmake)
 
 include(src/packaging/Install.cmake)
 

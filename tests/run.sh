@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds Scree and runs its tests. Arguments go to CTest.
-# With STRICT=1 a warning is an error, and so is a skipped test, unless it lacks a GPU or the
+# With STRICT=1 a warning is an error, and so is a skipped test, unless it lacks the
 # reference data. With SANITIZE=1 it builds with ASan and UBSan, in build-sanitize/.
 set -euo pipefail
 # shellcheck source=jobs/setup.sh

@@ -29,8 +29,8 @@ SCREE_API scree_job *scree_job_create(MPI_Comm communicator);
 SCREE_API scree_job *scree_job_launch(void);
 /* Local, unless the job came from scree_job_launch. NULL is fine. */
 SCREE_API void scree_job_free(scree_job *job);
-/* Local, but for all ranks or none. For a program that exists to run this job. When a host or a
- * GPU is lost, where MPI would wait for ever, the library then prints why and ends the process and
+/* Local, but for all ranks or none. For a program that exists to run this job. When a host
+ * is lost, where MPI would wait for ever, the library then prints why and ends the process and
  * its mpirun; see the option "peer-timeout". It also ends the BLAS's own threads for good. */
 SCREE_API void scree_job_own_process(scree_job *job);
 /* Local. Whether this is the rank that should print. */

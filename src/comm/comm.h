@@ -23,7 +23,7 @@ typedef struct Comm {
     double seconds;  /* spent in communication, waiting included */
     double bytes;    /* handed to MPI by this rank */
     double reductions, reduced_bytes; /* of sums over rows, however they were carried out */
-    bool may_exit;                    /* the program lets a lost rank or GPU end the process */
+    bool may_exit;                    /* the program lets a lost rank end the process */
     struct Links *links;              /* NULL for a process that runs alone, without MPI */
 } Comm;
 

@@ -11,9 +11,8 @@ typedef struct {
     Pool *pool;               /* lives until the command ends */
     const Settings *settings; /* as the user gave them */
     Log log;
-    int threads;           /* on this rank */
-    double cores;          /* this rank's share of them */
-    struct Device *device; /* this rank's GPU, or NULL */
+    int threads;  /* on this rank */
+    double cores; /* this rank's share of them */
 } Context;
 
 #endif

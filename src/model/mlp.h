@@ -23,8 +23,6 @@ typedef struct {
 /* Its tensors are layer0/weight, layer0/bias, layer1/weight, and so on. */
 Model *mlp_create(const MlpShape *shape, Pool *pool, Error *error);
 
-Activation mlp_activation(const Model *model);
-
 /* Random parameters that depend on the key alone. */
 void mlp_initialize(const Model *model, uint64_t key, double *params);
 

@@ -88,14 +88,6 @@ size_t batches_size(const Batches *self, size_t step) {
     return size_min(self->batch, self->dataset->total - step * self->batch);
 }
 
-size_t batches_most_rows(const Batches *self) {
-    return self->most_rows;
-}
-
-void batches_stop_loading(Batches *self) {
-    self->plan_steps = 0;
-}
-
 /* The blocks are cut from a point that moves each epoch, and the short one comes last. */
 static void enter_block(const Batches *self, Stratum *stratum, size_t epoch, size_t visit) {
     uint64_t key = random_bits(random_bits(self->key, 2 * epoch), stratum->begin);

@@ -12,10 +12,6 @@ Batches *batches_create(Dataset *dataset, size_t batch, int64_t seed, bool sorte
 size_t batches_per_epoch(const Batches *self);
 /* Over all ranks: only an epoch's last step may have fewer than `batch`. */
 size_t batches_size(const Batches *self, size_t step);
-/* The most that this rank has in one step. */
-size_t batches_most_rows(const Batches *self);
-/* From now on batches_rows loads nothing, as the rows are held elsewhere. */
-void batches_stop_loading(Batches *self);
 /* Local. This rank's rows of one step, loaded, until the next call. */
 Rows batches_rows(Batches *self, size_t epoch, size_t step, Error *error);
 /* Local. The rows of a step to come, not loaded; none for a step outside 1 .. per_epoch - 1. */

@@ -5,7 +5,6 @@
 #include "kernel/combine.h"
 #include "objective/data_terms.h"
 #include "objective/descent.h"
-#include "objective/device_steps.h"
 #include "objective/factor.h"
 
 /* A batch is divided by the weight that it has on average: by its own, a batch of one row would
@@ -154,10 +153,8 @@ static bool create_workers(DataObjective *self, Error *error) {
 
 DataObjective *data_objective_create(Context *context, Dataset *dataset, const Model *model,
                                      BlockFormat format, size_t leaves, Error *error) {
-    static const ObjectiveOps ops = {.evaluate = evaluate,
-                                     .product = product,
-                                     .descend = data_objective_descend,
-                                     .fetch = device_steps_fetch};
+    static const ObjectiveOps ops = {
+        .evaluate = evaluate, .product = product, .descend = data_objective_descend};
     DataObjective *self = pool_object(context->pool, sizeof *self, error);
     if (!self)
         return NULL;

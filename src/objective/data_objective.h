@@ -23,10 +23,8 @@ typedef struct {
     bool underdetermined; /* a linear model, with fewer rows than features */
     void *extension;
     struct DataScratch *scratch;
-    struct Exchange *exchange;    /* set where `descend` reduces through shared memory */
-    struct RowPool *row_pool;     /* or where it shares the batch's rows instead */
-    struct DeviceSums *on_device; /* set where a device sums over the rows */
-    struct DeviceSteps *queue;    /* and where it also makes the updates */
+    struct Exchange *exchange; /* set where `descend` reduces through shared memory */
+    struct RowPool *row_pool;  /* or where it shares the batch's rows instead */
 } DataObjective;
 
 /* Local. Of `format`, only the shifts and scales count: the model gives the rest. */

@@ -2,7 +2,6 @@
 
 #include "core/sizes.h"
 #include "kernel/combine.h"
-#include "objective/device_sums.h"
 #include "objective/factor.h"
 
 static void set_params(void *context, int thread) {
@@ -34,7 +33,6 @@ static Summand summand_of(Terms *terms, void (*add)(void *, int, const Block *, 
                      .begin = set_params,
                      .add = add,
                      .context = terms,
-                     .offload = device_sums_offload(terms),
                      .flops_per_row =
                          terms->objective->model->flops_per_row + matrix_flops_per_row(terms)};
 }
@@ -128,6 +126,5 @@ static void merge_factors(void *context, void *into, void *from) {
 Summand factor_summand(Terms *terms) {
     Summand summand = summand_of(terms, add_factor);
     summand.merge = merge_factors;
-    summand.offload = NULL;
     return summand;
 }

@@ -5,7 +5,6 @@
 #include "kernel/combine.h"
 #include "kernel/prefetch.h"
 #include "objective/data_terms.h"
-#include "objective/device_steps.h"
 #include "objective/exchange.h"
 #include "objective/row_pool.h"
 
@@ -164,8 +163,6 @@ static void update(Sweep *sweep, Totals *totals) {
 
 bool data_objective_descend(Objective *base, void *x, Descent *descent, Error *error) {
     DataObjective *self = (DataObjective *)base;
-    if (base->queues)
-        return device_steps_queue(self->queue, descent, error);
     Terms terms = {
         .objective = self, .params = x, .vector_count = base->size, .type = base->precision};
     Summand summand = loss_summand(&terms);

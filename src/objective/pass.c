@@ -100,23 +100,7 @@ static void end_share(void *context, size_t thread) {
     summand->end(summand->context, (int)thread, window->parts[thread]);
 }
 
-/* Gives whether it filled the sums. */
-static bool offload_rows(Pass *pass, Rows rows, void *sums) {
-    const Summand *summand = pass->summand;
-    size_t done = 0;
-    while (done < rows.count && !pass->abandoned && !error_is_set(pass->error)) {
-        done += summand->offload->add(summand->context, rows_slice(rows, done, rows.count - done),
-                                      done == 0, pass->error);
-        confer_if_due(pass);
-    }
-    if (done)
-        summand->offload->end(summand->context, sums, pass->error);
-    return done;
-}
-
 size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
-    if (pass->summand->offload)
-        return offload_rows(pass, rows, parts[0]);
     Dataset *dataset = pass->sum->dataset;
     /* Whole blocks in each window, so that streaming cuts the same blocks as memory does. */
     size_t span = dataset->window, block_rows = pass->sum->block_rows;

@@ -5,14 +5,6 @@
 
 #include "data/dataset.h"
 
-/* Another way to make one rank's part of a sum, on a device. The context is the summand's. */
-typedef struct {
-    /* Adds some of the first rows, loading them if it must, and gives how many. */
-    size_t (*add)(void *context, Rows rows, bool first, Error *error);
-    /* Stores all that was added. */
-    void (*end)(void *context, void *sums, Error *error);
-} Offload;
-
 typedef struct {
     size_t count; /* numbers in the sum */
     Element type; /* F64 or F32 */
@@ -27,8 +19,7 @@ typedef struct {
     void (*merge)(void *context, void *into, void *from);
     void *context;
     bool overwrites;
-    double flops_per_row;   /* roughly, to judge whether threads pay; 0 for a simple guess */
-    const Offload *offload; /* used in place of the functions above, unless NULL */
+    double flops_per_row; /* roughly, to judge whether threads pay; 0 for a simple guess */
 } Summand;
 
 /* What a network could compute while one number goes to another core. */

@@ -22,7 +22,7 @@ typedef struct {
     DenseEigen *eigen;
 } BasisWork;
 
-typedef struct Eigenbasis {
+typedef struct {
     Element real;
     Side rows, columns;
     const BasisWork *work;

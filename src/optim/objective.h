@@ -45,10 +45,9 @@ typedef struct {
     double (*apply)(void *context, size_t begin, size_t end, GradientSum gradient);
     void *context;
     bool elementwise;
-    bool measure;                      /* the norms are wanted */
-    double clip;                       /* the largest gradient norm; NaN for none */
-    double *scratch;                   /* from objective_descent_scratch */
-    const struct UpdateRecipe *recipe; /* the same update as data, for a device; or NULL */
+    bool measure;    /* the norms are wanted */
+    double clip;     /* the largest gradient norm; NaN for none */
+    double *scratch; /* from objective_descent_scratch */
     /* out: at the x before the update. Nothing is applied if the value is not finite. */
     double value, gradient_norm, step_norm; /* norms are NaN unless `measure` */
 } Descent;
@@ -103,9 +102,6 @@ typedef struct {
     /* Local, for a singular M. Moves x to about the minimum of the model with this gradient, within
      * the bounds. Both have all parameters. */
     ModelFall (*estimate_minimise)(Objective *self, const double *gradient, double *x);
-    /* Local. Where steps are queued: completes them, and copies x and the arrays of the update rule
-     * from the device. With `to_change`, the next step copies them back. */
-    void (*fetch)(Objective *self, bool to_change);
 } ObjectiveOps;
 
 /* The first member of each objective's own struct. */
@@ -120,16 +116,10 @@ struct Objective {
     size_t rows;                 /* 0 for a plain function */
     bool batched;                /* the driver changes the rows before each step */
     bool quadratic;              /* the curvature does not depend on x */
-    bool queues; /* `descend` only queues its work on a device, and leaves its results unset */
     const struct Point *known_start; /* already evaluated, while a method starts; or NULL */
     double passes;      /* visits of the rows so far; evaluations of a plain function */
     double evaluations; /* of the value, with or without derivatives */
 };
-
-static inline void objective_fetch(Objective *objective, bool to_change) {
-    if (objective->queues)
-        objective->ops->fetch(objective, to_change);
-}
 
 /* Work that is only redone after a resume goes uncounted, so that the trace is an unbroken run's.
  */

@@ -2,13 +2,11 @@
 
 #include "core/clock.h"
 #include "core/version.h"
-#include "device/device.h"
 #include "train/stored_model.h"
 #include "train/stored_settings.h"
 
 void run_point(const Run *run, bool best, double *x) {
     bool kept = best && run_has_best(run);
-    objective_fetch(run->problem.objective, false);
     for (size_t i = 0; i < run->problem.objective->size; i++)
         x[i] = kept ? run->best[i] : real_get(run->solve.x, run->precision, i);
 }
@@ -37,9 +35,6 @@ bool run_write(Run *run, Record *record, json_t *summary, Error *error) {
     double began = clock_now(), comm_before = comm->seconds;
     if (run->problem.dataset)
         dataset_settle(run->problem.dataset);
-    objective_fetch(run->problem.objective, false);
-    if (run->context->device) /* the state may not have arrived from it */
-        device_ok(run->context->device, error);
     size_t bytes = run->problem.objective->size * element_size(run->precision);
     if (comm_agree_on_parameters(comm, run->solve.x, bytes, error) && run->file) {
         bool ended = run->status != RUN_RUNNING && run->status != RUN_INTERRUPTED;

@@ -74,7 +74,6 @@ bool run_judge_final_loss(Run *run, double value, Error *error) {
 
 bool run_is_sound(const Run *run) {
     size_t size = run->problem.objective->size;
-    objective_fetch(run->problem.objective, false);
     return !exceeds(run, run->progress.value, sound_factor) &&
            isfinite(combine(run->precision)->squared_norm(size, run->solve.x));
 }

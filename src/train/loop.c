@@ -2,7 +2,6 @@
 #include "train/run.h"
 
 #include "core/clock.h"
-#include "train/device.h"
 
 /* A batch's norms cost time, so few rows of the trace get them. */
 enum { TRACE_ROWS_PER_NORM = 4 };
@@ -65,9 +64,9 @@ static bool take_step(Run *run, Error *error) {
         before = run_trace_row(run, clock_now());
     if (run->before_step)
         run_point(run, false, run->before_step);
-    size_t rows = run->ahead ? 0 : run_select_rows(run, run->progress.updates, error);
+    size_t rows = run_select_rows(run, run->progress.updates, error);
     Step step = next_step(run);
-    if (!run_step(run, &step, &rows, error) ||
+    if (!run_step(run, &step, error) ||
         (!step.unmoved && !run_judge_step_loss(run, step.value, error)))
         return false;
     if (run->status == RUN_DIVERGED) {
@@ -116,10 +115,8 @@ static bool attend(Run *run, int64_t launch_updates, Error *error) {
     Comm *comm = run->context->comm;
     double now = run->timing.stepped, flags[FLAG_SLOTS];
     tell_watcher(run, now);
-    if (run_is_ahead(run))
-        return true;
-    /* A plain function and a GPU make no reduction for the flags to ride on. */
-    if ((!run->problem.data || run->ahead || comm->size == 1) &&
+    /* A plain function makes no reduction for the flags to ride on. */
+    if ((!run->problem.data || comm->size == 1) &&
         !comm_sum_flagged(comm, flags, 0, ELEMENT_F64, error))
         return false;
     if (run->status != RUN_RUNNING || run_is_at_limit(run))

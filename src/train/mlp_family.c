@@ -168,7 +168,7 @@ static void silence_constant_targets(Problem *problem) {
 static bool build(Problem *problem, Error *error) {
     Context *context = problem->context;
     ModelSpec spec = problem_model_spec(problem);
-    if (text_is(problem->settings.precision, "bf16") && !gemm_has_bf16() && !context->device)
+    if (text_is(problem->settings.precision, "bf16") && !gemm_has_bf16())
         log_line(&context->log, "this processor has no bfloat16 products, so the run uses f32");
     problem->model = create_model(&spec, context->pool, error);
     if (problem->model)

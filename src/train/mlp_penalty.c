@@ -11,8 +11,6 @@
 #include "core/sizes.h"
 #include "core/sort.h"
 #include "kernel/combine.h"
-#include "objective/device_steps.h"
-#include "train/device.h"
 #include "train/loss_scale.h"
 #include "train/mlp_plan.h"
 #include "train/penalties.h"
@@ -122,7 +120,6 @@ static bool fit(Search *self, Part part, Pool *pool, Error *error) {
     combine(objective->precision)->from_doubles(objective->size, pilot->start, solve.x);
     if (!method->start(solver, error))
         return false;
-    device_steps_begin(pilot->data);
     Schedule schedule = schedule_create(&pilot->settings, pilot->settings.steps);
     size_t batch = size_min(self->batch, part.count), per_epoch = part.count / batch;
     for (size_t done = 0; done < (size_t)pilot->settings.steps; done++) {
@@ -136,8 +133,6 @@ static bool fit(Search *self, Part part, Pool *pool, Error *error) {
         if (!method->step(solver, &step, error))
             return false;
     }
-    if (!device_steps_end(pilot->data, error))
-        return false;
     for (size_t i = 0; i < objective->size; i++)
         self->x[i] = real_get(solve.x, objective->precision, i);
     return true;
@@ -268,8 +263,7 @@ static bool prepare(Search *self, Error *error) {
     self->chosen = POOL_NEW(pool, size_t, self->size);
     self->x = POOL_NEW(pool, double, pilot->model->layout.size);
     pool_ok(pool, error);
-    if (!problem_sum_over_rows(pilot, error) ||
-        !problem_use_device(pilot, (DeviceUse){NULL, self->batch, self->batch}, error))
+    if (!problem_sum_over_rows(pilot, error))
         return false;
     for (size_t i = 0; i < self->size; i++)
         self->sample[i] = random_permute(self->key, pilot->dataset->total, i);
@@ -324,7 +318,6 @@ bool mlp_choose_penalty(Problem *problem, Error *error) {
     Pool pool = {0};
     Context local = *problem->context;
     local.pool = &pool;
-    local.device = NULL; /* the pilots open the GPU for themselves, and free it with the pool */
     bool chosen = search(problem, &local, error);
     dataset_settle(problem->dataset);
     pool_release(&pool);

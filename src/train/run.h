@@ -53,7 +53,6 @@ typedef struct {
     Batches *batches;  /* NULL when each update sees all rows */
     int64_t epoch_updates, most_updates;
 
-    struct Ahead *ahead; /* the steps that a device has made before the loop asked; or NULL */
     State state;
     Progress progress;
     double *best;        /* x at the best loss, for --patience */
@@ -78,6 +77,9 @@ bool run_check_settings(Run *run, Error *error);
 bool run_assemble(Run *run, Error *error);
 /* solver.c: creates the method and all state, at the start or where the checkpoint left off. */
 bool run_create_solver(Run *run, Error *error);
+/* Local. Makes the objective sum over the rows of the update that follows `updates`, and gives how
+ * many they are over all ranks. */
+size_t run_select_rows(Run *run, int64_t updates, Error *error);
 /* announce.c: local. */
 void run_announce(const Run *run);
 /* loop.c: steps until the status is no longer RUN_RUNNING. */
@@ -97,9 +99,8 @@ bool run_check_same_data(const Run *run, Error *error);
 bool run_restore(Run *run, Error *error);
 
 /* verdict.c */
-/* A step of the method, or of the test of convergence once that has taken over. A step that
- * a device has made ahead sets `rows`. */
-bool run_step(Run *run, Step *step, size_t *rows, Error *error);
+/* A step of the method, or of the test of convergence once that has taken over. */
+bool run_step(Run *run, Step *step, Error *error);
 /* Sets a robust loss's scale from the residuals at the start, unless the user gave one. */
 bool run_first_scale(Run *run, Error *error);
 /* Local. */

@@ -15,9 +15,8 @@ static size_t trace_bytes(const Trace *trace) {
     return (size_t)trace->count * sizeof(TraceRow);
 }
 
-void snapshot_init(Snapshot *snapshot, const State *state, Objective *objective, const Trace *trace,
-                   const Comm *comm) {
-    *snapshot = (Snapshot){.state = state, .objective = objective, .trace = trace};
+void snapshot_init(Snapshot *snapshot, const State *state, const Trace *trace, const Comm *comm) {
+    *snapshot = (Snapshot){.state = state, .trace = trace};
     size_t bytes = TRACE_MOST_ROWS * sizeof(TraceRow);
     for (const StateArray *array = state->arrays; array; array = array->next)
         bytes += array_bytes(array);
@@ -30,7 +29,6 @@ void snapshot_take(Snapshot *snapshot) {
     char *place = snapshot->copy;
     if (!place)
         return;
-    objective_fetch(snapshot->objective, false);
     for (const StateArray *array = snapshot->state->arrays; array; array = array->next) {
         /* At the start most arrays are zeros, and comparing those takes no fresh pages. */
         if (memcmp(place, array->data, array_bytes(array)) != 0)
@@ -53,7 +51,6 @@ static char *hand_out(char *place, void *data, size_t bytes, Comm *comm) {
 
 void snapshot_restore(const Snapshot *snapshot, Comm *comm) {
     char *place = snapshot->copy;
-    objective_fetch(snapshot->objective, true);
     comm_barrier(comm); /* ranks may share these arrays */
     for (const StateArray *array = snapshot->state->arrays; array; array = array->next)
         place = hand_out(place, array->data, array_bytes(array), comm);

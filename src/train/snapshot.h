@@ -3,20 +3,17 @@
 #define SCREE_TRAIN_SNAPSHOT_H
 
 #include "comm/comm.h"
-#include "optim/objective.h"
 #include "train/trace.h"
 
 typedef struct {
     const State *state;
-    Objective *objective; /* whose device may hold some of the state */
     const Trace *trace;
     char *copy; /* NULL on other ranks */
     double due; /* when the next copy will cost a negligible share of the time */
 } Snapshot;
 
 /* Local, once all arrays are registered. Failures show in pool_ok. */
-void snapshot_init(Snapshot *snapshot, const State *state, Objective *objective, const Trace *trace,
-                   const Comm *comm);
+void snapshot_init(Snapshot *snapshot, const State *state, const Trace *trace, const Comm *comm);
 
 static inline bool snapshot_is_due(const Snapshot *snapshot, double now) {
     return snapshot->copy && now >= snapshot->due;

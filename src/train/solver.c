@@ -5,7 +5,6 @@
 #include "objective/row_pool.h"
 #include "optim/bounds.h"
 #include "train/constraints.h"
-#include "train/device.h"
 #include "train/starts.h"
 
 /* Where no limit was given, a solver that never reaches its tolerance still ends. */
@@ -49,8 +48,7 @@ size_t run_select_rows(Run *run, int64_t updates, Error *error) {
     size_t epoch = (size_t)(updates / run->epoch_updates);
     /* A failure to read rides on the step's reduction. */
     data->rows = batches_rows(run->batches, epoch, step, error);
-    if (!data->on_device)
-        row_sum_prefetch(data->sum, batches_peek(run->batches, epoch, step + 1));
+    row_sum_prefetch(data->sum, batches_peek(run->batches, epoch, step + 1));
     data->global_rows = batches_size(run->batches, step);
     return data->global_rows;
 }
@@ -139,8 +137,7 @@ static void create_method(Run *run, Error *error) {
     Objective *objective = problem->objective;
     run->precision = problem_precision(problem, run->method);
     size_t bytes = objective->size * element_size(run->precision);
-    if (run->batches && !problem->leaves && !context->device &&
-        run->method->traits & METHOD_DESCENDS &&
+    if (run->batches && !problem->leaves && run->method->traits & METHOD_DESCENDS &&
         !data_objective_pool_rows(problem->data, batches_size(run->batches, 0)) &&
         data_objective_share_steps(problem->data, run->method->traits & METHOD_ELEMENTWISE,
                                    MOST_RULE_ARRAYS * bytes)) {
@@ -166,11 +163,11 @@ bool run_create_solver(Run *run, Error *error) {
         return false;
     set_limits(run);
     choose_method(run, error);
-    if (!comm_agree(context->comm, error) || !run_use_device(run, error))
+    if (!comm_agree(context->comm, error))
         return false;
     register_progress(run);
     create_method(run, error);
-    snapshot_init(&run->snapshot, &run->state, run->problem.objective, &run->trace, context->comm);
+    snapshot_init(&run->snapshot, &run->state, &run->trace, context->comm);
     pool_ok(context->pool, error);
     if (!comm_agree(context->comm, error))
         return false;

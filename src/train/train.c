@@ -2,7 +2,6 @@
 #include "train/train.h"
 
 #include "comm/heartbeat.h"
-#include "device/device.h"
 #include "train/run.h"
 
 #include <inttypes.h>
@@ -52,7 +51,7 @@ void train(Context *context, const TrainRequest *request, TrainResult *result, E
     const Settings *callers = context->settings;
     Run run = {.context = context, .request = request, .given = *callers};
     context->settings = &run.given;
-    bool done = run_check_settings(&run, error) && device_open(context, error) &&
+    bool done = run_check_settings(&run, error) &&
                 alarm_set(&run.alarm, context, request->stop, request->began, error) &&
                 heartbeat_start(context->comm, &run.given, &context->log, context->pool, error) &&
                 run_claim_output(&run, error) &&

@@ -3,7 +3,6 @@
 
 #include "core/clock.h"
 #include "core/sizes.h"
-#include "train/device.h"
 
 #include <sys/resource.h>
 
@@ -102,7 +101,6 @@ static json_t *usage_json(const Run *run, const Spread *spread) {
     json_set_real(usage, "reduced_bytes", run->timing.reduced_bytes);
     json_set_flag(usage, "oversubscribed", spread->most[THREADS_PER_CORE] > 1 + 1e-6);
     json_set_real(usage, "gflops", flops_of_launch(run) / run->timing.train / 1e9);
-    run_describe_device(run, usage);
     return usage;
 }
 

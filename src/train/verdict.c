@@ -3,7 +3,6 @@
  * itself. A robust loss's scale must have settled too. */
 #include "train/run.h"
 
-#include "train/device.h"
 #include "train/loss_scale.h"
 
 enum {
@@ -57,7 +56,6 @@ static bool test_point(Run *run, Step *step, Error *error) {
         (step->verdict == VERDICT_CONVERGED ? loose : step->verdict == VERDICT_CONTINUE);
     test.verdict = VERDICT_CONTINUE;
     test.unmoved = false;
-    objective_fetch(problem->objective, true);
     if (!problem->family->certify(problem, run->solve.x, &test, error))
         return false;
     if (test.unmoved && test.verdict == VERDICT_CONTINUE && test.proposal == VERDICT_CONVERGED)
@@ -132,14 +130,13 @@ static bool follow_scale(Run *run, Step *step, Error *error) {
     return true;
 }
 
-bool run_step(Run *run, Step *step, size_t *rows, Error *error) {
+bool run_step(Run *run, Step *step, Error *error) {
     const Progress *progress = &run->progress;
     if (progress->extra_digits > 0)
         run->solve.tol = real_or(run->problem.settings.tol, 0) * pow(10, -progress->extra_digits);
     bool corrects = progress->certifying && has_test(run);
     step->unmoved = corrects;
-    if (!corrects && !(run->ahead ? run_take_device_step(run, step, rows, error)
-                                  : run->method->step(run->solver, step, error)))
+    if (!corrects && !run->method->step(run->solver, step, error))
         return false;
     return (!(corrects || calls_for_test(run, step)) || test_point(run, step, error)) &&
            follow_scale(run, step, error);

@@ -32,16 +32,6 @@ for launcher in srun mpirun; do
     runs requeue 2 --ntasks-per-node=1
 done
 
-# This Slurm has no GPUs to give, so the script's ranks share an emulated one on each node.
-export SCREE_CUDA_MODULE=$SCREE_BUILD/tests/gpu/libcuda_emulator.so
-if [[ -e $SCREE_CUDA_MODULE ]]; then
-    adapt gpu.sbatch srun gpu --steps 2
-    sed -i '/^#SBATCH --gpus/d' gpu.sh
-    submit gpu --nodes=2 --ntasks-per-node=2
-    job_ends 0
-    [[ $(field gpu.h5 .ranks) == 4 && $(field gpu.h5 .usage.device.gpus) == 2 ]]
-fi
-
 adapt mpirun.sh mpirun hosts "${options[@]}"
 sed -i 's/^RANKS=.*/RANKS=3/; s/^HOSTS=/&n1:1,n2:1,n3:1/' hosts.sh
 exits 0 timeout 60 bash hosts.sh

@@ -169,10 +169,6 @@ Model *mlp_create(const MlpShape *shape, Pool *pool, Error *error) {
     return pool_ok(pool, error) ? &network->base : NULL;
 }
 
-Activation mlp_activation(const Model *model) {
-    return ((const Network *)model)->shape.activation;
-}
-
 /* Uniform within 1 / sqrt(inputs), as in PyTorch. A layer's bias follows its weights. */
 void mlp_initialize(const Model *model, uint64_t key, double *params) {
     const Network *network = (const Network *)model;

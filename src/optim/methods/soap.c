@@ -143,7 +143,6 @@ static void refresh_bases(Soap *self) {
     const UpdateArrays *averages = &self->adam.arrays;
     self->next_refresh = self->steps + (int64_t)size_clamp((size_t)self->steps / REFRESH_SHARE,
                                                            SOONEST_REFRESH, LATEST_REFRESH);
-    objective_fetch(self->solve->objective, true);
     unsigned mode = denormals_flush();
     for (const Matrix *matrix = self->matrices; matrix < self->matrices + self->matrix_count;
          matrix++)
@@ -162,8 +161,7 @@ static bool step(void *soap, Step *step, Error *error) {
                        .context = self,
                        .measure = step->measure,
                        .clip = solve->settings->clip,
-                       .scratch = self->scratch,
-                       .recipe = &(UpdateRecipe){&self->mover, &self->adam, self->bases}};
+                       .scratch = self->scratch};
     if (!objective_descend(solve->objective, solve->x, &descent, error))
         return false;
     if (++self->steps >= self->next_refresh)

@@ -53,7 +53,6 @@ static bool measure_curvature(Calibration *self, double *curvature, Error *error
 
 static bool observe(Calibration *self, Error *error) {
     Objective *objective = self->solve->objective;
-    objective_fetch(objective, false);
     for (size_t i = 0; i < objective->size; i++)
         self->here.x[i] = real_get(self->solve->x, objective->precision, i);
     double curvature = 0;

@@ -102,15 +102,13 @@ bool stepper_step(void *stepper, Step *step, Error *error) {
     step->rate = rate * step->schedule;
     /* A calibrated rate has the parameters' units, which the weight decay must not take on. */
     updater_prepare(&self->updater, step->rate, self->calibrates ? fmin(1, USUAL_RATE / rate) : 1);
-    double l1_term =
-        objective->queues ? 0 : objective_l1_term(objective, solve->x, objective->precision);
+    double l1_term = objective_l1_term(objective, solve->x, objective->precision);
     Descent descent = {.apply = updater_apply,
                        .context = &self->updater,
                        .elementwise = true,
                        .measure = step->measure || !objective->batched,
                        .clip = solve->settings->clip,
-                       .scratch = self->scratch,
-                       .recipe = &(UpdateRecipe){.mover = &self->updater}};
+                       .scratch = self->scratch};
     if (!objective_descend(objective, solve->x, &descent, error))
         return false;
     step->value = descent.value + l1_term;

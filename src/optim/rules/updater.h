@@ -35,15 +35,6 @@ typedef struct {
     double unit_mean, unit_squares; /* what the averages would be, had every gradient been 1 */
 } Updater;
 
-/* An update as data, for a device that makes it itself. */
-typedef struct UpdateRecipe {
-    const Updater *mover; /* changes x */
-    /* Both or neither: the rule whose change the mover takes for its gradient, and the basis in
-     * which that rule sees each layer. */
-    const Updater *rotated;
-    const struct Eigenbasis *bases;
-} UpdateRecipe;
-
 /* Failures show in pool_ok. */
 void updater_register(Updater *self, const Solve *solve, Rule rule, Element real);
 /* Forgets the averages, and projects x into the bounds. */
