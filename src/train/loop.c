@@ -11,10 +11,7 @@ static const double negligible_flops = 1e6;
 static bool validate(Run *run, Error *error) {
     double began = clock_now();
     run_point(run, false, run->validated);
-    dataset_settle(run->problem.dataset);
-    bool scored = objective_value(&run->validation->base, run->validated,
-                                  &run->progress.validation_loss, error);
-    dataset_settle(run->held_out);
+    bool scored = run_validation_loss(run, run->validated, &run->progress.validation_loss, error);
     run->timing.evaluate += clock_now() - began;
     return scored;
 }

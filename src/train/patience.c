@@ -21,3 +21,10 @@ void run_judge_patience(Run *run) {
                             text_count(run->context->pool, progress->stale_epochs, "epoch")));
     }
 }
+
+bool run_validation_loss(Run *run, const double *x, double *loss, Error *error) {
+    dataset_settle(run->problem.dataset);
+    bool scored = objective_value(&run->validation->base, x, loss, error);
+    dataset_settle(run->held_out);
+    return scored;
+}

@@ -116,7 +116,10 @@ void run_note_update(Run *run, const Step *step, size_t rows);
 void run_judge_epoch(Run *run);
 bool run_wants_norms(const Run *run);
 
-/* patience.c: local. At an epoch's end, keeps the best model and may end the run. */
+/* patience.c */
+/* The loss of the held-out rows at x. */
+bool run_validation_loss(Run *run, const double *x, double *loss, Error *error);
+/* Local. At an epoch's end, keeps the best model and may end the run. */
 void run_judge_patience(Run *run);
 
 /* divergence.c */

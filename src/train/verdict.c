@@ -75,12 +75,8 @@ static bool test_point(Run *run, Step *step, Error *error) {
 
 static bool rescore_best(Run *run, Error *error) {
     double *loss = &run->progress.best_loss;
-    if (!run->validation)
-        return problem_value(&run->problem, run->best, loss, error);
-    dataset_settle(run->problem.dataset);
-    bool scored = objective_value(&run->validation->base, run->best, loss, error);
-    dataset_settle(run->held_out);
-    return scored;
+    return run->validation ? run_validation_loss(run, run->best, loss, error)
+                           : problem_value(&run->problem, run->best, loss, error);
 }
 
 /* Tells whether J has changed. Losses from before cannot be compared with those to come. */

@@ -72,12 +72,6 @@ static bool solve(Workspace *self, Hessian *hessian, double target, bool needs_r
            newton_step(self, hessian, target, step, error);
 }
 
-static bool choose_free(Workspace *self, FreeKind kind, FreeParameters *free, Error *error) {
-    *free = free_parameters(self, kind);
-    pool_ok(self->pool, error);
-    return comm_agree(self->data->context->comm, error);
-}
-
 /* Sets the test's shortfall by the bound from S, which is infinite unless S has full rank. */
 static bool try_subset(Workspace *self, const FreeParameters *free, GlmTest *test, Error *error) {
     Hessian hessian = hessian_plan(self, free);

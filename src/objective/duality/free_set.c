@@ -36,7 +36,7 @@ static void fix_one_class(Workspace *self, size_t feature, size_t *place) {
     self->rounding[firmest] = INFINITY;
 }
 
-FreeParameters free_parameters(Workspace *self, FreeKind kind) {
+static FreeParameters list_free(Workspace *self, FreeKind kind) {
     size_t width = self->features + self->model->bias;
     FreeParameters set = {.parameter = pool_reserve(self->pool, self->size, sizeof(size_t)),
                           .feature = pool_reserve(self->pool, self->size, sizeof(size_t)),
@@ -58,4 +58,10 @@ FreeParameters free_parameters(Workspace *self, FreeKind kind) {
             set.feature[set.count++] = j;
         }
     return set;
+}
+
+bool choose_free(Workspace *self, FreeKind kind, FreeParameters *free, Error *error) {
+    *free = list_free(self, kind);
+    pool_ok(self->pool, error);
+    return comm_agree(self->data->context->comm, error);
 }

@@ -100,9 +100,8 @@ bool find_separation(Workspace *self, const Hessian *hessian, bool recedes, GlmT
     *found = false;
     if (!is_likelihood(self) || !(recedes || may_lack_rank(hessian)))
         return true;
-    FreeParameters free = free_parameters(self, FREE_TO_RECEDE);
-    pool_ok(self->pool, error);
-    if (!comm_agree(self->data->context->comm, error) || !measure_magnitudes(self, error))
+    FreeParameters free;
+    if (!choose_free(self, FREE_TO_RECEDE, &free, error) || !measure_magnitudes(self, error))
         return false;
     if (!self->has_saturated || free.count == 0)
         return true;

@@ -68,8 +68,7 @@ static inline bool is_softmax(const Workspace *self) {
 
 /* Whether a row's loss can fall for ever. */
 static inline bool is_likelihood(const Workspace *self) {
-    LossKind kind = self->model->base.loss.kind;
-    return kind == LOSS_SOFTMAX || kind == LOSS_LOGISTIC || kind == LOSS_POISSON;
+    return loss_is_likelihood(&self->model->base.loss);
 }
 
 /* What SATURATED is a share of. */
@@ -79,8 +78,7 @@ static inline double usual_response(const Workspace *self) {
 }
 
 static inline bool is_robust(const Workspace *self) {
-    LossKind kind = self->model->base.loss.kind;
-    return kind == LOSS_HUBER || kind == LOSS_CAUCHY;
+    return loss_is_robust(&self->model->base.loss);
 }
 
 static inline bool is_alike(const Workspace *self) {
@@ -172,8 +170,8 @@ typedef struct {
     size_t *place;               /* by parameter; SIZE_MAX for the others */
 } FreeParameters;
 
-/* Needs a survey. Failures show in pool_ok. */
-FreeParameters free_parameters(Workspace *self, FreeKind kind);
+/* Needs a survey. */
+bool choose_free(Workspace *self, FreeKind kind, FreeParameters *free, Error *error);
 
 /* hessian.c and factor.c */
 /* How much of H is kept: all of it, one block for each output, or what fits where those do not. */

@@ -134,9 +134,9 @@ bool linear_certify(Problem *problem, double *x, Step *step, Error *error) {
 static bool may_be_separated(const Problem *problem, const Conclusion *conclusion) {
     const Settings *settings = &problem->settings;
     const Model *model = problem->model;
-    return (is_classifier(&model->loss) || model->loss.kind == LOSS_POISSON) &&
-           conclusion->verdict == VERDICT_CONTINUE && isfinite(conclusion->value) &&
-           !(settings->l2 > 0) && !(settings->l1 > 0) && !settings->constraints.count &&
+    return loss_is_likelihood(&model->loss) && conclusion->verdict == VERDICT_CONTINUE &&
+           isfinite(conclusion->value) && !(settings->l2 > 0) && !(settings->l1 > 0) &&
+           !settings->constraints.count &&
            model->flops_per_row * (double)problem->dataset->total <= FOLLOWED_UP_FLOPS &&
            model->layout.size <= COEFFICIENTS_MOST;
 }

@@ -69,7 +69,7 @@ static bool needs_scaling(const Problem *problem, const LinearFit *fit, double s
 /* Targets so far from 0 that rounding would blur the residuals. */
 static bool needs_target_shift(const LinearFit *fit) {
     const Loss *loss = &fit->shape.loss;
-    bool has_residuals = !is_classifier(loss) && loss->kind != LOSS_POISSON;
+    bool has_residuals = !loss_is_likelihood(loss);
     for (size_t k = 0; has_residuals && k < loss->outputs; k++)
         if (fabs(fit->stats.y_mean[k]) > 1e3 * fit->stats.y_deviation[k])
             return true;
