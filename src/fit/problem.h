@@ -98,6 +98,8 @@ struct Family {
      * verdict and sets `unmoved`. Otherwise it moves x to a better point, sets `value`, and is
      * called again as the fit's next update. It keeps no state but x, so a run resumes in it. */
     bool (*certify)(Problem *problem, double *x, Step *step, Error *error);
+    /* Optional, local: whether the step's gradient alone suggests that x would pass the test. */
+    bool (*looks_done)(const Problem *problem, const double *x, const Step *step);
     /* Optional, collective: error bars and diagnoses for a run's summary (stats/conclusion.h). */
     bool (*conclude)(Problem *problem, struct Conclusion *conclusion, Error *error);
 };

@@ -36,5 +36,7 @@ typedef struct {
 
 /* Collective. The objective's model is a LinearModel, and it sums over all rows. */
 bool glm_certify(DataObjective *data, double *x, GlmTest *test, Error *error);
+/* Local. The bound from the l2 penalty alone, but for the biases' part in it. */
+double glm_gap_by_penalty(const DataObjective *data, const double *x, const double *gradient);
 
 #endif

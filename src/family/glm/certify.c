@@ -182,6 +182,11 @@ bool linear_certify(Problem *problem, double *x, Step *step, Error *error) {
     return true;
 }
 
+bool linear_looks_done(const Problem *problem, const double *x, const Step *step) {
+    return glm_gap_by_penalty(problem->data, x, step->gradient) <=
+           problem->settings.tol * fabs(step->value);
+}
+
 static bool may_be_separated(const Problem *problem, const Conclusion *conclusion) {
     const Settings *settings = &problem->settings;
     const Model *model = problem->model;

@@ -108,4 +108,5 @@ const Family linear_family = {.problem_size = sizeof(LinearFit),
                               .build = build,
                               .improve_start = linear_warm_start,
                               .certify = linear_certify,
+                              .looks_done = linear_looks_done,
                               .conclude = conclude};

@@ -34,8 +34,9 @@ void linear_centre_classes(const LinearFit *fit, double *params);
 /* Local. Makes the objective do so before each evaluation. */
 bool linear_evaluate_centred(Problem *problem, Error *error);
 
-/* Family.certify. */
+/* Family.certify and Family.looks_done. */
 bool linear_certify(Problem *problem, double *x, Step *step, Error *error);
+bool linear_looks_done(const Problem *problem, const double *x, const Step *step);
 /* Reports a cell that dwarfs its column, and separation in a run that ended before the test. */
 bool linear_diagnose(Problem *problem, Conclusion *conclusion, Error *error);
 /* Local. As "age" and "bias", after the class or target where there are several. */

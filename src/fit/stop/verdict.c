@@ -49,6 +49,16 @@ static bool calls_for_test(const Fit *fit, const Step *step) {
             (!fit->budget.is_planned && step->update >= fit->budget.most_updates));
 }
 
+/* A method that was asked for more digits judges them by itself, and would often overshoot. */
+static void propose_early(const Fit *fit, Step *step) {
+    const Problem *problem = fit->problem;
+    const Family *family = problem->plan->family;
+    if (family->looks_done && fit->evidence.extra_digits > 0 && step->gradient &&
+        step->verdict == VERDICT_CONTINUE &&
+        family->looks_done(problem, fit->solver.minimizer.solve.x, step))
+        step->verdict = VERDICT_CONVERGED;
+}
+
 /* Asks the method for as many more digits as the test lacked, with a margin of half a digit, and
  * for twice as many each time. A bound that is far off says little, so it counts for at most 3. */
 static void tighten(Evidence *evidence, double shortfall) {
@@ -140,6 +150,7 @@ bool verdict_step(Fit *fit, Step *step, Error *error) {
     step->unmoved = corrects;
     if (!corrects && !minimizer_step(&solver->minimizer, step, error))
         return false;
+    propose_early(fit, step);
     return (!(corrects || calls_for_test(fit, step)) || test_point(fit, step, error)) &&
            follow_scale(fit, step, error);
 }

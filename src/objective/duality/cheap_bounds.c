@@ -29,12 +29,17 @@ static bool try_subset(Workspace *self, const FreeParameters *free, GlmTest *tes
     return true;
 }
 
-/* The bound from the l2 penalty alone, but for the biases' part in it. */
-static double gap_by_penalty(const Workspace *self) {
+double glm_gap_by_penalty(const DataObjective *data, const double *x, const double *gradient) {
+    const Objective *objective = &data->base;
+    if (!data->l2)
+        return INFINITY;
     double gap = 0;
-    for (size_t i = 0; i < self->model->weights; i++)
-        gap += pow(bounds_slope(self->objective, i, self->x[i], self->gradient[i]), 2) /
-               (2 * l2_weight(self, i));
+    for (size_t i = 0; i < ((const LinearModel *)data->model)->weights; i++) {
+        double slope = objective->l1 || objective->lower
+                           ? bounds_slope(objective, i, x[i], gradient[i])
+                           : gradient[i];
+        gap += slope * slope / (2 * data->l2[i]);
+    }
     return isnan(gap) ? INFINITY : gap;
 }
 
@@ -43,9 +48,10 @@ static bool try_bounds(Workspace *self, GlmTest *test, Error *error) {
     size_t rows = size_max(total / SAMPLE_SHARE, LEAST_SAMPLE);
     size_t matrix_rows = size_max(rows, SAMPLE_ROWS_PER_FEATURE * self->features);
     FreeParameters free, biases;
+    double gap_by_penalty = glm_gap_by_penalty(self->data, self->x, self->gradient);
     /* With no matrix to hope for, a bound that is far too wide is not worth completing. */
     if (test->may_go_on && test->tol > 0 && self->data->l2 && self->size > LEAST_SAMPLE) {
-        double shortfall = gap_by_penalty(self) / (test->tol * fabs(self->value));
+        double shortfall = gap_by_penalty / (test->tol * fabs(self->value));
         test->shortfall = shortfall > HOPELESS_SHORTFALL ? shortfall : INFINITY;
         if (isfinite(test->shortfall))
             return true;
@@ -56,7 +62,7 @@ static bool try_bounds(Workspace *self, GlmTest *test, Error *error) {
     self->rows = 4 * matrix_rows <= total ? matrix_rows : total;
     Hessian matrix = hessian_plan(self, &free);
     bool dear = !matrix.exact || matrix.flops > pass_flops(self);
-    if (self->data->l2 && (dear || gap_by_penalty(self) <= target_of(self, test, CHEAP_TOL))) {
+    if (self->data->l2 && (dear || gap_by_penalty <= target_of(self, test, CHEAP_TOL))) {
         self->rows = size_min(rows, total);
         if (!choose_free(self, FREE_BIASES, &biases, error) ||
             !try_subset(self, &biases, test, error))
