@@ -6,6 +6,8 @@
 #include "core/element.h"
 #include "kernel/simd.h"
 
+enum { ROUGH_LEAST_FEATURES = 16 }; /* the longest vector */
+
 typedef struct {
     size_t count, features;
     Element type; /* F32 or F64 */
@@ -22,6 +24,11 @@ typedef struct {
     void (*forward)(const RowMatrix *rows, size_t outputs, const double *weight, double *z);
     /* gradient (outputs by features) += slope^T * X, for a slope of count by outputs. */
     void (*backward)(const RowMatrix *rows, size_t outputs, const double *slope, double *gradient);
+    /* The same in single precision, at twice the rate. The rows must be dense and F32, with at
+     * least ROUGH_LEAST_FEATURES. */
+    void (*rough_forward)(const RowMatrix *rows, size_t outputs, const float *weight, double *z);
+    void (*rough_backward)(const RowMatrix *rows, size_t outputs, const float *slope,
+                           double *gradient);
     /* out = factor * (row - shift) * scale, by elements, as a dense row of the type `real`. */
     void (*standardise)(const RowMatrix *rows, size_t row, const double *shift, const double *scale,
                         double factor, Element real, void *out);

@@ -65,6 +65,8 @@ typedef struct {
     void (*jacobian)(void *worker, const Block *block, double *rows);
     /* What z is compared with, where that is not the block's y: a formula's left side. */
     void (*targets)(void *worker, const Block *block, double *y);
+    /* Optional. After set_params, and until the next: `loss` may round as single precision does. */
+    void (*roughen)(void *worker);
     const TrainingOps *training;
 } ModelOps;
 
@@ -74,10 +76,11 @@ struct Model {
     Layout layout;
     Loss loss;
     size_t features;
-    Element precision;    /* of parameters and gradient: F64 or F32 */
-    Element input;        /* the type of x that it wants in its blocks */
-    size_t block_rows;    /* the most rows in a block */
-    bool exact_curvature; /* `exact` is supported */
+    Element precision;       /* of parameters and gradient: F64 or F32 */
+    Element input;           /* the type of x that it wants in its blocks */
+    size_t block_rows;       /* the most rows in a block */
+    bool exact_curvature;    /* `exact` is supported */
+    bool gains_by_roughness; /* `roughen` is supported, and saves time */
     size_t batch_sums; /* the most that a stage totals over the batch; 0 if rows are independent */
     double flops_per_row; /* for a loss with its gradient */
 };

@@ -55,6 +55,7 @@ static Summand summand_for(Terms *terms, const Evaluation *evaluation, Error *er
     size_t n = terms->objective->base.size;
     if (evaluation->curvature == CURVATURE_NONE) {
         terms->vector_count = evaluation->gradient ? n : 0;
+        terms->rough = evaluation->rough && terms->objective->model->gains_by_roughness;
         return loss_summand(terms);
     }
     if (evaluation->curvature == CURVATURE_FACTOR) {
@@ -131,6 +132,7 @@ static unsigned offers_of(const Model *model) {
                          (ops->curvature && model->exact_curvature ? OFFERS_HESSIAN : 0) |
                          (ops->linearize ? OFFERS_FACTOR : 0);
     return OFFERS_GRADIENT | OFFERS_SAMPLES | (ops->product ? OFFERS_PRODUCT : 0) |
+           (model->gains_by_roughness ? OFFERS_ROUGH : 0) |
            (model->precision == ELEMENT_F64 ? curvature : 0);
 }
 

@@ -46,6 +46,8 @@ static void set_params(void *context, int thread) {
     const ModelOps *ops = terms->objective->model->ops;
     void *worker = terms->objective->workers[thread];
     ops->set_params(worker, terms->params);
+    if (terms->rough)
+        ops->roughen(worker);
     if (terms->training)
         ops->training->set_draws(worker, draws_of(terms->objective));
 }

@@ -22,7 +22,7 @@ typedef struct {
     Element type; /* of the sums */
     const double *direction;
     bool exact;
-    bool training;
+    bool training, rough;
 } Terms;
 
 static inline size_t terms_tail(const Terms *terms) {

@@ -16,7 +16,8 @@ enum {
     OFFERS_GAUSS_NEWTON = 1 << 3, /* CURVATURE_GAUSS_NEWTON */
     OFFERS_FACTOR = 1 << 4,       /* CURVATURE_FACTOR */
     OFFERS_SAMPLES = 1 << 5,      /* Evaluation.sample_rows */
-    OFFERS_EXTENDED = 1 << 6      /* Evaluation.extended */
+    OFFERS_EXTENDED = 1 << 6,     /* Evaluation.extended */
+    OFFERS_ROUGH = 1 << 7         /* Evaluation.rough */
 };
 
 typedef enum {
@@ -35,6 +36,7 @@ typedef struct {
     double *matrix;     /* out, unless CURVATURE_NONE */
     size_t sample_rows; /* use a fixed, evenly spread sample of about this many rows; 0 for all */
     bool extended;      /* the value and the gradient in extended precision, which is much slower */
+    bool rough;         /* or in single precision, which is faster; only with CURVATURE_NONE */
 } Evaluation;
 
 /* An update that needs only the gradient, in the objective's precision. */

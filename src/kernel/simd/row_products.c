@@ -1,5 +1,4 @@
-/* Vectors run along the features. A tile keeps its sums in registers, so its shape and the type
- * of X are constants wherever it is inlined. */
+/* Products with dense, narrow and sparse rows, as kernel/row_products.h describes. */
 #include "kernel/row_products.h"
 
 #include "core/sizes.h"
@@ -17,15 +16,7 @@
 /* A tile spans some outputs and some vectors of X: MOST_VECTORS for a single output. */
 enum { MOST_OUTPUTS = 5, MOST_VECTORS = 8, VECTORS = VECTOR_BYTES == 64 ? 4 : 2, CACHE_LINE = 64 };
 
-typedef struct {
-    const void *x;
-    size_t count, features, outputs;
-    VectorF64 tail; /* 1 in the lanes of a row's last vector that no whole vector covers, else 0 */
-    uintptr_t ahead;
-    size_t pace; /* bytes to fetch ahead for each vector that is loaded */
-} Sweep;
-
-TILE VectorF64 load(const void *x, Element type, size_t at) {
+TILE VectorF64 load_f64(const void *x, Element type, size_t at) {
     if (type == ELEMENT_F64)
         return *(const VectorF64 *)((const double *)x + at);
     const float *values = (const float *)x + at;
@@ -38,7 +29,7 @@ TILE VectorF64 load(const void *x, Element type, size_t at) {
 #endif
 }
 
-TILE double lane_sum(VectorF64 vector) {
+TILE double lane_sum_f64(VectorF64 vector) {
 #if VECTOR_BYTES == 64
     return _mm512_reduce_add_pd(vector);
 #elif VECTOR_BYTES == 32
@@ -48,112 +39,47 @@ TILE double lane_sum(VectorF64 vector) {
 #endif
 }
 
+TILE void add_to_f64(double *sums, VectorF64 vector) {
+    *(VectorF64 *)sums += vector;
+}
+
+TILE VectorF32 load_f32(const void *x, Element type, size_t at) {
+    (void)type;
+    return *(const VectorF32 *)((const float *)x + at);
+}
+
+TILE VectorF64 widen_half(VectorF32 vector, size_t half) {
+    return load_f64(&vector, ELEMENT_F32, half * F64_LANES);
+}
+
+TILE double lane_sum_f32(VectorF32 vector) {
+    return lane_sum_f64(widen_half(vector, 0) + widen_half(vector, 1));
+}
+
+TILE void add_to_f32(double *sums, VectorF32 vector) {
+    add_to_f64(sums, widen_half(vector, 0));
+    add_to_f64(sums + F64_LANES, widen_half(vector, 1));
+}
+
 /* Keeps up with a pace of half the bytes that are loaded. */
-TILE void fetch_ahead(Sweep *sweep, Element type, size_t vectors) {
-    size_t lines = divide_up(vectors * F64_LANES * element_size(type) / 2, CACHE_LINE);
-    for (size_t line = 0; line < lines; line++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)(sweep->ahead + line * CACHE_LINE), 0, 2);
-    sweep->ahead += vectors * sweep->pace;
+TILE void fetch_ahead(uintptr_t *ahead, size_t loaded_bytes, size_t advance) {
+    for (size_t line = 0; line < divide_up(loaded_bytes / 2, CACHE_LINE); line++)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        __builtin_prefetch((const void *)(*ahead + line * CACHE_LINE), 0, 2);
+    *ahead += advance;
 }
 
-TILE void forward_step(Sweep *sweep, Element type, size_t rows, size_t outputs, size_t row,
-                       size_t at, bool last, const double *weight, VectorF64 sums[][MOST_OUTPUTS]) {
-    VectorF64 x[MOST_VECTORS];
-    fetch_ahead(sweep, type, rows);
-    UNROLLED for (size_t r = 0; r < rows; r++) {
-        x[r] = load(sweep->x, type, (row + r) * sweep->features + at);
-    }
-    UNROLLED for (size_t k = 0; k < outputs; k++) {
-        VectorF64 w = load(weight, ELEMENT_F64, k * sweep->features + at);
-        if (last)
-            w *= sweep->tail;
-        UNROLLED for (size_t r = 0; r < rows; r++) {
-            sums[r][k] += x[r] * w;
-        }
-    }
-}
+#define REAL double
+#define VECTOR VectorF64
+#define LANES F64_LANES
+#define NAMED(name) name##_f64
+#include "kernel/simd/dense_rows.inc"
 
-TILE void forward_tile(Sweep *sweep, Element type, size_t rows, size_t outputs, size_t row,
-                       const double *weight, double *z) {
-    VectorF64 sums[MOST_VECTORS][MOST_OUTPUTS] = {0};
-    size_t at = 0;
-    for (; at + F64_LANES <= sweep->features; at += F64_LANES)
-        forward_step(sweep, type, rows, outputs, row, at, false, weight, sums);
-    if (at < sweep->features)
-        forward_step(sweep, type, rows, outputs, row, sweep->features - F64_LANES, true, weight,
-                     sums);
-    UNROLLED for (size_t r = 0; r < rows; r++) {
-        UNROLLED for (size_t k = 0; k < outputs; k++) {
-            z[(row + r) * sweep->outputs + k] = lane_sum(sums[r][k]);
-        }
-    }
-}
-
-TILE void backward_tile(Sweep *sweep, Element type, size_t vectors, size_t outputs, size_t at,
-                        bool last, const double *slope, double *gradient) {
-    VectorF64 sums[MOST_VECTORS][MOST_OUTPUTS] = {0};
-    for (size_t row = 0; row < sweep->count; row++) {
-        VectorF64 x[MOST_VECTORS];
-        fetch_ahead(sweep, type, vectors);
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
-            x[v] = load(sweep->x, type, row * sweep->features + at + v * F64_LANES);
-        }
-        UNROLLED for (size_t k = 0; k < outputs; k++) {
-            UNROLLED for (size_t v = 0; v < vectors; v++) {
-                sums[v][k] += x[v] * slope[row * sweep->outputs + k];
-            }
-        }
-    }
-    UNROLLED for (size_t k = 0; k < outputs; k++) {
-        UNROLLED for (size_t v = 0; v < vectors; v++) {
-            if (last)
-                sums[v][k] *= sweep->tail;
-            *(VectorF64 *)(gradient + k * sweep->features + at + v * F64_LANES) += sums[v][k];
-        }
-    }
-}
-
-/* All rows against `outputs` of the outputs: in is the weights or the slope. */
-TILE void sweep_outputs(Sweep *shared, Element type, size_t outputs, bool forward, const double *in,
-                        double *out) {
-    Sweep sweep = *shared; /* a local copy can stay in registers */
-    size_t vectors = outputs == 1 ? MOST_VECTORS : VECTORS, at = 0;
-    if (forward) {
-        for (; at + vectors <= sweep.count; at += vectors)
-            forward_tile(&sweep, type, vectors, outputs, at, in, out);
-        for (; at < sweep.count; at++)
-            forward_tile(&sweep, type, 1, outputs, at, in, out);
-    } else {
-        UNROLLED for (size_t halving = 0; halving < 4; halving++) {
-            size_t width = (vectors >> halving) * F64_LANES;
-            for (; width > 0 && at + width <= sweep.features; at += width)
-                backward_tile(&sweep, type, vectors >> halving, outputs, at, false, in, out);
-        }
-        if (at < sweep.features)
-            backward_tile(&sweep, type, 1, outputs, sweep.features - F64_LANES, true, in, out);
-    }
-    shared->ahead = sweep.ahead;
-}
-
-TILE void sweep_dense(const RowMatrix *rows, Element type, size_t outputs, bool forward,
-                      const double *in, double *out) {
-    size_t features = rows->features, groups = divide_up(outputs, MOST_OUTPUTS);
-    size_t loads = groups * rows->count * divide_up(features, F64_LANES);
-    Sweep sweep = {rows->x, rows->count, features, outputs, .ahead = rows->ahead};
-    sweep.pace = divide_up(rows->ahead_bytes, size_max(loads, 1));
-    for (size_t lane = 0; lane < F64_LANES; lane++)
-        sweep.tail[lane] = lane + features % F64_LANES >= F64_LANES;
-    for (size_t group = 0, first = 0; group < groups; group++) {
-        size_t count = divide_up(outputs - first, groups - group);
-        const double *from = in + (forward ? first * features : first);
-        double *to = out + (forward ? first : first * features);
-        UNROLLED for (size_t constant = 1; constant <= MOST_OUTPUTS; constant++) {
-            if (count == constant)
-                sweep_outputs(&sweep, type, constant, forward, from, to);
-        }
-        first += count;
-    }
-}
+#define REAL float
+#define VECTOR VectorF32
+#define LANES F32_LANES
+#define NAMED(name) name##_f32
+#include "kernel/simd/dense_rows.inc"
 
 /* Rows shorter than a vector. */
 TILE void sweep_narrow(const RowMatrix *rows, Element type, size_t features, size_t outputs,
@@ -228,7 +154,7 @@ TILE void sweep_rows(const RowMatrix *rows, Element type, size_t outputs, bool f
     if (rows->row_start)
         sweep_sparse(rows, type, outputs, forward, in, out);
     else if (rows->features >= F64_LANES)
-        sweep_dense(rows, type, outputs, forward, in, out);
+        sweep_dense_f64(rows, type, outputs, forward, in, out);
     else {
         UNROLLED for (size_t features = 0; features < F64_LANES; features++) {
             if (rows->features == features)
@@ -249,6 +175,15 @@ static void backward(const RowMatrix *rows, size_t outputs, const double *slope,
         sweep_rows(rows, ELEMENT_F32, outputs, false, slope, gradient);
     else
         sweep_rows(rows, ELEMENT_F64, outputs, false, slope, gradient);
+}
+
+static void rough_forward(const RowMatrix *rows, size_t outputs, const float *weight, double *z) {
+    sweep_dense_f32(rows, ELEMENT_F32, outputs, true, weight, z);
+}
+
+static void rough_backward(const RowMatrix *rows, size_t outputs, const float *slope,
+                           double *gradient) {
+    sweep_dense_f32(rows, ELEMENT_F32, outputs, false, slope, gradient);
 }
 
 TILE void standardise_as(const RowMatrix *rows, Element type, size_t row, const double *shift,
@@ -281,4 +216,5 @@ static void standardise(const RowMatrix *rows, size_t row, const double *shift, 
         standardise_as(rows, ELEMENT_F64, row, shift, scale, factor, ELEMENT_F64, out);
 }
 
-const RowProducts SIMD_TABLE(row_products) = {forward, backward, standardise};
+const RowProducts SIMD_TABLE(row_products) = {forward, backward, rough_forward, rough_backward,
+                                              standardise};

@@ -1,5 +1,6 @@
 /* Builds a linear model and its workers. */
 #include "core/sizes.h"
+#include "kernel/combine.h"
 #include "model/linear/worker.h"
 
 /* A block's rows, and its outputs, each fit any second-level cache. */
@@ -21,11 +22,24 @@ static void *create_worker(const Model *base, Pool *pool, Error *error) {
                        .column_sums = POOL_NEW(pool, double, model->sparse ? 0 : base->features),
                        .wide = POOL_SCRATCH(pool, double, values),
                        .weighted = POOL_SCRATCH(pool, double, values)};
+    if (base->gains_by_roughness) {
+        worker->rough_weights = POOL_SCRATCH(pool, float, model->weights);
+        worker->rough_slope = POOL_SCRATCH(pool, float, outputs);
+    }
     return pool_ok(pool, error) ? worker : NULL;
 }
 
-static void set_params(void *worker, const void *params) {
-    ((LinearWorker *)worker)->params = params;
+static void set_params(void *self, const void *params) {
+    LinearWorker *worker = self;
+    worker->params = params;
+    worker->rough = false;
+}
+
+static void roughen(void *self) {
+    LinearWorker *worker = self;
+    combine(ELEMENT_F32)
+        ->from_doubles(worker->model->weights, worker->params, worker->rough_weights);
+    worker->rough = true;
 }
 
 static void jacobian(void *worker, const Block *block, double *rows) {
@@ -48,11 +62,18 @@ static size_t block_rows(LinearShape shape) {
     return round_up(size_clamp(size_min(rows, BLOCK_OUTPUTS / shape.loss.outputs), 64, 2048), 64);
 }
 
+/* With few outputs a pass waits for the memory, whatever its arithmetic. */
+static bool gains_by_roughness(LinearShape shape) {
+    return !shape.sparse && shape.input == ELEMENT_F32 && shape.features >= ROUGH_LEAST_FEATURES &&
+           shape.loss.outputs > 2;
+}
+
 LinearModel *linear_model_create(LinearShape shape, Pool *pool, Error *error) {
     static const ModelOps ops = {.create_worker = create_worker,
                                  .set_params = set_params,
                                  .predict = linear_predict,
                                  .loss = linear_loss,
+                                 .roughen = roughen,
                                  .product = linear_product,
                                  .curvature = linear_curvature,
                                  .linearize = linear_linearize,
@@ -69,6 +90,7 @@ LinearModel *linear_model_create(LinearShape shape, Pool *pool, Error *error) {
                                     .input = shape.input,
                                     .block_rows = block_rows(shape),
                                     .exact_curvature = loss_has_exact_curvature(&shape.loss),
+                                    .gains_by_roughness = gains_by_roughness(shape),
                                     .flops_per_row = 4 * (values + 1) * (double)outputs},
                            .bias = shape.bias,
                            .sparse = shape.sparse,

@@ -3,6 +3,7 @@
  * A block is taken in strips that stay in the cache from the forward product to the backward one,
  * while the next strip is fetched, so that a loss with its gradient is one trip through memory. */
 #include "core/sizes.h"
+#include "kernel/combine.h"
 #include "model/linear/worker.h"
 
 /* Two strips fit any first-level cache. It is fixed, since strips fix the order of sums. */
@@ -21,11 +22,15 @@ static RowMatrix fetching(const LinearModel *model, const Block *block, size_t h
     return rows;
 }
 
-static void forward(const LinearModel *model, const Block *block, const double *params,
+static void forward(const LinearWorker *worker, const Block *block, const double *params,
                     double *restrict z) {
+    const LinearModel *model = worker->model;
     size_t outputs = model->base.loss.outputs;
     RowMatrix rows = fetching(model, block, 0);
-    row_products()->forward(&rows, outputs, params, z);
+    if (worker->rough)
+        row_products()->rough_forward(&rows, outputs, worker->rough_weights, z);
+    else
+        row_products()->forward(&rows, outputs, params, z);
     const double *bias = params + model->weights;
     if (model->bias && outputs == 1)
         for (size_t i = 0; i < block->count; i++)
@@ -36,11 +41,17 @@ static void forward(const LinearModel *model, const Block *block, const double *
                 z[i * outputs + k] += bias[k];
 }
 
-static void backward(const LinearModel *model, const Block *block, const double *slope,
+static void backward(const LinearWorker *worker, const Block *block, const double *slope,
                      double *restrict gradient) {
+    const LinearModel *model = worker->model;
     size_t outputs = model->base.loss.outputs;
     RowMatrix rows = fetching(model, block, 1);
-    row_products()->backward(&rows, outputs, slope, gradient);
+    if (worker->rough) {
+        combine(ELEMENT_F32)->from_doubles(block->count * outputs, slope, worker->rough_slope);
+        row_products()->rough_backward(&rows, outputs, worker->rough_slope, gradient);
+    } else {
+        row_products()->backward(&rows, outputs, slope, gradient);
+    }
     double *bias = gradient + model->weights;
     if (model->bias && outputs == 1)
         bias[0] += loss_sum(block->count, slope);
@@ -66,7 +77,7 @@ static Block strip_at(const LinearModel *model, const Block *block, size_t first
 
 void linear_predict(void *self, const Block *block, double *z) {
     LinearWorker *worker = self;
-    forward(worker->model, block, worker->params, z);
+    forward(worker, block, worker->params, z);
 }
 
 double linear_loss(void *self, const Block *block, void *gradient, bool overwrite) {
@@ -77,21 +88,21 @@ double linear_loss(void *self, const Block *block, void *gradient, bool overwrit
     double sum = 0, *slope = gradient ? worker->z : NULL;
     for (size_t first = 0; first < block->count;) {
         Block strip = strip_at(worker->model, block, first);
-        forward(worker->model, &strip, worker->params, worker->z);
+        forward(worker, &strip, worker->params, worker->z);
         sum += loss_rows(&base->loss, block_loss_rows(&strip, worker->z), slope, NULL, false);
         if (gradient)
-            backward(worker->model, &strip, slope, gradient);
+            backward(worker, &strip, slope, gradient);
         first += strip.count;
     }
     return sum;
 }
 
 double linear_derivatives(LinearWorker *worker, const Block *block, bool exact, double *gradient) {
-    forward(worker->model, block, worker->params, worker->z);
+    forward(worker, block, worker->params, worker->z);
     double sum = loss_rows(&worker->model->base.loss, block_loss_rows(block, worker->z), worker->z,
                            worker->curvature, exact);
     if (gradient)
-        backward(worker->model, block, worker->z, gradient);
+        backward(worker, block, worker->z, gradient);
     return sum;
 }
 
@@ -101,10 +112,10 @@ void linear_product(void *self, const Block *block, const double *direction, boo
     for (size_t first = 0; first < block->count;) {
         Block strip = strip_at(worker->model, block, first);
         linear_derivatives(worker, &strip, exact, NULL);
-        forward(worker->model, &strip, direction, worker->change);
+        forward(worker, &strip, direction, worker->change);
         loss_apply_curvature(&worker->model->base.loss, block_loss_rows(&strip, worker->z),
                              worker->curvature, worker->change);
-        backward(worker->model, &strip, worker->change, product);
+        backward(worker, &strip, worker->change, product);
         first += strip.count;
     }
 }

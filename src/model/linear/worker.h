@@ -11,6 +11,8 @@ typedef struct {
     double *factors;                /* one for each row */
     double *column_sums;            /* one for each feature of dense rows */
     double *wide, *weighted;        /* dense rows in double precision: block_rows by features */
+    bool rough;                     /* products are in single precision, with the next two */
+    float *rough_weights, *rough_slope;
 } LinearWorker;
 
 /* Gives the loss, leaves its slope in worker->z and its curvature in worker->curvature, and adds to

@@ -5,6 +5,7 @@
 #include "objective/linear/estimate.h"
 #include "objective/linear_preconditioner.h"
 #include "optim/linalg/vector.h"
+#include "os/parallel.h"
 
 #include <math.h>
 
@@ -53,14 +54,16 @@ typedef struct {
     double *weights, *bias; /* `bias` points to a spare 0 where the model has none */
     const double *shift, *scale;
     double bias_scale;
-    size_t block; /* which of the estimate's parts */
+    size_t block;  /* which of the estimate's parts */
+    void *scratch; /* for one block */
 } Part;
 
 static double *biases_of(const Estimate *self, double *vector) {
     return vector + self->model->base.loss.outputs * estimate_features(self);
 }
 
-static Part part_of(const Estimate *self, size_t output, double *vector, double *spare) {
+static Part part_of(const Estimate *self, size_t output, double *vector, double *spare,
+                    void *scratch) {
     size_t features = estimate_features(self), order = self->plan.order;
     size_t part = self->plan.parts > 1 ? output : 0;
     const double *scale = self->covered_scale + part * order;
@@ -71,7 +74,8 @@ static Part part_of(const Estimate *self, size_t output, double *vector, double 
                   self->covered_shift + part * order,
                   scale,
                   self->model->bias ? scale[features] : 1,
-                  part};
+                  part,
+                  scratch};
 }
 
 static double *entry_of(const Part *part, size_t i) {
@@ -89,10 +93,10 @@ static void apply_matrix(const Estimate *self, const Part *part,
     if (size == 0)
         return;
     for (size_t i = 0; i < order; i++)
-        real_set(self->vector, real, i, *entry_of(part, i) / size);
-    apply(real, order, estimate_matrix(self, part->block), self->vector);
+        real_set(part->scratch, real, i, *entry_of(part, i) / size);
+    apply(real, order, estimate_matrix(self, part->block), part->scratch);
     for (size_t i = 0; i < order; i++)
-        *entry_of(part, i) = real_get(self->vector, real, i) * size;
+        *entry_of(part, i) = real_get(part->scratch, real, i) * size;
 }
 
 static void solve_part(const Estimate *self, const Part *part) {
@@ -125,22 +129,39 @@ static void multiply_part(const Estimate *self, const Part *part) {
         part->weights[j] = part->weights[j] / part->scale[j] + part->shift[j] * bias;
 }
 
-static void apply_blocks(const Estimate *self, bool inverse, double *vector) {
-    const Model *model = &self->model->base;
-    bool distributed = self->plan.rows > 0 && self->distributed;
-    for (size_t k = 0; k < model->loss.outputs; k++) {
+typedef struct {
+    const Estimate *self;
+    bool inverse, distributed;
+    double *vector;
+    size_t tasks;
+} Applying;
+
+static void apply_share(void *context, size_t task) {
+    const Applying *job = context;
+    const Estimate *self = job->self;
+    for (size_t k = task; k < self->model->base.loss.outputs; k += job->tasks) {
         double spare;
-        Part part = part_of(self, k, vector, &spare);
-        if (distributed && (k < self->first_part || k >= self->first_part + self->own_parts)) {
+        Part part = part_of(self, k, job->vector, &spare, self->workers[task].row);
+        if (job->distributed && (k < self->first_part || k >= self->first_part + self->own_parts)) {
             vector_zero(part.features, part.weights);
             *part.bias = 0;
         } else {
-            (inverse ? solve_part : multiply_part)(self, &part);
+            (job->inverse ? solve_part : multiply_part)(self, &part);
         }
     }
-    if (distributed)
-        comm_sum(self->data->context->comm, vector, model->loss.outputs * self->plan.order,
-                 ELEMENT_F64);
+}
+
+/* A C that is kept as its rows has threads of its own. */
+static void apply_blocks(const Estimate *self, bool inverse, double *vector) {
+    const Context *context = self->data->context;
+    size_t outputs = self->model->base.loss.outputs, order = self->plan.order;
+    bool factored = self->plan.rows > 0 && !self->plan.by_rows;
+    double flops = factored ? 4 * (double)(outputs * order * order) : 0;
+    Applying job = {self, inverse, self->plan.rows > 0 && self->distributed, vector,
+                    size_min(outputs, parallel_tasks(context->threads, flops))};
+    parallel_run(job.tasks, apply_share, &job);
+    if (job.distributed)
+        comm_sum(context->comm, vector, outputs * order, ELEMENT_F64);
 }
 
 /* Takes the mean over the classes out of a vector, and leaves it in `mean`: a block's width. */

@@ -43,7 +43,7 @@ static void *create(const Solve *solve, Error *error) {
                           .direction = POOL_NEW(solve->pool, double, size),
                           .last_step = POOL_NEW(solve->pool, double, size)};
     stencil_register(&self->stencil, solve, "fd");
-    self->point = (Point){solve->x, self->stencil.slope, NAN};
+    self->point = (Point){solve->x, self->stencil.slope, .value = NAN};
     state_real(state, "fd/value", &self->point.value);
     state_real(state, "fd/level", &self->level);
     state_real(state, "fd/curvature", &self->curvature);

@@ -116,6 +116,7 @@ static bool evaluate_trial(LineSearch *search, Line *line, Sample *sample, Error
     Objective *objective = search->objective;
     bool curved = has_matrix_with(line, line->trials++);
     line->has_matrix &= !curved;
+    search->trial.rough = line->rough;
     if (!point_evaluate_with(objective, &search->trial, curved ? line->curvature : CURVATURE_NONE,
                              curved ? line->matrix : NULL, error))
         return false;
@@ -154,9 +155,8 @@ bool line_search(LineSearch *search, Point *point, Line *line, Error *error) {
     Sample origin = {0, point->value, path_slope(objective, point, line->direction)};
     Bracket bracket = {.low = origin, .high = {.length = INFINITY}, .reach = 4};
     Sample sample = {.length = line->length};
-    *line = (Line){
-        line->direction, 0, line->flatness, line->curvature, line->matrix, line->more_matrices,
-        .bottom = NAN};
+    *line = (Line){line->direction,     0,           line->flatness, line->curvature, line->matrix,
+                   line->more_matrices, line->rough, .bottom = NAN};
     for (int round = 0; round < MOST_BACKTRACKS && origin.slope <= 0 && sample.length > 0;
          round++) {
         bool cut =

@@ -22,6 +22,7 @@ typedef struct {
     Curvature curvature;
     double *matrix;
     int more_matrices;
+    bool rough; /* as the trials are to be evaluated */
     /* Out. */
     int trials;
     bool has_matrix; /* of the new point */

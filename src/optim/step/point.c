@@ -22,7 +22,10 @@ void point_copy(size_t size, const Point *from, Point *to) {
 
 bool point_evaluate_with(Objective *objective, Point *point, Curvature curvature, double *matrix,
                          Error *error) {
-    Evaluation evaluation = {.gradient = point->gradient, .curvature = curvature, .matrix = matrix};
+    Evaluation evaluation = {.gradient = point->gradient,
+                             .curvature = curvature,
+                             .matrix = matrix,
+                             .rough = point->rough};
     if (!objective->ops->evaluate(objective, point->x, &evaluation, error))
         return false;
     point->value = evaluation.value;

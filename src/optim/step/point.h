@@ -7,6 +7,7 @@
 typedef struct Point {
     double *x, *gradient;
     double value;
+    bool rough; /* as its evaluations are to be */
 } Point;
 
 /* Local. Makes `point` the method's own: x is solve->x, and the rest is saved under its name.

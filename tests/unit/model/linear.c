@@ -213,6 +213,30 @@ static void least_squares_form_gives_gradient_and_matrix(void **state) {
     }
 }
 
+static void rough_passes_agree_to_single_precision(void **state) {
+    (void)state;
+    size_t tried = 0;
+    for (uint64_t seed = 0; seed < 400; seed++) {
+        Case test;
+        make_case(&test, seed, 10 + random_bits(2, seed) % 150, 3 + seed % 11,
+                  1 + random_bits(3, seed) % 150);
+        const ModelOps *ops = test.model->ops;
+        if (test.model->gains_by_roughness) {
+            double *exact = gradient_at(&test, test.params), *rough = draw(&test, test.size, 0, 1);
+            double expected = plain_loss(&test, test.params);
+            ops->roughen(test.worker);
+            assert_near(ops->loss(test.worker, &test.block, rough, true), expected, 1e-5);
+            for (size_t i = 0; i < test.size; i++)
+                assert_near(rough[i], exact[i], 1e-4);
+            ops->set_params(test.worker, test.params);
+            assert_near(ops->loss(test.worker, &test.block, NULL, false), expected, 1e-12);
+            tried++;
+        }
+        pool_release(&test.pool);
+    }
+    assert_true(tried > 50);
+}
+
 static void extreme_outputs_keep_their_digits(void **state) {
     (void)state;
     const double z[] = {-800, 40, NAN, INFINITY}, y[] = {1, 1, 0, 0}, weight[] = {1, 1, 0, 0};
@@ -293,6 +317,7 @@ int main(void) {
         cmocka_unit_test(loss_and_gradient_match_plain_formulas),
         cmocka_unit_test(hessian_matches_differences_of_gradients),
         cmocka_unit_test(least_squares_form_gives_gradient_and_matrix),
+        cmocka_unit_test(rough_passes_agree_to_single_precision),
         cmocka_unit_test(extreme_outputs_keep_their_digits),
         cmocka_unit_test(a_huge_cell_gives_the_right_values_or_none)};
     return cmocka_run_group_tests(tests, NULL, NULL);
