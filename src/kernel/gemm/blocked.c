@@ -17,6 +17,11 @@ enum {
     NEAR_BYTES = 64 << 10,    /* a B within this span is read in place */
     FEW_ROWS = 12             /* and so is a B that only this many rows of A will meet */
 };
+enum { TURNED_FROM_PANELS = 4, TURNED_FROM_DEPTH = 32 };
+enum {
+    BAND_ROWS = 48,
+    BAND_SPAN = 96
+}; /* the most live rows in a band, and the most of any kind */
 
 static void pack_panel(const Product *product, const Tiles *tiles, Window window, void *panel) {
     Move move = move_to(move_from_b(product, window), panel, tiles->panel);
@@ -26,12 +31,42 @@ static void pack_panel(const Product *product, const Tiles *tiles, Window window
         (product->b.transposed ? tiles->transpose : tiles->copy)(&move);
 }
 
+/* Each word of a transposed A lies on a line of its own, and such lines evict one another. So where
+ * enough tiles share a row, A is turned, a band at a time. Idle rows in a band are turned too. */
+static void multiply_slab(const Product *product, const Tiles *tiles, const Slab *slab) {
+    if (!product->a.transposed || slab->n < TURNED_FROM_PANELS * tiles->panel ||
+        slab->k < TURNED_FROM_DEPTH) {
+        tiles->multiply(slab);
+        return;
+    }
+    enum { STRIDE_BYTES = SHALLOW_BYTES + 64 }; /* no power of two */
+    _Alignas(64) char turned[BAND_SPAN * STRIDE_BYTES];
+    uint32_t live_rows[BAND_ROWS];
+    size_t stride = STRIDE_BYTES / element_size(product->real);
+    for (size_t row = 0, count = 0; row < slab->m; row += count) {
+        size_t first = listed(slab->a_rows, row), span = 0;
+        for (count = 0; count < size_min(BAND_ROWS, slab->m - row) &&
+                        listed(slab->a_rows, row + count) < first + BAND_SPAN;
+             count++)
+            span = 1 + (live_rows[count] = (uint32_t)(listed(slab->a_rows, row + count) - first));
+        tiles->transpose(&(Move){slab->k, span, element_at(slab->a, product->real, first),
+                                 slab->a_step, turned, stride, slab->a_words});
+        Slab band = slab_rows(product->real, *slab, row, count);
+        band.a = turned;
+        band.a_row_step = stride;
+        band.a_step = 1;
+        band.a_rows = live_rows;
+        band.a_words = NULL;
+        tiles->multiply(&band);
+    }
+}
+
 static void multiply_in_place(const Product *product, const Tiles *tiles, Window window,
                               Slab *slab) {
     slab->b = move_from_b(product, window).from;
     slab->b_step = product->b.stride;
     slab->b_panel_step = tiles->panel;
-    tiles->multiply(slab);
+    multiply_slab(product, tiles, slab);
 }
 
 /* The panels take at most PANELS_BYTES of stack. */
@@ -50,7 +85,7 @@ static void multiply_packed(const Product *product, const Tiles *tiles, Window w
     if (product->bf16)
         rounded_multiply(product, window, *slab);
     else
-        tiles->multiply(slab);
+        multiply_slab(product, tiles, slab);
     slab->b = NULL;
 }
 
@@ -67,8 +102,6 @@ static Window slab_size(const Product *product, const Tiles *tiles) {
     size_t per_word = product->bf16 ? 2 : 1,
            room = size_clamp(cache_bytes(2) / 2, PANELS_BYTES / 2, PANELS_BYTES) /
                   element_size(product->real);
-    if (product->a.transposed && !product->bf16) /* its scattered lines crowd the cache */
-        room /= 2;
     size_t bytes = product->a.transposed ? SHALLOW_BYTES : DEEP_BYTES;
     size_t words = product->bf16 ? ROUNDED_DEPTH : bytes / element_size(product->real);
     size_t depth = even_piece(product->k, words * per_word, tiles->lanes * per_word);

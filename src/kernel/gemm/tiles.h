@@ -21,7 +21,7 @@ typedef struct {
     size_t from_stride;
     void *to;
     size_t to_stride;
-    const uint32_t *from_rows; /* unless NULL, which rows to take; not for `transpose` */
+    const uint32_t *from_rows; /* unless NULL, which rows to take */
 } Move;
 
 /* A product that fits the caches. Word (i, l) of A is a[i * a_row_step + l * a_step]. B is cut
@@ -35,7 +35,7 @@ typedef struct {
     size_t c_stride;
     bool accumulate;
     const void *row_bias, *gate; /* as in a Product */
-    size_t full_rows;            /* row i needs only the columns from i - full_rows on */
+    size_t top, full_rows;       /* row i needs only the columns from top + i - full_rows on */
     /* Unless NULL, these list the rows of A and of C, and the words along k of A, to use. */
     const uint32_t *a_rows, *c_rows, *a_words;
     const Move *next; /* unless NULL, its source is fetched into the cache meanwhile */

@@ -55,12 +55,14 @@ static inline void slab_for(const Product *product, Window window, Slab *slab) {
     slab->row_bias = first ? product->row_bias : NULL;
     bool gates = product->gate && window.first_row + window.rows == product->k;
     slab->gate = gates ? element_at(product->gate, product->real, window.first_column) : NULL;
+    slab->top = 0;
     slab->full_rows = SIZE_MAX;
     slab->next = NULL;
 }
 
 static inline Slab slab_rows(Element real, Slab slab, size_t first, size_t count) {
     slab.m = count;
+    slab.top += first;
     slab.a = skip_items(real, slab.a, slab.a_row_step, &slab.a_rows, first);
     if (slab.gate && !slab.c_rows)
         slab.gate = element_at(slab.gate, real, first * slab.c_stride);

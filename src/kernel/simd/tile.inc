@@ -123,33 +123,13 @@ INLINE void multiply_tile(const Slab *slab, const Strip *a, size_t rows, size_t 
     store_tile(slab, rows, vectors, row, column, sums);
 }
 
-/* Each word of a transposed A lies on a line of its own, and such lines evict one another where
- * their stride is a power of two. A copy waits for them once, which this many tiles repay. */
-enum { COPIED_FROM_COLUMNS = 16 * PANEL, MOST_COPIED_WORDS = 512 };
-
-INLINE Strip take_strip(const Slab *slab, size_t rows, size_t row, Real *copy) {
+INLINE void multiply_strip(const Slab *slab, size_t rows, size_t row, Lookahead *ahead) {
     Strip a = {.words = slab->a_words, .step = slab->a_step};
     UNROLLED for (size_t i = 0; i < rows; i++) {
         a.rows[i] = (const Real *)slab->a + listed(slab->a_rows, row + i) * slab->a_row_step;
     }
-    if (A_IS_COPIED || a.step == 1 || slab->n < COPIED_FROM_COLUMNS || slab->k > MOST_COPIED_WORDS)
-        return a;
-    for (size_t l = 0; l < slab->k; l++)
-        UNROLLED for (size_t i = 0; i < rows; i++) {
-            copy[l * rows + i] = a.rows[i][listed(a.words, l) * a.step];
-        }
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        a.rows[i] = copy + i;
-    }
-    a.words = NULL;
-    a.step = rows;
-    return a;
-}
-
-INLINE void multiply_strip(const Slab *slab, size_t rows, size_t row, Lookahead *ahead) {
-    Real copy[TILE_ROWS * MOST_COPIED_WORDS];
-    Strip a = take_strip(slab, rows, row, copy);
-    size_t column = row > slab->full_rows ? (row - slab->full_rows) / LANES * LANES : 0;
+    size_t column =
+        slab->top + row > slab->full_rows ? (slab->top + row - slab->full_rows) / LANES * LANES : 0;
     while (column < slab->n) {
         size_t vectors = divide_up(size_min(PANEL - column % PANEL, slab->n - column), LANES);
         if (vectors == TILE_VECTORS)

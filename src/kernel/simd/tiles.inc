@@ -21,11 +21,11 @@ static void copy(const Move *given) {
 /* Zipping the first half of the rows with the second, log2(LANES) times, transposes a square. */
 INLINE void transpose_square(const Move *move, size_t row, size_t column, size_t rows,
                              size_t columns) {
-    const Real *from = (const Real *)move->from + row * move->from_stride + column;
     Real *to = (Real *)move->to + column * move->to_stride + row;
     Vector square[LANES], zipped[LANES];
     UNROLLED for (size_t i = 0; i < LANES; i++) {
-        square[i] = i < rows ? load_first(from + i * move->from_stride, columns) : (Vector){0};
+        square[i] =
+            i < rows ? load_first(source_row(move, row + i) + column, columns) : (Vector){0};
     }
     UNROLLED for (size_t span = 1; span < LANES; span *= 2) {
         UNROLLED for (size_t i = 0; i < LANES / 2; i++) {
