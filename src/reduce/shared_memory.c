@@ -7,10 +7,7 @@
 #include "os/cache.h"
 #include "reduce/pass.h"
 
-enum {
-    PAGE = 4096,                  /* parts share no page, so each lies near its own core */
-    MOST_READ_BY_A_PAIR = 4 << 20 /* bytes: beyond this, halving the update outweighs a wait */
-};
+enum { PAGE = 4096 }; /* parts share no page, so each lies near its own core */
 
 /* What a rank tells the others about its parts. */
 typedef struct {
@@ -150,14 +147,15 @@ Reducer *shared_memory_reducer(Context *context, size_t count, Wire wire, bool m
                                size_t slicers_bytes) {
     Comm *comm = context->comm;
     Pool *pool = context->pool;
-    int64_t most[] = {context->threads, -context->threads, (int64_t)cache_bytes(1)};
+    /* Ranks read all while the others' parts fit this cache. For a pair, the saved wait is worth
+     * more. */
+    size_t cache = cache_bytes(comm->node_size == 2 ? 2 : 1);
+    int64_t most[] = {context->threads, -context->threads, (int64_t)cache};
     comm_max(comm, most, COUNT_OF(most), ELEMENT_I64);
     size_t ranks = (size_t)comm->node_size, threads = (size_t)most[0];
     size_t part_bytes = round_up((count + SUMMAND_MOST_TAIL) * element_size(wire.type), PAGE);
-    bool slices = comm->nodes > 1
-                      ? may_slice
-                      : ranks == 1 || (ranks - 1) * part_bytes >
-                                          (ranks == 2 ? MOST_READ_BY_A_PAIR : (size_t)most[2]);
+    bool slices =
+        comm->nodes > 1 ? may_slice : ranks == 1 || (ranks - 1) * part_bytes > (size_t)most[2];
     if (slices && !may_slice)
         return NULL;
     size_t rounds = slices ? 1 : 2, parts_bytes = ranks * rounds * threads * part_bytes;
