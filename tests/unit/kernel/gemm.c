@@ -115,8 +115,9 @@ static void small_products_are_exact(void **unused) {
 
 static void products_of_several_slabs_are_exact(void **unused) {
     (void)unused;
-    static const size_t shapes[][3] = {{7, 270, 1030}, {13, 20, 2100}, {1100, 2, 9}, {2, 1100, 9},
-                                       {9, 3, 1100},   {101, 70, 37},  {5, 1100, 70}};
+    static const size_t shapes[][3] = {{7, 270, 1030}, {13, 20, 2100}, {1100, 2, 9},
+                                       {2, 1100, 9},   {9, 3, 1100},   {101, 70, 37},
+                                       {5, 1100, 70},  {150, 270, 40}};
     for (uint64_t key = 0; key < 24 * COUNT_OF(shapes); key++) {
         const size_t *shape = shapes[key % COUNT_OF(shapes)];
         check_product(key, shape[0], shape[1], shape[2], false);
