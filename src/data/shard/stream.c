@@ -8,9 +8,10 @@
 #include <pthread.h>
 
 enum {
-    LARGEST_WINDOW = 256 << 20, /* larger reads are no faster */
-    LIST_BYTES = 24,            /* for each row of a window, in the lists of its callers */
-    SPARE_SHARE = 8             /* a slab has this part more room, for gaps that are read along */
+    LARGEST_WINDOW = 256 << 20,   /* larger reads are no faster */
+    LIST_BYTES = 24,              /* for each row of a window, in the lists of its callers */
+    LEAST_READ_AHEAD = 512 << 10, /* bytes: fewer are read sooner than a thread starts */
+    SPARE_SHARE = 8               /* a slab has this part more room, for gaps that are read along */
 };
 
 typedef struct Stream {
@@ -100,7 +101,8 @@ static void *read_next(void *user) {
 
 void dataset_read_ahead(Dataset *dataset, Rows rows) {
     Stream *stream = dataset->shard->stream;
-    if (dataset_holds(dataset, rows))
+    if (dataset_holds(dataset, rows) ||
+        shard_bytes(stream->shard, dataset->window, stream->shard->densest) < LEAST_READ_AHEAD)
         return;
     finish_reading(stream);
     if (stream->next_is_wanted && !error_is_set(&stream->error) && window_wants(stream->next, rows))
