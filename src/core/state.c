@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 
+#include <math.h>
 #include <string.h>
 
 void *state_add(State *state, const char *name, Element type, size_t count) {
@@ -10,6 +11,17 @@ void *state_add(State *state, const char *name, Element type, size_t count) {
     state_bind(state, name, type, count, data);
     if (state->arrays)
         state->arrays->added = true;
+    return data;
+}
+
+double *state_add_ring(State *state, const char *name, size_t slots, size_t entry_count,
+                       const int64_t *entries) {
+    double *data = POOL_NEW(state->pool, double, slots *entry_count);
+    state_bind(state, name, ELEMENT_F64, slots * entry_count, data);
+    if (pool_ok(state->pool, &(Error){0})) {
+        state->arrays->entries = entries;
+        state->arrays->entry_count = entry_count;
+    }
     return data;
 }
 
@@ -27,9 +39,16 @@ void state_slice(State *state, const StateArray *older, const Slice *slice) {
         array->slice = array->added ? slice : NULL;
 }
 
+size_t state_used_bytes(const StateArray *array) {
+    double filled =
+        array->entries ? (double)*array->entries * (double)array->entry_count : INFINITY;
+    return (size_t)fmin((double)array->count, filled) * element_size(array->type);
+}
+
 size_t state_copy(const StateArray *array, void *to, const void *from) {
     const Slice *slice = array->slice;
-    size_t chunk = slice ? slice->chunk : array->count, size = element_size(array->type), equal = 0;
+    size_t size = element_size(array->type), used = state_used_bytes(array) / size;
+    size_t chunk = slice ? slice->chunk : used, equal = (array->count - used) * size;
     for (size_t i = 0; i < (slice ? slice->count : 1); i++) {
         size_t first = slice ? slice->chunks[i] * chunk : 0, at = first * size;
         size_t bytes = size_min(chunk, array->count - first) * size;

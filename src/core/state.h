@@ -22,10 +22,12 @@ typedef struct StateArray {
     Element type;
     size_t count;
     void *data;
-    double least, most; /* of a single number; equal where it may be anything */
-    bool optional;      /* see state_allow_missing */
-    bool added;         /* by state_add */
-    const Slice *slice; /* NULL if this rank holds it whole */
+    double least, most;     /* of a single number; equal where it may be anything */
+    bool optional;          /* see state_allow_missing */
+    bool added;             /* by state_add */
+    const Slice *slice;     /* NULL if this rank holds it whole */
+    const int64_t *entries; /* of a ring, so far; else NULL */
+    size_t entry_count;     /* numbers in one of them */
 } StateArray;
 
 typedef struct {
@@ -38,11 +40,17 @@ typedef struct {
 
 /* Allocates a zeroed array and registers it. */
 void *state_add(State *state, const char *name, Element type, size_t count);
+/* Likewise for a ring of `slots` entries, whose unused room a copy skips. `entries` counts those
+ * that were added. It must be registered later, which restores it first. */
+double *state_add_ring(State *state, const char *name, size_t slots, size_t entry_count,
+                       const int64_t *entries);
 /* Registers memory that the caller keeps. */
 void state_bind(State *state, const char *name, Element type, size_t count, void *data);
 
 /* This rank holds only a slice of the arrays that state_add has made since `older`. */
 void state_slice(State *state, const StateArray *older, const Slice *slice);
+/* From the array's start: those that hold progress. */
+size_t state_used_bytes(const StateArray *array);
 /* Copies what this rank holds of an array, between two places that each have room for it all. It
  * skips what is equal, since comparing zeros takes no fresh pages, and gives those bytes. */
 size_t state_copy(const StateArray *array, void *to, const void *from);

@@ -70,7 +70,7 @@ void snapshot_restore(const Snapshot *snapshot) {
         if (array->slice)
             state_copy(array, array->data, place);
         else
-            hand_out(place, array->data, array_bytes(array), comm);
+            hand_out(place, array->data, state_used_bytes(array), comm);
         place = place ? place + array_bytes(array) : NULL;
     }
     hand_out(place, snapshot->trace->rows, trace_bytes(snapshot->trace), comm);

@@ -22,9 +22,9 @@ void secants_register(Secants *self, const Solve *solve, const char *method, con
     else
         self->scaling = state_add(state, state_name(solve, method, "scaling"), ELEMENT_F64, size);
     self->steps =
-        state_add(state, state_name(solve, method, "steps"), ELEMENT_F64, capacity * size);
+        state_add_ring(state, state_name(solve, method, "steps"), capacity, size, &self->count);
     self->changes =
-        state_add(state, state_name(solve, method, "changes"), ELEMENT_F64, capacity * size);
+        state_add_ring(state, state_name(solve, method, "changes"), capacity, size, &self->count);
     state_bind(state, state_name(solve, method, "bends"), ELEMENT_F64, capacity, self->curvatures);
     state_integer(state, state_name(solve, method, "pairs"), &self->count);
 }
