@@ -22,8 +22,9 @@ static json_t *with_text(json_t *result, const char *text) {
     return result;
 }
 
-static void keep_record(scree_job *job, const Record *record, Error *error) {
-    if (job->training.keeps_record && record->first && !(job->kept = result_create(record)))
+static void keep_record(scree_job *job, const Record *record, scree_result *(*keep)(const Record *),
+                        Error *error) {
+    if (job->training.keeps_record && record->first && !(job->kept = keep(record)))
         error_set(error, SCREE_FAILED, "out of memory for the result");
 }
 
@@ -32,7 +33,7 @@ static json_t *solve(scree_job *job, Context *context, bool minimizes, Error *er
     job->training.minimizes = minimizes;
     job->training.paths = job->arguments;
     train(context, &job->training, &result, error);
-    keep_record(job, &result.record, error);
+    keep_record(job, &result.record, result_create, error);
     if (result.params)
         job->params =
             pool_copy(&job->result_pool, result.params, result.param_count, sizeof(double));
@@ -61,13 +62,16 @@ static json_t *run_eval(scree_job *job, Context *context, Error *error) {
 }
 
 static json_t *run_predict(scree_job *job, Context *context, Error *error) {
-    Record record = {.pool = context->pool};
+    Pool predictions = {0};
+    Record record = {.pool = &predictions};
     bool keeps = job->training.keeps_record && !job->settings.output;
     json_t *result = apply_predict(context, job->arguments.items[0], data_after_run(job),
                                    keeps ? &record : NULL, error);
+    if (result)
+        keep_record(job, &record, result_adopt, error);
+    pool_release(&predictions);
     if (!result)
         return NULL;
-    keep_record(job, &record, error);
     const char *made =
         text_count(context->pool, (int64_t)json_get_real(result, "rows"), "prediction");
     return with_text(

@@ -39,6 +39,16 @@ scree_result *result_create(const Record *record) {
     return index_entries(result, &(Error){0});
 }
 
+scree_result *result_adopt(const Record *record) {
+    scree_result *result = create_empty();
+    if (!result)
+        return NULL;
+    result->pool = *record->pool;
+    *record->pool = (Pool){0};
+    result->record = (Record){&result->pool, record->first, record->last};
+    return index_entries(result, &(Error){0});
+}
+
 scree_result *scree_result_read(const char *run_path, char *message, size_t message_size) {
     Error error = {0};
     scree_result *result = create_empty();

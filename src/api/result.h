@@ -16,5 +16,7 @@ struct scree_result {
 
 /* Copies the record. NULL when out of memory. */
 scree_result *result_create(const Record *record);
+/* Likewise, but it takes over the pool of a record that borrows nothing, and leaves that empty. */
+scree_result *result_adopt(const Record *record);
 
 #endif

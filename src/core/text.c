@@ -80,6 +80,21 @@ TextList text_split_names(Pool *pool, const char *text) {
     return names;
 }
 
+TextList text_list_copy(Pool *pool, TextList texts) {
+    size_t bytes = texts.count * sizeof *texts.items;
+    for (size_t i = 0; i < texts.count; i++)
+        bytes += strlen(texts.items[i]) + 1;
+    const char **items = texts.count ? pool_alloc(pool, bytes, 1) : NULL;
+    if (!items)
+        return (TextList){0};
+    char *at = (char *)(items + texts.count);
+    for (size_t i = 0; i < texts.count; i++) {
+        items[i] = at;
+        at = stpcpy(at, texts.items[i]) + 1;
+    }
+    return (TextList){items, texts.count};
+}
+
 const char *text_join(Pool *pool, TextList list, const char *separator, size_t most) {
     size_t count = size_min(list.count, most), length = 0;
     const char *rest = list.count > most

@@ -29,6 +29,8 @@ TextList text_split_names(Pool *pool, const char *text);
 void text_list_add(Pool *pool, TextList *list, const char *text);
 /* Appends the item itself, which must last as long as the list. */
 void text_list_borrow(Pool *pool, TextList *list, const char *item);
+/* A copy that borrows nothing. */
+TextList text_list_copy(Pool *pool, TextList texts);
 #define text_list_format(pool, list, ...) \
     text_list_borrow(pool, list, pool_format(pool, __VA_ARGS__))
 /* "a, b, c", or "a, b, ... (12 more)" past `most` items. */

@@ -63,7 +63,8 @@ PredictionFile *prediction_record_begin(Record *record, PredictionLayout layout,
         record_put_array(record, pool_format(pool, "/columns/%s", column->text), ELEMENT_F64, 1,
                          &layout.rows, output.columns + k * layout.rows);
         if (column->levels.count)
-            record_put_texts(record, pool_format(pool, "/levels/%s", column->text), column->levels);
+            record_put_texts(record, pool_format(pool, "/levels/%s", column->text),
+                             text_list_copy(pool, column->levels));
     }
     RecordOutput *self = pool_copy(pool, &output, 1, sizeof output);
     return pool_ok(pool, error) ? &self->base : NULL;

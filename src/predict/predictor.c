@@ -2,6 +2,7 @@
 #include "predict/fitted.h"
 
 #include "kernel/combine.h"
+#include "kernel/gather.h"
 
 static bool scales_targets(const Fitted *fitted) {
     return fitted->scaling.y_scale && fitted->scaling.y_shift;
@@ -138,7 +139,9 @@ void predictor_blank_missing(const Predictor *predictor, const Block *block, dou
     size_t width = loss_response_width(&model->loss),
            features = predictor->fitted->schema->features;
     const int64_t *starts = block->row_start;
-    if (!starts && !isnan(combine(block->type)->squared_norm(block->count * features, block->x)))
+    size_t first = block_row_start(block, features, 0);
+    if (isfinite(gather_kernels()->largest(element_at(block->x, block->type, first), block->type,
+                                           block_row_start(block, features, block->count) - first)))
         return;
     for (size_t i = 0; i < block->count; i++) {
         const void *row =

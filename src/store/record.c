@@ -159,28 +159,13 @@ void record_unpack(Record *record, const void *packed, size_t bytes) {
 }
 
 /* All in one block, as there may be a name for each of many features. */
-static TextList copy_texts(TextList texts, Pool *pool) {
-    size_t bytes = texts.count * sizeof *texts.items;
-    for (size_t i = 0; i < texts.count; i++)
-        bytes += strlen(texts.items[i]) + 1;
-    const char **items = texts.count ? pool_alloc(pool, bytes, 1) : NULL;
-    if (!items)
-        return (TextList){0};
-    char *at = (char *)(items + texts.count);
-    for (size_t i = 0; i < texts.count; i++) {
-        items[i] = at;
-        at = stpcpy(at, texts.items[i]) + 1;
-    }
-    return (TextList){items, texts.count};
-}
-
 Record record_copy(const Record *record, Pool *pool) {
     Record copy = {.pool = pool};
     for (const Entry *entry = record->first; entry; entry = entry->next) {
         Entry own = *entry;
         if (entry->data)
             own.data = pool_copy(pool, entry->data, entry->count, element_size(entry->type));
-        own.texts = copy_texts(entry->texts, pool);
+        own.texts = text_list_copy(pool, entry->texts);
         own.json = json_pooled(pool, json_incref(entry->json));
         record_put_entry(&copy, &own);
     }
