@@ -204,6 +204,19 @@ static bool thin_product(const Product *product, const Tiles *tiles) {
     return true;
 }
 
+/* As a layer's gradient from one row is. A tile would spend its time on starting and ending. */
+static bool outer_product(Product *product, const Tiles *tiles) {
+    if (product->k > 1 || product->b.transposed || product->row_bias || product->bf16 ||
+        product->live_b.index || product->live_c.index)
+        return false;
+    product->gate = NULL;
+    Slab slab;
+    slab_for(product, (Window){0, 1, 0, product->n}, &slab);
+    slab.b = product->b.data;
+    tiles->multiply_outer(&slab);
+    return true;
+}
+
 /* One row or column with no gaps can be read either way, so take the way that fills vectors. */
 static void orient_vectors(Product *product) {
     Operand *a = &product->a, *b = &product->b;
@@ -228,5 +241,6 @@ void blocked_product(Product *product, bool upper) {
             return;
     }
     hints_take(product);
-    multiply_broad(product, tiles, upper);
+    if (!outer_product(product, tiles))
+        multiply_broad(product, tiles, upper);
 }

@@ -46,6 +46,8 @@ typedef struct {
     void (*multiply)(const Slab *slab);
     /* For few columns, each of which B holds as a row, b_step apart. A's a_step is 1. */
     void (*multiply_thin)(const Slab *slab);
+    /* For a k of 1, a B without gaps, and no bias, gate or lists. */
+    void (*multiply_outer)(const Slab *slab);
     /* Both pad each row of the copy with zeros to a whole vector. */
     void (*copy)(const Move *move);
     void (*transpose)(const Move *move);

@@ -114,4 +114,17 @@ static void multiply_thin(const Slab *given) {
     }
 }
 
-const Tiles TABLE = {LANES, PANEL, multiply, multiply_thin, copy, transpose};
+static void multiply_outer(const Slab *given) {
+    const Slab slab = *given;
+    const Real *b = slab.b;
+    for (size_t row = 0; row < slab.m; row++) {
+        Real a = ((const Real *)slab.a)[row * slab.a_row_step];
+        Real *c = (Real *)slab.c + row * slab.c_stride;
+        for (size_t j = 0; j < slab.n; j += LANES) {
+            Vector sum = slab.accumulate ? load_first(c + j, slab.n - j) : (Vector){0};
+            store_first(c + j, slab.n - j, multiply_add(sum, a, load_first(b + j, slab.n - j)));
+        }
+    }
+}
+
+const Tiles TABLE = {LANES, PANEL, multiply, multiply_thin, multiply_outer, copy, transpose};
