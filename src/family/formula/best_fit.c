@@ -170,14 +170,14 @@ static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *st
 }
 
 /* A wave can change from row to row as noise does, and so can a spare peak among many. */
-static bool is_simple(const Formula *formula) {
+static bool might_fit_noise(const Formula *formula, Adequacy adequacy) {
     for (NodeId id = 0; id <= formula->right; id++) {
         const Node *node = &formula->graph.nodes[id];
         if ((node->operation == OP_SIN || node->operation == OP_COS || node->operation == OP_TAN) &&
             node->varies & VARIES_BY_PARAMETER)
-            return false;
+            return true;
     }
-    return formula->layout.size <= MOST_FOR_SIMPLE;
+    return adequacy.has_spikes && formula->layout.size > MOST_FOR_SIMPLE;
 }
 
 typedef enum { EFFORT_NONE, EFFORT_BRIEF, EFFORT_FULL } Effort;
@@ -199,7 +199,8 @@ static bool choose_effort(Problem *problem, const double *x, const Step *step, E
     /* A careful start that led to a good fit, or is on its way to one, is seldom bettered. It gives
      * way only to a fit with half its deviance, and where just noise is left there is none. */
     bool careful = step->verdict != VERDICT_STALLED && was_chosen_with_care(problem);
-    if (careful && converged && adequacy.only_noise && is_simple(&((FormulaFit *)problem)->formula))
+    if (careful && converged && adequacy.only_noise &&
+        !might_fit_noise(&((FormulaFit *)problem)->formula, adequacy))
         return true;
     if (!adequacy.convincing || !careful)
         *effort = EFFORT_FULL;

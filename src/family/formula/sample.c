@@ -23,6 +23,8 @@ static const double NEGLIGIBLE = 1e-12;
  * deviance explained, they are noise. */
 static const double NOISE_CORRELATION = 0.15, NOISE_SHARE = 0.25;
 enum { ROWS_FOR_NOISE = 5 };
+/* Peaks on one or two rows leave no correlation, but cannot gain more than those rows hold. */
+static const double SPIKY_SHARE = 0.3;
 
 static Block block_at(const Sample *self, size_t first, size_t end) {
     return block_slice(&self->block, self->model->features, self->targets, first,
@@ -173,6 +175,14 @@ static double serial_correlation(const Sample *self, const double *residuals) {
     return largest;
 }
 
+/* The share of the residuals' squares in as many rows as there are parameters. It reorders them. */
+static double share_of_worst_rows(const Sample *self, double *residuals) {
+    size_t count = self->block.count, worst = size_min(count, self->base.size);
+    vector_multiply(count, residuals, residuals, residuals);
+    sort_reals(residuals, count);
+    return loss_sum(worst, residuals + count - worst) / loss_sum(count, residuals);
+}
+
 Adequacy sample_judge(Sample *self, const double *x) {
     size_t count = self->block.count;
     vector_copy(count, self->left, self->scratch);
@@ -188,10 +198,12 @@ Adequacy sample_judge(Sample *self, const double *x) {
     bool convincing = -(double)count * log(unexplained) > CONVINCING_GAIN;
     double correlation = serial_correlation(self, residuals);
     bool trend = correlation > SIGNIFICANT / sqrt((double)count);
-    return (Adequacy){unexplained, correlation, convincing,
-                      unexplained < NEGLIGIBLE || (convincing && !trend),
-                      self->model->features == 1 && count >= ROWS_FOR_NOISE * self->base.size &&
-                          unexplained < NOISE_SHARE && !trend && correlation < NOISE_CORRELATION};
+    bool only_noise = self->model->features == 1 && count >= ROWS_FOR_NOISE * self->base.size &&
+                      unexplained < NOISE_SHARE && !trend && correlation < NOISE_CORRELATION;
+    return (Adequacy){
+        unexplained, correlation,
+        convincing,  unexplained < NEGLIGIBLE || (convincing && !trend),
+        only_noise,  only_noise && !(share_of_worst_rows(self, residuals) < SPIKY_SHARE)};
 }
 
 /* Adds `sign` times each row's loss to `scratch`. */
