@@ -27,8 +27,10 @@ typedef struct {
     ColumnFunction less, less_equal, equal, min, max;
     /* out[j] += column . others[j] */
     void (*add_dots)(size_t rows, const double *column, ColumnList others, double *out);
-    /* out[i][j] += left[i] . right[j], for lists of one length and at least where j >= i. */
-    void (*add_products)(size_t rows, ColumnList left, ColumnList right, double *out);
+    /* out[i][j] += factor * left[i] . right[j], for lists of one length and at least where j >= i.
+     */
+    void (*add_products)(size_t rows, ColumnList left, ColumnList right, double factor,
+                         double *out);
     /* Where a and b differ, but by less than `gap`, it becomes that, and `value` the smaller one.
      */
     void (*narrow_gaps)(size_t rows, const double *a, const double *b, double *gap, double *value);

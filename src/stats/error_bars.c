@@ -271,7 +271,8 @@ static bool find_likelihood(const Analysis *self, ErrorBars *bars, Error *error)
     double dispersion = estimates_dispersion(fit->loss) ? bars->dispersion.ratio
                         : fit->known_sigma              ? 1
                                            : self->scatter->squared_residuals / self->scatter->rows;
-    if (!likelihood_measure(fit->data, fit->x, dispersion, fit->trials, &bars->likelihood, error))
+    if (!likelihood_measure(fit->data, fit->x, self->scatter, dispersion, fit->trials,
+                            &bars->likelihood, error))
         return false;
     bars->aic = 2 * ((double)self->axes.rank + fit->fitted_scale - bars->likelihood.log_likelihood);
     return true;

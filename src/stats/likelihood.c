@@ -35,8 +35,9 @@ static void add_rows(const void *context, LossRows rows, double *scratch, double
     }
 }
 
-bool likelihood_measure(DataObjective *data, const double *x, double dispersion,
-                        bool weights_are_trials, Likelihood *likelihood, Error *error) {
+bool likelihood_measure(DataObjective *data, const double *x, const Scatter *scatter,
+                        double dispersion, bool weights_are_trials, Likelihood *likelihood,
+                        Error *error) {
     const Loss *loss = &data->model->loss;
     Density density = {loss, loss_is_likelihood(loss) ? 1 : dispersion, weights_are_trials};
     *likelihood = (Likelihood){NAN, NAN};
@@ -44,8 +45,13 @@ bool likelihood_measure(DataObjective *data, const double *x, double dispersion,
     if (!loss->kind->saturated_log_density || loss->target_weights ||
         (loss_targets(loss) > 1 && !loss_is_likelihood(loss)))
         return true;
+    /* In least squares without weights, the scatter has it all, which saves a pass. */
+    bool known = loss_has(loss, LOSS_QUADRATIC) && !data->dataset->weighted;
     const double *sums =
-        fitted_rows_sum(data, x, (FittedSummand){SUMS, 0, add_rows, &density}, error);
+        known ? (double[]){[DEVIANCE] = scatter->squared_residuals,
+                           [SATURATED] = scatter->rows *
+                                         loss->kind->saturated_log_density(loss, 0, dispersion)}
+              : fitted_rows_sum(data, x, (FittedSummand){SUMS, 0, add_rows, &density}, error);
     if (!sums)
         return false;
     *likelihood = (Likelihood){sums[SATURATED] - sums[DEVIANCE] / (2 * density.dispersion),

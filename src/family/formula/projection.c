@@ -102,7 +102,7 @@ static void add_normal_equations(Projection *self, size_t first, size_t rows) {
     for (size_t row = 0; row < rows; row++)
         residual[row] = self->root[first + row] * (self->target[first + row] - outputs[count][row]);
     ColumnList columns = {(const double *const *)self->columns, count};
-    kernels->add_products(rows, columns, columns, self->matrix);
+    kernels->add_products(rows, columns, columns, 1, self->matrix);
     kernels->add_dots(rows, residual, columns, self->sums);
 }
 

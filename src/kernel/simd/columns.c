@@ -6,10 +6,10 @@
 
 #include <math.h>
 
-#define FOR_EACH_ROW(a_value, b_value, result) \
-    for (size_t i = 0; i < rows; i++) {        \
-        double a = (a_value), b = (b_value);   \
-        out[i] = result;                       \
+#define FOR_EACH_ROW(a_value, b_value, result)                  \
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < rows; i++) { \
+        double a = (a_value), b = (b_value);                    \
+        out[i] = result;                                        \
     }
 
 #define COLUMN_FUNCTION(name, result)                                                              \
@@ -82,7 +82,8 @@ static void add_dots(size_t rows, const double *column, ColumnList others, doubl
     }
 }
 
-static void add_products(size_t rows, ColumnList left, ColumnList right, double *out) {
+static void add_products(size_t rows, ColumnList left, ColumnList right, double factor,
+                         double *out) {
     for (size_t top = 0; top < left.count; top += TILE)
         for (size_t side = top; side < right.count; side += TILE) {
             const double *lefts[TILE], *rights[TILE];
@@ -91,7 +92,7 @@ static void add_products(size_t rows, ColumnList left, ColumnList right, double 
             tile_products(rows, TILE, lefts, rights, products);
             for (size_t i = 0; i < height; i++)
                 for (size_t j = 0; j < width; j++)
-                    out[(top + i) * right.count + side + j] += products[i][j];
+                    out[(top + i) * right.count + side + j] += factor * products[i][j];
         }
 }
 

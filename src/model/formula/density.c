@@ -158,7 +158,7 @@ static void add_outer_products(Worker *worker, const Block *block, double *const
                                    worker->weighted[i]);
     column_kernels()->add_products(
         block->count, column_list(block->weight ? worker->weighted : columns, worker->size),
-        column_list(columns, worker->size), matrix);
+        column_list(columns, worker->size), 1, matrix);
 }
 
 /* matrix += sign * the weighted sum of (d log f / dg) * (the Hessian of g), from `second`. */

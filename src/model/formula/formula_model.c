@@ -169,10 +169,12 @@ static double curvature(void *self, const Block *block, bool exact, double *grad
     size_t rows = block->count, size = worker->size;
     double sum = differentiate(worker, block, worker->curvatures, exact);
     add_transposed(worker, &worker->jacobian, rows, worker->slope, gradient);
-    for (size_t i = 0; i < size; i++)
+    bool alike = rows > 0 && !block->weight && loss_has(&worker->model->base.loss, LOSS_QUADRATIC);
+    for (size_t i = 0; !alike && i < size; i++)
         multiply(rows, worker->curvatures, worker->jacobian.outputs[i], worker->weighted[i]);
-    column_kernels()->add_products(rows, column_list(worker, worker->weighted),
-                                   column_list(worker, worker->jacobian.outputs), matrix);
+    column_kernels()->add_products(
+        rows, column_list(worker, alike ? worker->jacobian.outputs : worker->weighted),
+        column_list(worker, worker->jacobian.outputs), alike ? worker->curvatures[0] : 1, matrix);
     for (size_t i = 0; exact && !worker->model->linear && i < size; i++) {
         for (size_t j = 0; j < size; j++)
             worker->point[size + j] = i == j;
