@@ -39,7 +39,7 @@ SCREE_API void scree_job_free(scree_job *job);
 /* Local, but for all ranks or none. For a program that exists to run this job. When a host
  * is lost, where MPI would wait for ever, the library then prints why and ends the process and
  * its mpirun; see the option "peer-timeout". It also ends the BLAS's own threads for good, and may
- * bind the process to NUMA domains. */
+ * bind its threads to some of their cores. */
 SCREE_API void scree_job_own_process(scree_job *job);
 /* Local. Gives its communicator's Fortran handle, or false for a job that runs alone. */
 SCREE_API bool scree_job_fortran_communicator(const scree_job *job, int *communicator);

@@ -12,6 +12,7 @@
 #include "options/command_line.h"
 #include "options/option.h"
 #include "os/clock.h"
+#include "os/parallel.h"
 
 #include <stdlib.h>
 
@@ -82,6 +83,7 @@ scree_job *scree_job_launch(void) {
 void scree_job_own_process(scree_job *job) {
     job->owns_process = true;
     blas_threads_end();
+    parallel_own_threads();
 }
 
 void scree_job_free(scree_job *job) {

@@ -2,12 +2,15 @@
 
 #include "os/clock.h"
 
+#include <math.h>
 #include <omp.h>
+#include <stdbool.h>
 
 /* On a busy machine a thread may wait a whole time slice for its core, and every join waits with
- * it. So after a stall the caller works alone for a while, which gives the same results. */
+ * it. So after stalls the caller works alone for a while, which gives the same results. */
 static const double stall_seconds = 5e-4, rest_per_stall = 20, longest_rest = 0.5;
-static _Thread_local double alone_until;
+static _Thread_local double alone_until, wary_until;
+static _Thread_local bool must_part_threads;
 
 static const cpu_set_t *thread_cores;
 static size_t bound_threads;
@@ -27,7 +30,38 @@ static void keep_to_cores(void) {
     }
 }
 
+void parallel_own_threads(void) {
+    must_part_threads = true;
+}
+
+/* Where a team fills the cores, a virtual machine often starts or wakes a thread on its caller's
+ * core, and each then spins for a time slice while it waits for the other. So the threads give that
+ * core up. They do so in a team that outnumbers the cores, since OpenMP does not spin in one. */
+static void part_threads(size_t tasks) {
+    int callers_core = sched_getcpu();
+    if (tasks < (size_t)omp_get_num_procs() || callers_core < 0)
+        return;
+    must_part_threads = false;
+#pragma omp parallel num_threads((int)tasks + 1)
+    {
+        cpu_set_t cores;
+        if (omp_get_thread_num() > 0 && sched_getaffinity(0, sizeof cores, &cores) == 0) {
+            CPU_CLR((size_t)callers_core, &cores);
+            sched_setaffinity(0, sizeof cores, &cores); /* which refuses to leave it none */
+        }
+    }
+}
+
+/* A first stall may be an accident, such as a thread's start. */
+static void note_stall(double lost, double now) {
+    bool repeats = now < wary_until;
+    alone_until = now + (repeats ? fmin(rest_per_stall * lost, longest_rest) : 0);
+    wary_until = alone_until + longest_rest;
+}
+
 void parallel_run_several(size_t tasks, void (*task)(void *context, size_t index), void *context) {
+    if (must_part_threads && !bound_threads)
+        part_threads(tasks);
     double began = clock_now(), worked = 0;
     if (began < alone_until) {
         for (size_t index = 0; index < tasks; index++)
@@ -43,6 +77,5 @@ void parallel_run_several(size_t tasks, void (*task)(void *context, size_t index
     }
     double ended = clock_now(), lost = ended - began - worked;
     if (lost > stall_seconds)
-        alone_until =
-            ended + (rest_per_stall * lost < longest_rest ? rest_per_stall * lost : longest_rest);
+        note_stall(lost, ended);
 }

@@ -9,6 +9,9 @@
  */
 void parallel_bind(const cpu_set_t *cores, size_t threads);
 
+/* The caller's OpenMP threads serve nobody else, so their cores may be narrowed. */
+void parallel_own_threads(void);
+
 void parallel_run_several(size_t tasks, void (*task)(void *context, size_t index), void *context);
 
 /* Runs task(context, 0 .. tasks - 1), side by side where cores are free, so no task may wait for

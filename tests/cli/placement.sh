@@ -33,3 +33,12 @@ stop
 start small.log timeout 60 "${domains[@]}" "$RANK" "${endless[@]}" --threads 1
 runs_on 0 0-1
 stop
+
+# With no domains, a second thread still gives up the first one's core.
+keeps_apart() {
+    runs_on 0 "0-1 1" || runs_on 0 "0 0-1"
+}
+start apart.log timeout 60 taskset -c 0,1 "$RANK" "${endless[@]}" --threads 2
+await keeps_apart
+main_runs_on 0 0-1
+stop
