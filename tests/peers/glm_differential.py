@@ -45,11 +45,13 @@ def huge(rng):
     return rng.choice([-1, 1]) * rng.choice([300, 9999, 1e6, 1e9, 1e12, 1e20, 1e30, 1e37])
 
 
-def draw(seed, most_rows):
-    """Each run of 120 seeds crosses the losses, penalties and storages."""
+def draw(seed, most_rows, rough=False):
+    """Each run of 120 seeds crosses the losses, penalties and storages. A `rough` fit begins in single precision."""
     rng = np.random.default_rng(seed)
     loss, penalty, storage = LOSSES[seed % 6], PENALTIES[seed % 5], STORAGES[seed // 30 % 4]
     rows, columns = int(100 * (most_rows / 100) ** rng.random() ** 1.5), rng.integers(2, 13)
+    if rough:
+        loss, penalty, storage, columns = "softmax", PENALTIES[seed % 4 > 0], "dense", columns + 16
     troubles = list(rng.choice(TROUBLES, rng.integers(1, 4), replace=False))
     x = rng.standard_t(1.5, (rows, columns)) if "tails" in troubles else rng.normal(size=(rows, columns))
     x *= rng.random(x.shape) < (0.4 if storage == "sparse" else 1)
@@ -77,7 +79,7 @@ def draw(seed, most_rows):
     if "target" in troubles and loss not in ("logistic", "softmax"):
         y[rng.integers(rows)] = abs(huge(rng))
     odd = x != clean
-    x = x.astype("f4").astype(float) if rng.random() < 0.3 and "offsets" not in troubles else x
+    x = x.astype("f4").astype(float) if (rng.random() < 0.3 and "offsets" not in troubles) or rough else x
     dummies = np.eye(levels.max() + 1)[levels] if levels.max() else np.zeros((rows, 0))
     weights = rng.choice([0.1, 1, 7], rows) if rng.random() < 0.2 else np.ones(rows)
     glm = Glm(loss, np.c_[x, dummies, np.ones(rows)], y, weights, low=0 if penalty == "bounds" else -np.inf)
@@ -89,7 +91,8 @@ def draw(seed, most_rows):
     flags += ["--loss-scale", "1"] * (
         loss in ("huber", "cauchy") and (rng.random() < 0.5 or (weights != 1).any().item())
     )
-    flags += ["--optimizer", rng.choice(METHODS)] * (not glm.l1 and rng.random() < 0.2)
+    method = "lbfgs" if rough else rng.choice(METHODS)
+    flags += ["--optimizer", method] * (rough or (not glm.l1 and rng.random() < 0.2))
     flags += ["--memory", str(max(glm.x.nbytes // 4, 8000))] * (storage == "streamed")
     return Case(glm, troubles, storage, flags, rng.choice([0, 3], p=[0.93, 0.07]), odd, levels)
 
@@ -133,9 +136,9 @@ def least_objective(case, glm, params):
     return min([values[0], *sound])
 
 
-def judge(seed, most_rows):
+def judge(seed, most_rows, rough=False):
     """Gives `converged`, `separated` or `refused`, or else what is wrong."""
-    case = draw(seed, most_rows)
+    case = draw(seed, most_rows, rough)
     done = run(case)
     about = f"seed {seed}, {case.glm.x.shape} {case.storage}, {case.troubles}, {' '.join(case.flags)}"
     if done.returncode not in (0, 3):
