@@ -2,6 +2,8 @@
 
 #include "comm/links.h"
 
+#include <unistd.h>
+
 enum { TAG = 1 }; /* the blocking messages have 0 */
 
 struct Messages {
@@ -29,11 +31,20 @@ void messages_receive(Messages *self, void *data, size_t most_bytes, int from) {
     end_call(self->comm, began, 0);
 }
 
-void messages_advance(Messages *self) {
+bool messages_advance(Messages *self) {
     double began = begin_call();
     int done;
     MPI_Testall(self->count, self->requests, &done, MPI_STATUSES_IGNORE);
     end_call(self->comm, began, 0);
+    return done;
+}
+
+void messages_doze(Messages *self, double nap) {
+    while (!messages_advance(self)) {
+        double began = begin_call();
+        usleep((useconds_t)(1e6 * nap));
+        end_call(self->comm, began, 0);
+    }
 }
 
 void messages_wait(Messages *self) {

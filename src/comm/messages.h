@@ -12,8 +12,10 @@ Messages *messages_create(Comm *comm, size_t most, Pool *pool);
 /* The data are in use until messages_wait. */
 void messages_send(Messages *self, const void *data, size_t bytes, int to);
 void messages_receive(Messages *self, void *data, size_t most_bytes, int from);
-/* Lets MPI move them on, which most libraries do only within a call. */
-void messages_advance(Messages *self);
+/* Lets MPI move them on, which most libraries do only within a call. Tells whether all are done. */
+bool messages_advance(Messages *self);
+/* Until then, with naps of so many seconds, where MPI would keep the core busy. */
+void messages_doze(Messages *self, double nap);
 void messages_wait(Messages *self);
 
 #endif

@@ -24,6 +24,10 @@ enum {
     WAVE_MOST = 256                 /* pieces that threads write at a time, to bound the stack */
 };
 static const double packing_seconds = 3e-9; /* for a number, with its unpacking; measured */
+/* After a long wait a rank naps through the next, which leaves its core to the network's software.
+ * The sum's tail then takes a trip of its own. */
+static const double long_wait = 0.04, longest_nap = 1e-3;
+enum { NAPS_IN_A_WAIT = 300 };
 
 struct Exchange {
     Slice slice;
@@ -44,6 +48,7 @@ struct Exchange {
     size_t sent; /* of the handled pieces, in this sum */
     double sent_bytes, plain_bytes;
     bool packs;
+    double waited;      /* seconds, for the last sum */
     double saved_bytes; /* in the last sum that was packed */
 };
 
@@ -163,21 +168,24 @@ static void add_pieces(void *context, size_t thread) {
 }
 
 /* Packing changes no bit of the sum, so each rank may go by its own clock. */
-static void choose_packing(Exchange *self, double waited) {
+static void choose_packing(Exchange *self) {
     if (self->packs)
         self->saved_bytes = self->plain_bytes - self->sent_bytes;
     double numbers = (double)(self->handled_count * self->piece_length);
-    self->packs = waited * self->saved_bytes > packing_seconds * numbers * self->sent_bytes;
+    self->packs = self->waited * self->saved_bytes > packing_seconds * numbers * self->sent_bytes;
 }
 
 void exchange_finish(Exchange *self, void *sums, double *tail, size_t tail_count) {
     Comm *comm = self->comm;
     double began = clock_now();
+    if (self->waited > long_wait)
+        messages_doze(self->messages, fmin(self->waited / NAPS_IN_A_WAIT, longest_nap));
     if (comm->node_rank == 0)
         comm_sum(comm_leaders(comm), tail, tail_count, ELEMENT_F64);
     comm_broadcast(comm_node(comm), tail, tail_count * sizeof *tail, 0);
     messages_wait(self->messages);
-    choose_packing(self, clock_now() - began);
+    self->waited = clock_now() - began;
+    choose_packing(self);
     double numbers = (double)(self->owned_count * self->piece_length * self->nodes);
     Adding adding = {self, sums, parallel_tasks(self->threads, READING_FLOPS * numbers)};
     parallel_run(adding.threads, add_pieces, &adding);
