@@ -71,7 +71,7 @@ void layer_pull_back_curvature(const Worker *worker, size_t layer, const void *d
                                void *earlier);
 /* The gradient of W is delta input^T, and that of b the sums of delta along the rows. */
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
-                    bool accumulate);
+                    bool accumulate, const Listener *listener);
 
 /* Sets worker->sparse, or spreads the rows out for worker->x where that is faster. */
 void sparse_take_block(Worker *worker, const Block *block);

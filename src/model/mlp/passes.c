@@ -88,25 +88,53 @@ void layer_pull_back_curvature(const Worker *worker, size_t layer, const void *d
     worker->kernels->times_curvature(&units, earlier);
 }
 
+enum { BAND_UNITS = 192 }; /* enough to repay copying the layer's inputs again */
+
+/* Those of the live units that lie in a band, counted from its first. */
+static RowList live_in_band(RowList live, size_t first, size_t count, uint32_t *room) {
+    RowList band = {live.index ? room : NULL, 0};
+    for (size_t i = 0; live.index && i < live.count; i++)
+        if (live.index[i] >= first && live.index[i] < first + count)
+            room[band.count++] = live.index[i] - (uint32_t)first;
+    return band;
+}
+
+/* A listener hears of each band of units, from the last on, so that it can travel at once. */
+static void weight_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
+                            bool accumulate, const Listener *listener) {
+    const Layer *sizes = &worker->network->layers[layer];
+    Element real = worker->network->base.precision;
+    RowList live = worker->values[layer].live;
+    uint32_t room[BAND_UNITS];
+    for (size_t end = sizes->units, first = 0; end > 0; end = first) {
+        first = listener ? (end - 1) / BAND_UNITS * BAND_UNITS : 0;
+        size_t at = sizes->weight + first * sizes->inputs;
+        multiply(
+            worker,
+            &(Product){.m = end - first,
+                       .n = sizes->inputs,
+                       .k = worker->rows,
+                       .a = {element_at(delta, real, first * worker->rows), worker->rows, false},
+                       .b = operand_transposed(layer_input(worker, layer)),
+                       .c = element_at(gradient, real, at),
+                       .accumulate = accumulate,
+                       .live_c = listener ? live_in_band(live, first, end - first, room) : live});
+        listener_tell(listener, at);
+    }
+}
+
 void layer_gradient(const Worker *worker, size_t layer, const void *delta, void *gradient,
-                    bool accumulate) {
+                    bool accumulate, const Listener *listener) {
     const Layer *sizes = &worker->network->layers[layer];
     Element real = worker->network->base.precision;
     Operand deltas = {delta, worker->rows, false}, ones = {worker->ones, worker->rows, true};
-    if (layer == 0 && worker->sparse)
-        sparse_gradient(worker, delta, gradient, accumulate);
-    else
-        multiply(worker, &(Product){.m = sizes->units,
-                                    .n = sizes->inputs,
-                                    .k = worker->rows,
-                                    .a = deltas,
-                                    .b = operand_transposed(layer_input(worker, layer)),
-                                    .c = element_at(gradient, real, sizes->weight),
-                                    .accumulate = accumulate,
-                                    .live_c = worker->values[layer].live});
     if (worker->network->shape.bias)
         gemm(real, sizes->units, 1, worker->rows, deltas, ones,
              element_at(gradient, real, sizes->bias), 1, accumulate);
+    if (layer == 0 && worker->sparse)
+        sparse_gradient(worker, delta, gradient, accumulate);
+    else
+        weight_gradient(worker, layer, delta, gradient, accumulate, listener);
 }
 
 static void find_live_units(const Worker *worker, size_t layer) {
@@ -151,10 +179,8 @@ void network_set_slope(const Worker *worker, const double *slope) {
 void network_backward(const Worker *worker, void *gradient, bool overwrite) {
     for (size_t layer = worker->network->depth; layer-- > 0;) {
         const void *delta = worker->values[layer].delta;
-        if (gradient) {
-            layer_gradient(worker, layer, delta, gradient, !overwrite);
-            listener_tell(worker->listener, worker->network->layers[layer].weight);
-        }
+        if (gradient)
+            layer_gradient(worker, layer, delta, gradient, !overwrite, worker->listener);
         if (layer > 0)
             layer_pull_back(worker, layer, worker->params, delta, worker->values[layer - 1].delta);
     }

@@ -49,7 +49,7 @@ static void change_backward(const Worker *worker, const double *direction, bool 
                             double *product) {
     for (size_t layer = worker->network->depth; layer-- > 0;) {
         const double *change = worker->values[layer].delta_change;
-        layer_gradient(worker, layer, change, product, true);
+        layer_gradient(worker, layer, change, product, true, NULL);
         if (layer == 0)
             break;
         layer_pull_back(worker, layer, worker->params, change,

@@ -276,6 +276,42 @@ static void idle_units_leave_the_gradient_right(void **unused) {
     pool_release(&c.pool);
 }
 
+typedef struct {
+    const double *gradient, *expected;
+    size_t size, calls, least;
+} Hearing;
+
+static void check_final(void *context, size_t first) {
+    Hearing *hearing = context;
+    for (size_t i = first; i < hearing->size; i++)
+        assert_near(hearing->gradient[i], hearing->expected[i], 1e-13);
+    hearing->calls++;
+    hearing->least = first;
+}
+
+/* The layers span several bands, and some of their units are idle. */
+static void a_listener_hears_only_of_final_numbers(void **unused) {
+    (void)unused;
+    Case c;
+    set_up(&c, ACTIVATION_RELU, &squared_loss, true);
+    MlpShape shape = c.shape;
+    shape.hidden = (const size_t[]){385, 450};
+    void *worker;
+    const Model *model = create(&c, shape, &worker);
+    size_t size = model->layout.size;
+    double *params = POOL_NEW(&c.pool, double, size), *expected = POOL_NEW(&c.pool, double, size),
+           *gradient = POOL_NEW(&c.pool, double, size);
+    fill(size, 4, params);
+    fill(size, 5, gradient);
+    model->ops->set_params(worker, params);
+    model->ops->loss(worker, &c.block, expected, true);
+    Hearing hearing = {gradient, expected, size, .least = size};
+    c.block.listener = &(Listener){check_final, &hearing};
+    model->ops->loss(worker, &c.block, gradient, true);
+    assert_true(hearing.calls > 3 && hearing.least == 0);
+    pool_release(&c.pool);
+}
+
 #define TEST_EVERY_CASE(name, check)  \
     static void name(void **unused) { \
         (void)unused;                 \
@@ -291,6 +327,7 @@ int main(void) {
                                        cmocka_unit_test(derivatives_match_finite_differences),
                                        cmocka_unit_test(single_precision_follows_double),
                                        cmocka_unit_test(sparse_rows_equal_dense_ones),
-                                       cmocka_unit_test(idle_units_leave_the_gradient_right)};
+                                       cmocka_unit_test(idle_units_leave_the_gradient_right),
+                                       cmocka_unit_test(a_listener_hears_only_of_final_numbers)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
