@@ -7,6 +7,8 @@
 #include "optim/linalg/vector.h"
 #include "optim/step/bounds.h"
 
+#include <float.h>
+
 struct Subproblem {
     const Objective *objective;
     const ModelMatrix *matrix;
@@ -156,6 +158,18 @@ static double minimise_free(Subproblem *self, double accuracy) {
     return fall;
 }
 
+/* The squared size of the slope that is left by rounding the point and its gradient. */
+static double rounding_floor(const Subproblem *self) {
+    double floor = 0;
+    for (size_t i = 0; i < self->objective->size; i++) {
+        double diagonal = self->matrix->diagonal[i];
+        double grain = DBL_EPSILON *
+                       (fabs(self->gradient[i]) + self->matrix->fit * diagonal * fabs(self->z[i]));
+        floor += is_active(self, i) ? 0 : grain / diagonal * grain;
+    }
+    return floor;
+}
+
 ModelFall subproblem_solve(Subproblem *self, Point *point) {
     size_t size = self->objective->size;
     self->z = point->x;
@@ -170,6 +184,8 @@ ModelFall subproblem_solve(Subproblem *self, Point *point) {
             break;
         total += fall;
         left = choose_active_set(self);
+        if (left <= rounding_floor(self))
+            break;
     }
     return (ModelFall){total, left / self->matrix->fit / 2};
 }

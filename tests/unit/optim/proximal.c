@@ -1,4 +1,5 @@
 /* The methods for l1 penalties, against closed forms and the conditions for a minimum. */
+#include "optim/quasi_newton/subproblem.h"
 #include "unit/optim/trial.h"
 
 static const char *const methods[] = {"fista", "prox-newton"};
@@ -93,11 +94,50 @@ static void no_parameter_can_move_downhill(void **state) {
     }
 }
 
+enum { COUPLED = 37 };
+
+/* The identity plus a hundredth everywhere. It counts its calls. */
+static void multiply_coupled(const void *calls, const double *in, double *out) {
+    double sum = 0;
+    for (size_t i = 0; i < COUPLED; i++)
+        sum += in[i];
+    for (size_t i = 0; i < COUPLED; i++)
+        out[i] = in[i] + sum / 100;
+    ++*(size_t *)calls;
+}
+
+static void leave_alone(const void *context, const double *in, double *out) {
+    (void)context;
+    memcpy(out, in, COUPLED * sizeof *out);
+}
+
+static void a_model_at_its_minimum_is_soon_left(void **state) {
+    (void)state;
+    for (uint64_t seed = 0; seed < 50; seed++) {
+        double x[COUPLED], gradient[COUPLED], l1[COUPLED], ones[COUPLED];
+        for (size_t i = 0; i < COUPLED; i++) {
+            x[i] = random_normal(seed, i) / 3;
+            l1[i] = 0.01;
+            ones[i] = 1;
+            gradient[i] = -copysign(l1[i], x[i]) + 1e-15 * random_normal(~seed, i);
+        }
+        size_t calls = 0;
+        Pool pool = {0};
+        Objective objective = {.size = COUPLED, .l1 = l1};
+        ModelMatrix matrix = {multiply_coupled, leave_alone, &calls, ones, 1};
+        subproblem_solve(subproblem_create(&objective, COUPLED, &matrix, &pool),
+                         &(Point){x, gradient, .value = 1});
+        assert_in_range(calls, 1, 20);
+        pool_release(&pool);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(separate_terms_are_shrunk_and_clamped),
                                        cmocka_unit_test(a_curved_valley_needs_no_penalty),
                                        cmocka_unit_test(a_point_that_is_not_finite_is_too_far),
                                        cmocka_unit_test(a_given_rate_is_taken_as_it_is),
-                                       cmocka_unit_test(no_parameter_can_move_downhill)};
+                                       cmocka_unit_test(no_parameter_can_move_downhill),
+                                       cmocka_unit_test(a_model_at_its_minimum_is_soon_left)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
