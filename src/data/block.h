@@ -59,6 +59,7 @@ typedef struct {
     const double *extra;  /* count by `extras`, as the request listed them; a level is its index */
     size_t extras;
     const Listener *listener; /* only ever in the last block of a gradient; a model may ignore it */
+    int threads; /* above 1 where it is the only block at work: a model may use so many */
 } Block;
 
 /* Where in x a row begins, dense or sparse. */

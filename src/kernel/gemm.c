@@ -3,8 +3,10 @@
  * go to CBLAS whole. */
 #include "kernel/gemm.h"
 
+#include "core/sizes.h"
 #include "kernel/gemm/blocked.h"
 #include "kernel/gemm/tiles.h"
+#include "os/parallel.h"
 
 #include <cblas.h>
 
@@ -46,6 +48,50 @@ void gemm_product(Product *product) {
     }
     product->gate = NULL;
     (is_empty ? start_from_bias : cblas_product)(product);
+}
+
+/* A thread's rows come in whole tiles. Its work must repay waking it, and moving C between cores.
+ */
+enum { SHARED_ROWS = 6, LEAST_SHARE = 24 };
+static const double LEAST_SHARED_FLOPS = 4e6;
+
+typedef struct {
+    const Product *whole;
+    size_t tasks;
+    bool gated;
+} Sharing;
+
+static void multiply_share(void *context, size_t task) {
+    Sharing *sharing = context;
+    Product part = *sharing->whole;
+    size_t tiles = divide_up(part.m, SHARED_ROWS);
+    size_t first = part_start(tiles, sharing->tasks, task) * SHARED_ROWS;
+    part.m = size_min(part.m, part_start(tiles, sharing->tasks, task + 1) * SHARED_ROWS) - first;
+    part.a.data =
+        element_at(part.a.data, part.real, part.a.transposed ? first : first * part.a.stride);
+    part.c = element_at(part.c, part.real, first * part.c_stride);
+    if (part.gate)
+        part.gate = element_at(part.gate, part.real, first * part.c_stride);
+    if (part.row_bias)
+        part.row_bias = element_at(part.row_bias, part.real, first);
+    part.live_c = (RowList){0};
+    gemm_product(&part);
+    if (task == 0)
+        sharing->gated = part.gate;
+}
+
+void gemm_product_on(int threads, Product *product) {
+    double flops = 2 * (double)product->m * (double)product->n * (double)product->k;
+    size_t tasks = threads > 1 ? size_min(size_min((size_t)threads, product->m / LEAST_SHARE),
+                                          (size_t)(flops / LEAST_SHARED_FLOPS))
+                               : 1;
+    if (tasks < 2) {
+        gemm_product(product);
+        return;
+    }
+    Sharing sharing = {product, tasks, false};
+    parallel_run(tasks, multiply_share, &sharing);
+    product->gate = sharing.gated ? product->gate : NULL;
 }
 
 void gram_of(Element real, size_t n, size_t k, Operand a, void *c, size_t c_stride) {

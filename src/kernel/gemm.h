@@ -1,4 +1,4 @@
-/* The one seam for matrix products. Row-major, single-threaded and thread-safe. */
+/* The one seam for matrix products. Row-major and thread-safe. */
 #ifndef SCREE_KERNEL_GEMM_H
 #define SCREE_KERNEL_GEMM_H
 
@@ -43,6 +43,9 @@ typedef struct {
 
 /* It may rewrite *product: copying one costs a tiny product as much as its arithmetic. */
 void gemm_product(Product *product);
+
+/* The same bits, from at most so many threads, which each make some rows of C. */
+void gemm_product_on(int threads, Product *product);
 
 static inline void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,
                         size_t c_stride, bool accumulate) {

@@ -88,6 +88,7 @@ void pass_add(Pass *pass, size_t thread, Rows rows, void *sums, bool first) {
         Block block = block_reader_fetch(sum->readers[thread], next);
         if (pass->in_last_window && done + next.count == rows.count)
             block.listener = pass->listener;
+        block.threads = pass->has_idle_threads ? sum->context->threads : 1;
         summand->add(summand->context, (int)thread, &block, sums, first && done == 0);
         if (thread == 0)
             confer_if_due(pass);
@@ -143,6 +144,7 @@ size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
     if (span < rows.count && span > block_rows)
         span -= span % block_rows;
     Window window = {.pass = pass, .parts = parts};
+    pass->has_idle_threads = threads == 1;
     for (size_t done = 0; done < rows.count && !pass->abandoned; done += window.rows.count) {
         window.rows = rows_slice(rows, done, size_min(span, rows.count - done));
         if (error_is_set(pass->error) || !dataset_load(dataset, window.rows, pass->error))
@@ -155,6 +157,7 @@ size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
         parallel_run(window.threads, add_share, &window);
         window.filled = size_max(window.filled, window.threads);
     }
+    pass->has_idle_threads = false;
     if (pass->summand->end && window.filled)
         parallel_run(window.filled, end_share, &window);
     return window.filled;

@@ -36,6 +36,7 @@ struct Pass {
     double began, conferred;
     const Listener *listener; /* for a pass that one thread makes; or NULL */
     bool in_last_window;      /* of such a pass */
+    bool has_idle_threads;    /* likewise */
     atomic_bool abandoned;
 };
 

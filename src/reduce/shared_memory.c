@@ -137,7 +137,7 @@ static bool finish(Reducer *base, Pass *pass, Reduction *reduction) {
                                                .most_threads = self->least_threads};
     if (self->exchange)
         add_across_nodes(self, reduction, tail, numbers + FLAG_SLOTS);
-    else if (parts == 1) /* it is all in one core's cache */
+    else if (parts == 1 && self->part_bytes <= cache_bytes(2)) /* it is all in one core's cache */
         reduction->most_threads = 1;
     memcpy(reduction->tail, tail, numbers * sizeof *tail);
     return comm_read_flags(comm, flags, ELEMENT_F64, pass->error);

@@ -45,6 +45,7 @@ typedef struct {
     const Block *sparse; /* read in place of x, unless NULL */
     size_t rows;
     const Listener *listener;
+    int threads; /* that share its products */
     bool rounds; /* its products use bfloat16 */
     /* F64 only. */
     double *slope, *curvature, *seed; /* rows by outputs */

@@ -11,7 +11,7 @@ static bool multiply(const Worker *worker, Product *product) {
     product->real = worker->network->base.precision;
     product->bf16 = worker->rounds;
     product->c_stride = product->n;
-    gemm_product(product);
+    gemm_product_on(worker->threads, product);
     return product->gate;
 }
 
@@ -152,6 +152,7 @@ void network_forward(Worker *worker, const Block *block) {
     worker->rows = block->count;
     worker->x = block->x;
     worker->listener = block->listener;
+    worker->threads = block->threads;
     worker->sparse = NULL;
     if (block->row_start)
         sparse_take_block(worker, block);

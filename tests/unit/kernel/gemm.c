@@ -91,7 +91,7 @@ static void check_product(uint64_t key, size_t m, size_t n, size_t k, bool is_gr
     if (is_gram)
         gram_of(real, n, k, p.b, p.c, p.c_stride);
     else
-        gemm_product(&p);
+        gemm_product_on(1 + (int)(key / 9 % 3), &p);
     for (size_t at = 0; p.gate && at < count; at++)
         if (at % c.stride < n && (p.gate == p.c ? expected[at] : real_get(p.gate, real, at)) <= 0)
             expected[at] = 0;
@@ -117,7 +117,7 @@ static void products_of_several_slabs_are_exact(void **unused) {
     (void)unused;
     static const size_t shapes[][3] = {{7, 270, 1030}, {13, 20, 2100}, {1100, 2, 9},
                                        {2, 1100, 9},   {9, 3, 1100},   {101, 70, 37},
-                                       {5, 1100, 70},  {150, 270, 40}};
+                                       {5, 1100, 70},  {150, 270, 40}, {101, 70, 900}};
     for (uint64_t key = 0; key < 24 * COUNT_OF(shapes); key++) {
         const size_t *shape = shapes[key % COUNT_OF(shapes)];
         check_product(key, shape[0], shape[1], shape[2], false);
