@@ -50,8 +50,7 @@ void gemm_product(Product *product) {
     (is_empty ? start_from_bias : cblas_product)(product);
 }
 
-/* A thread's rows come in whole tiles. Its work must repay waking it, and moving C between cores.
- */
+/* A thread's rows come in whole tiles, and must repay waking it and moving C between cores. */
 enum { SHARED_ROWS = 6, LEAST_SHARE = 24 };
 static const double LEAST_SHARED_FLOPS = 4e6;
 

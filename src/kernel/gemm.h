@@ -44,7 +44,8 @@ typedef struct {
 /* It may rewrite *product: copying one costs a tiny product as much as its arithmetic. */
 void gemm_product(Product *product);
 
-/* The same bits, from at most so many threads, which each make some rows of C. */
+/* On at most so many threads, which each make some rows of C. Their number may change the rounding.
+ */
 void gemm_product_on(int threads, Product *product);
 
 static inline void gemm(Element real, size_t m, size_t n, size_t k, Operand a, Operand b, void *c,

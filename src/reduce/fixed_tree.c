@@ -56,6 +56,7 @@ static void add_leaf(void *context, size_t thread) {
 
 static bool begin(Reducer *base, Pass *pass, Rows rows) {
     FixedTree *self = (FixedTree *)base;
+    pass->keeps_bits = true;
     if (!pass_reserve(pass, tree_buffers(self->leaves)))
         return false;
     const Comm *comm = pass->sum->context->comm;

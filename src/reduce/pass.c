@@ -144,7 +144,7 @@ size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
     if (span < rows.count && span > block_rows)
         span -= span % block_rows;
     Window window = {.pass = pass, .parts = parts};
-    pass->has_idle_threads = threads == 1;
+    pass->has_idle_threads = threads == 1 && !pass->keeps_bits;
     for (size_t done = 0; done < rows.count && !pass->abandoned; done += window.rows.count) {
         window.rows = rows_slice(rows, done, size_min(span, rows.count - done));
         if (error_is_set(pass->error) || !dataset_load(dataset, window.rows, pass->error))

@@ -36,7 +36,8 @@ struct Pass {
     double began, conferred;
     const Listener *listener; /* for a pass that one thread makes; or NULL */
     bool in_last_window;      /* of such a pass */
-    bool has_idle_threads;    /* likewise */
+    bool keeps_bits;          /* whatever the number of threads */
+    bool has_idle_threads;    /* which its blocks may use */
     atomic_bool abandoned;
 };
 

@@ -7,7 +7,7 @@ scree synth logistic --rows 100 --features 4 -o data.h5
 # An epoch is 4 updates, so the stops fall just before, on and just after its end.
 check_resume() {
     rm -f whole.h5 parts.h5
-    local run=(train data.h5 "$@" --epochs 6 --quiet) status=0
+    local run=(train "${DATA:-data.h5}" "$@" --epochs 6 --quiet) status=0
     scree "${run[@]}" -o whole.h5 >/dev/null 2>&1 || status=$?
     [[ $status == [03] ]] || die "$* gave status $status"
     for updates in 3 1 1; do
@@ -25,6 +25,10 @@ for optimizer in gd adam fd nelder-mead fista newton gauss-newton lm lbfgs newto
     check_resume --optimizer $optimizer --batch all --l2 0.001
 done
 check_resume --optimizer adam --batch 30 --validation 0.2 --patience 3
+# These steps are in single precision.
+scree synth softmax --rows 200 --features 20 -o classes.h5
+DATA=classes.h5 check_resume --optimizer lbfgs --l2 0.001
+h5ls parts.h5/state/lbfgs | grep -q rough
 
 run=(train data.h5 --optimizer sgd --lr 0.1 --batch 30)
 exits 75 scree "${run[@]}" --epochs 2 --stop-after 5 -o run.h5

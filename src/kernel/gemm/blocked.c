@@ -18,10 +18,8 @@ enum {
     FEW_ROWS = 12             /* and so is a B that only this many rows of A will meet */
 };
 enum { TURNED_FROM_PANELS = 4, TURNED_FROM_DEPTH = 32 };
-enum {
-    BAND_ROWS = 48,
-    BAND_SPAN = 96
-}; /* the most live rows in a band, and the most of any kind */
+/* The most live rows in a band, and the most of any kind. */
+enum { BAND_ROWS = 48, BAND_SPAN = 96 };
 
 static void pack_panel(const Product *product, const Tiles *tiles, Window window, void *panel) {
     Move move = move_to(move_from_b(product, window), panel, tiles->panel);
@@ -44,11 +42,13 @@ static void multiply_slab(const Product *product, const Tiles *tiles, const Slab
     uint32_t live_rows[BAND_ROWS];
     size_t stride = STRIDE_BYTES / element_size(product->real);
     for (size_t row = 0, count = 0; row < slab->m; row += count) {
-        size_t first = listed(slab->a_rows, row), span = 0;
-        for (count = 0; count < size_min(BAND_ROWS, slab->m - row) &&
-                        listed(slab->a_rows, row + count) < first + BAND_SPAN;
-             count++)
-            span = 1 + (live_rows[count] = (uint32_t)(listed(slab->a_rows, row + count) - first));
+        size_t first = listed(slab->a_rows, row);
+        count = size_min(BAND_ROWS, slab->m - row);
+        while (listed(slab->a_rows, row + count - 1) >= first + BAND_SPAN)
+            count--;
+        for (size_t i = 0; i < count; i++)
+            live_rows[i] = (uint32_t)(listed(slab->a_rows, row + i) - first);
+        size_t span = listed(slab->a_rows, row + count - 1) + 1 - first;
         tiles->transpose(&(Move){slab->k, span, element_at(slab->a, product->real, first),
                                  slab->a_step, turned, stride, slab->a_words});
         Slab band = slab_rows(product->real, *slab, row, count);
