@@ -97,7 +97,7 @@ TILE void NAMED(sweep_dense)(const RowMatrix *rows, Element type, size_t outputs
     NAMED(Sweep) sweep = {rows->x, rows->count, features, outputs, .ahead = rows->ahead};
     sweep.pace = divide_up(rows->ahead_bytes, size_max(loads, 1));
     for (size_t lane = 0; lane < LANES; lane++)
-        sweep.tail[lane] = lane + features % LANES >= LANES;
+        sweep.tail[lane] = (REAL)(lane + features % LANES >= LANES);
     for (size_t group = 0, first = 0; group < groups; group++) {
         size_t count = divide_up(outputs - first, groups - group);
         const REAL *from = in + (forward ? first * features : first);
