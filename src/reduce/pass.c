@@ -157,7 +157,6 @@ size_t pass_share(Pass *pass, Rows rows, size_t threads, void *const *parts) {
         parallel_run(window.threads, add_share, &window);
         window.filled = size_max(window.filled, window.threads);
     }
-    pass->has_idle_threads = false;
     if (pass->summand->end && window.filled)
         parallel_run(window.filled, end_share, &window);
     return window.filled;

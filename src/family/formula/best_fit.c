@@ -12,7 +12,6 @@
 enum { ALWAYS_SEARCHED = 100000 };
 /* Parameters: with more, one round of guesses has no hope against a good fit. */
 enum { MOST_FOR_BRIEF = 10 };
-enum { MOST_FOR_SIMPLE = 5 }; /* one peak on a slope, or two decays on a level */
 /* Steps on all rows: to judge the search's point, and to finish it once it is taken. */
 enum { JUDGING_STEPS = 20, FINISHING_STEPS = 100 };
 /* A fall in J that no mere difference in convergence explains, as a share of J. */
@@ -169,15 +168,15 @@ static bool seek_better_fit(Problem *problem, LocalFit *fit, double *x, Step *st
     return true;
 }
 
-/* A wave can change from row to row as noise does, and so can a spare peak among many. */
-static bool might_fit_noise(const Formula *formula, Adequacy adequacy) {
+/* A wave can change from row to row as noise does. */
+static bool has_wave(const Formula *formula) {
     for (NodeId id = 0; id <= formula->right; id++) {
         const Node *node = &formula->graph.nodes[id];
         if ((node->operation == OP_SIN || node->operation == OP_COS || node->operation == OP_TAN) &&
             node->varies & VARIES_BY_PARAMETER)
             return true;
     }
-    return adequacy.has_spikes && formula->layout.size > MOST_FOR_SIMPLE;
+    return false;
 }
 
 typedef enum { EFFORT_NONE, EFFORT_BRIEF, EFFORT_FULL } Effort;
@@ -199,8 +198,7 @@ static bool choose_effort(Problem *problem, const double *x, const Step *step, E
     /* A careful start that led to a good fit, or is on its way to one, is seldom bettered. It gives
      * way only to a fit with half its deviance, and where just noise is left there is none. */
     bool careful = step->verdict != VERDICT_STALLED && was_chosen_with_care(problem);
-    if (careful && converged && adequacy.only_noise &&
-        !might_fit_noise(&((FormulaFit *)problem)->formula, adequacy))
+    if (careful && converged && adequacy.only_noise && !has_wave(&((FormulaFit *)problem)->formula))
         return true;
     if (!adequacy.convincing || !careful)
         *effort = EFFORT_FULL;

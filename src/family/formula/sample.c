@@ -25,6 +25,7 @@ static const double NOISE_CORRELATION = 0.15, NOISE_SHARE = 0.25;
 enum { ROWS_FOR_NOISE = 5 };
 /* Peaks on one or two rows leave no correlation, but cannot gain more than those rows hold. */
 static const double SPIKY_SHARE = 0.3;
+enum { MOST_FOR_SIMPLE = 5 }; /* parameters with no peak to spare: one on a slope, or two decays */
 
 static Block block_at(const Sample *self, size_t first, size_t end) {
     return block_slice(&self->block, self->model->features, self->targets, first,
@@ -198,12 +199,12 @@ Adequacy sample_judge(Sample *self, const double *x) {
     bool convincing = -(double)count * log(unexplained) > CONVINCING_GAIN;
     double correlation = serial_correlation(self, residuals);
     bool trend = correlation > SIGNIFICANT / sqrt((double)count);
-    bool only_noise = self->model->features == 1 && count >= ROWS_FOR_NOISE * self->base.size &&
-                      unexplained < NOISE_SHARE && !trend && correlation < NOISE_CORRELATION;
-    return (Adequacy){
-        unexplained, correlation,
-        convincing,  unexplained < NEGLIGIBLE || (convincing && !trend),
-        only_noise,  only_noise && !(share_of_worst_rows(self, residuals) < SPIKY_SHARE)};
+    bool only_noise =
+        self->model->features == 1 && count >= ROWS_FOR_NOISE * self->base.size &&
+        unexplained < NOISE_SHARE && !trend && correlation < NOISE_CORRELATION &&
+        (self->base.size <= MOST_FOR_SIMPLE || share_of_worst_rows(self, residuals) < SPIKY_SHARE);
+    return (Adequacy){unexplained, correlation, convincing,
+                      unexplained < NEGLIGIBLE || (convincing && !trend), only_noise};
 }
 
 /* Adds `sign` times each row's loss to `scratch`. */

@@ -24,8 +24,7 @@ typedef struct {
     double correlation; /* of neighbouring residuals, along the column where it is largest */
     bool convincing;    /* it explains far more than chance would */
     bool complete;      /* and it leaves no trend along a column, or else next to nothing */
-    bool only_noise;    /* no smooth curve through these rows can leave half as much */
-    bool has_spikes;    /* a few rows hold so much of it that narrow peaks through them might */
+    bool only_noise;    /* no smooth curve or spare peak can leave half as much */
 } Adequacy;
 
 /* By parameter; each may be NULL, but the bounds only together. */
